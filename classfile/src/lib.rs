@@ -1,0 +1,1 @@
+//! Class files: parsing, instructions, frame types and verification.

@@ -1,0 +1,1 @@
+//! The compiler: bytecode to SSA to Cranelift IR to relocatable machine code.

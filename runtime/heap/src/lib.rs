@@ -1,0 +1,1 @@
+//! The Java heap: object layout, allocation, barriers and collection.

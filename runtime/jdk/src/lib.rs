@@ -1,0 +1,1 @@
+//! What the JDK calls: JVM_* exports, JNI, natives and management.

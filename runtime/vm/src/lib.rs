@@ -1,0 +1,3 @@
+//! The virtual machine: loaders, linking, threads, interpreter and tiering.
+
+pub mod options;
