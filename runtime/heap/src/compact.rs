@@ -1,0 +1,90 @@
+//! The second half of a full collection: slides the marked objects together, updating their slots in the same pass.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::layout::{KIB, OBJECT_ALIGNMENT};
+use crate::live_map::{LiveMap, words_of};
+use crate::object::{ObjectRef, Slot};
+use crate::references::PendingList;
+use crate::roots::{Roots, for_each_strong_slot};
+
+/// Adjacent objects move together, in batches small enough to be still in the cache.
+const BATCH_WORDS: usize = 8 * KIB / OBJECT_ALIGNMENT;
+
+/// Moves the marked objects of `spaces` to the start of the first, which has room for them, and returns their end.
+pub(crate) fn compact(
+    live: &mut LiveMap,
+    spaces: &[Range<usize>; 3],
+    roots: &mut dyn Roots,
+    pending: &PendingList,
+) -> usize {
+    let spaces = spaces.each_ref().map(words_of);
+    let end = spaces.iter().fold(spaces[0].start, |destination, words| live.assign_destinations(words, destination));
+    let first_gap = live.next_dead(spaces[0].clone());
+    let compactor = Compactor { live, first_gap: first_gap as u32 };
+
+    for_each_strong_slot(roots, &mut |slot| compactor.update(slot));
+    roots.weak_slots(&mut |slot| compactor.update(slot));
+    compactor.update(pending.head());
+    spaces.iter().for_each(|words| compactor.slide(words));
+
+    spaces.iter().for_each(|words| live.clear(words));
+    end * OBJECT_ALIGNMENT
+}
+
+struct Compactor<'a> {
+    live: &'a LiveMap,
+    /// Nothing below this word moves. Long-lived objects settle there, along with null and the metadata.
+    first_gap: u32,
+}
+
+impl Compactor<'_> {
+    #[inline(always)]
+    fn update(&self, slot: Slot) {
+        let reference = slot.atomic().load(Relaxed);
+        if reference >= self.first_gap {
+            slot.atomic().store(self.live.destination(reference), Relaxed);
+        }
+    }
+
+    fn slide(&self, words: &Range<usize>) {
+        let mut word = self.live.next_live(words.clone());
+        while word < words.end {
+            let run_end = self.live.next_dead(word..words.end);
+            while word < run_end {
+                let batch_end = self.update_objects(word..run_end.min(word + BATCH_WORDS));
+                self.move_words(word..batch_end);
+                word = batch_end;
+            }
+            word = self.live.next_live(run_end..words.end);
+        }
+    }
+
+    /// Updates the adjacent objects that start among `words`, and returns the end of the last.
+    #[inline(always)]
+    fn update_objects(&self, words: Range<usize>) -> usize {
+        let mut word = words.start;
+        while word < words.end {
+            let object = ObjectRef::from_address(word * OBJECT_ALIGNMENT);
+            let shape = object.shape();
+            word += object.size_as(shape) / OBJECT_ALIGNMENT;
+            object.for_each_slot_as(
+                shape,
+                #[inline(always)]
+                |slot| self.update(slot),
+            );
+        }
+        word
+    }
+
+    #[inline(always)]
+    fn move_words(&self, words: Range<usize>) {
+        if words.start >= self.first_gap as usize {
+            let from = (words.start * OBJECT_ALIGNMENT) as *const u64;
+            let to = (self.live.destination(words.start as u32) as usize * OBJECT_ALIGNMENT) as *mut u64;
+            // SAFETY: objects move down, in address order, so whatever was alive at the destination has left.
+            unsafe { to.copy_from(from, words.len()) };
+        }
+    }
+}

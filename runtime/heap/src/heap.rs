@@ -1,0 +1,164 @@
+//! The heap as the VM sees it: slow allocation, collection on request, and the pending references.
+
+use std::io;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::collector::Collector;
+use crate::layout::{MAX_HEAP_SIZE, MAX_USABLE_HEAP_SIZE, MIN_HEAP_SIZE, OBJECT_ALIGNMENT};
+use crate::mutator::Mutator;
+use crate::object::ObjectRef;
+use crate::references::{PendingList, ReferenceLayout};
+use crate::roots::Roots;
+use crate::statistics::Statistics;
+
+#[derive(Clone, Copy, Debug)]
+pub struct HeapConfig {
+    /// `-Xmx`, from [`MIN_HEAP_SIZE`] to [`MAX_HEAP_SIZE`].
+    pub max: usize,
+    /// `-Xms`: the heap does not bother with full collections below this size. Zero leaves it to the heap.
+    pub initial: usize,
+    /// Checks the heap around each collection, and poisons the memory that objects have left.
+    pub verify: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HeapError {
+    #[error("the maximum heap size must be at least {} MiB", MIN_HEAP_SIZE >> 20)]
+    TooSmall,
+    #[error("the maximum heap size must be at most {} GiB", MAX_HEAP_SIZE >> 30)]
+    TooLarge,
+    #[error("could not reserve address space for the heap: {0}")]
+    Reserve(#[from] io::Error),
+}
+
+/// What the VM wants of a collection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Collect the nursery, or everything if the old space is due.
+    Minor,
+    /// Collect everything, and give spare memory back. Soft references stay.
+    Full,
+    /// Allocate this many bytes, collecting as much as that takes.
+    Allocate(usize),
+}
+
+/// The kinds of collection, least thorough first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Collection {
+    Minor,
+    Full,
+    FullClearingSoft,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// For [`Request::Allocate`], the zeroed memory, to be initialised before the next collection.
+    /// `None` there calls for an `OutOfMemoryError`.
+    pub allocation: Option<usize>,
+    /// The most thorough collection that ran. None does if another thread's has already made room.
+    pub collection: Option<Collection>,
+    pub used_before: usize,
+    pub used_after: usize,
+    pub pause: Duration,
+}
+
+/// The process's Java heap. Dropping it unmaps every object.
+pub struct Heap {
+    collector: Mutex<Collector>,
+    pending: PendingList,
+    max: usize,
+}
+
+impl Heap {
+    /// Reserves the address ranges, and touches none of them. Fails while another heap exists.
+    pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
+        let max = match config.max {
+            ..MIN_HEAP_SIZE => return Err(HeapError::TooSmall),
+            max @ ..=MAX_HEAP_SIZE => max.min(MAX_USABLE_HEAP_SIZE) & !(OBJECT_ALIGNMENT - 1),
+            _ => return Err(HeapError::TooLarge),
+        };
+        let collector = Mutex::new(Collector::new(HeapConfig { max, ..config })?);
+        Ok(Self { collector, pending: PendingList::default(), max })
+    }
+
+    /// Tells where the fields of `java.lang.ref.Reference` lie. Until then, referents are strong.
+    pub fn set_reference_layout(&self, layout: ReferenceLayout) {
+        self.collector.lock().set_reference_layout(layout);
+    }
+
+    /// Takes `size` zeroed bytes, a multiple of 8, when [`Mutator::try_allocate`] could not. Never collects:
+    /// `None` asks for [`Request::Allocate`]. A large object is born old, so even its first stores need the barrier.
+    pub fn allocate_slow(&self, mutator: &mut Mutator, size: usize) -> Option<usize> {
+        if let Some(address) = mutator.try_allocate(size) {
+            return Some(address);
+        }
+        let buffer_size = mutator.next_buffer_size();
+        // A buffer with much room left is worth keeping.
+        if size > buffer_size || mutator.buffer_room() > buffer_size / 16 {
+            let grant = self.collector.lock().allocate(size)?;
+            mutator.count_allocation(size);
+            return Some(grant.into_zeroed());
+        }
+        let grant = self.collector.lock().allocate_buffer(size, buffer_size)?;
+        let granted = grant.size();
+        mutator.refill(grant.into_zeroed(), granted);
+        mutator.try_allocate(size)
+    }
+
+    /// Takes back a thread's buffers: when it exits, and before each collection. The mutator stays usable.
+    pub fn retire(&self, mutator: &mut Mutator) {
+        mutator.drain_remembered();
+        mutator.drop_buffer();
+    }
+
+    /// Collects on the calling thread. Afterwards, see [`Self::has_pending_references`].
+    ///
+    /// # Safety
+    /// No other thread touches an object until this returns, and every mutator has been retired since it last ran.
+    /// `roots` reports every reference outside the heap that will be used again, and all reachable objects are
+    /// initialised.
+    pub unsafe fn collect(&self, request: Request, roots: &mut impl Roots) -> Outcome {
+        self.collector.lock().collect(request, roots, &self.pending)
+    }
+
+    /// Checks that every reachable reference names a well-formed object, and that the barrier has seen every young
+    /// reference outside the nursery. The error describes the first fault.
+    ///
+    /// # Safety
+    /// As for [`Self::collect`].
+    pub unsafe fn verify(&self, roots: &mut impl Roots) -> Result<(), String> {
+        self.collector.lock().walk(roots, &self.pending, &mut |_| ())
+    }
+
+    /// Visits each heap object that a root of any strength reaches. `visit` must not call into the heap.
+    ///
+    /// # Safety
+    /// As for [`Self::collect`].
+    pub unsafe fn for_each_object(&self, roots: &mut impl Roots, mut visit: impl FnMut(ObjectRef)) {
+        if let Err(fault) = self.collector.lock().walk(roots, &self.pending, &mut visit) {
+            panic!("the heap is corrupt: {fault}");
+        }
+    }
+
+    /// Whether collections have left references for the reference handler thread. Takes no lock.
+    pub fn has_pending_references(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Takes the pending references, which are chained through `discovered` and end in null.
+    /// Must not overlap a collection.
+    pub fn take_pending_references(&self) -> Option<ObjectRef> {
+        self.pending.take()
+    }
+
+    /// The most that objects may occupy.
+    pub fn max_size(&self) -> usize {
+        self.max
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        self.collector.lock().statistics()
+    }
+}

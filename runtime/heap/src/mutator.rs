@@ -1,0 +1,163 @@
+//! A thread's side of the heap: the allocation buffer and the write barrier.
+
+use crate::layout::{KIB, OBJECT_ALIGNMENT, YOUNG_START_REFERENCE};
+use crate::object::{ObjectRef, Slot};
+use crate::remembered;
+
+const LOG_ENTRIES: usize = 256;
+const LOG_BYTES: usize = LOG_ENTRIES * size_of::<Slot>();
+type Log = [Slot; LOG_ENTRIES];
+
+/// Buffers start small so that idle threads waste little of eden.
+const MIN_BUFFER_SIZE: usize = KIB;
+/// A buffer is zeroed when handed out, and should still be in the first-level cache when it is used.
+const MAX_BUFFER_SIZE: usize = 32 * KIB;
+
+/// Per-thread state. Generated code reads and writes the public fields. The value may be moved.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Mutator {
+    /// The next free byte of the allocation buffer. An object fits if `alloc_top + size <= alloc_end`.
+    pub alloc_top: usize,
+    pub alloc_end: usize,
+    /// Where the barrier logs the next slot address. It is below `remembered_end` between barriers.
+    pub remembered_top: usize,
+    pub remembered_end: usize,
+    /// All the bytes that this thread has taken, the unused rest of its buffer included.
+    taken: u64,
+    next_buffer_size: usize,
+}
+
+impl Mutator {
+    pub fn new() -> Self {
+        let log = Box::into_raw(Box::<Log>::new([Slot::from_address(0); LOG_ENTRIES])) as usize;
+        Self {
+            alloc_top: 0,
+            alloc_end: 0,
+            remembered_top: log,
+            remembered_end: log + LOG_BYTES,
+            taken: 0,
+            next_buffer_size: MIN_BUFFER_SIZE,
+        }
+    }
+
+    /// Takes `size` zeroed bytes, a multiple of 8. On `None`, call [`Heap::allocate_slow`](crate::Heap::allocate_slow).
+    #[inline(always)]
+    pub fn try_allocate(&mut self, size: usize) -> Option<usize> {
+        debug_assert!(size != 0 && size.is_multiple_of(OBJECT_ALIGNMENT));
+        let address = self.alloc_top;
+        if size > self.buffer_room() {
+            return None;
+        }
+        self.alloc_top = address + size;
+        Some(address)
+    }
+
+    /// Stores a reference in a field, element, static or root slot.
+    #[inline(always)]
+    pub fn write(&mut self, slot: Slot, value: Option<ObjectRef>) {
+        slot.store(value);
+        self.remember(slot, value);
+    }
+
+    /// The barrier alone, for a store that the caller has just made.
+    #[inline(always)]
+    pub fn remember(&mut self, slot: Slot, value: Option<ObjectRef>) {
+        if ObjectRef::to_bits(value) >= YOUNG_START_REFERENCE && slot.is_below_nursery() {
+            self.log(slot);
+        }
+    }
+
+    /// The barrier for `count` adjacent slots that the caller has just filled.
+    #[inline]
+    pub fn remember_range(&mut self, first_slot: Slot, count: usize) {
+        /// From here on, setting bits by the word repays taking the lock.
+        const BULK_COUNT: usize = 64;
+        if !first_slot.is_below_nursery() {
+            return;
+        }
+        if count >= BULK_COUNT {
+            return remembered::lock().insert_young_in(first_slot, count);
+        }
+        for slot in (0..count).map(|index| first_slot.offset_by(index)) {
+            if slot.load_young().is_some() {
+                self.log(slot);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn log(&mut self, slot: Slot) {
+        // SAFETY: the log always has room for one more entry.
+        unsafe { (self.remembered_top as *mut Slot).write(slot) };
+        self.remembered_top += size_of::<Slot>();
+        if self.remembered_top == self.remembered_end {
+            self.drain_remembered();
+        }
+    }
+
+    /// Empties the barrier's log into the heap's remembered set. Never collects.
+    #[cold]
+    pub extern "C" fn drain_remembered(&mut self) {
+        let start = self.remembered_end - LOG_BYTES;
+        let count = (self.remembered_top - start) / size_of::<Slot>();
+        if count == 0 {
+            return;
+        }
+        // SAFETY: this mutator owns the log, and has filled it this far.
+        let slots = unsafe { std::slice::from_raw_parts(start as *const Slot, count) };
+        let mut set = remembered::lock();
+        slots.iter().filter(|slot| slot.is_below_nursery()).for_each(|&slot| set.insert(slot));
+        self.remembered_top = start;
+    }
+
+    /// The bytes that this thread has allocated so far.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.taken - self.buffer_room() as u64
+    }
+
+    /// Adds to [`Self::allocated_bytes`] an allocation that a collection made for this thread.
+    pub fn count_allocation(&mut self, size: usize) {
+        self.taken += size as u64;
+    }
+
+    #[inline(always)]
+    pub(crate) fn buffer_room(&self) -> usize {
+        self.alloc_end - self.alloc_top
+    }
+
+    /// How large the next buffer should be. Each refill doubles it.
+    pub(crate) fn next_buffer_size(&self) -> usize {
+        self.next_buffer_size
+    }
+
+    /// Goes on in `size` zeroed bytes at `start`, keeping the rest of the last buffer if it is adjacent.
+    pub(crate) fn refill(&mut self, start: usize, size: usize) {
+        if start != self.alloc_end {
+            self.taken = self.allocated_bytes();
+            self.alloc_top = start;
+        }
+        self.alloc_end = start + size;
+        self.count_allocation(size);
+        self.next_buffer_size = (self.next_buffer_size * 2).min(MAX_BUFFER_SIZE);
+    }
+
+    pub(crate) fn drop_buffer(&mut self) {
+        self.taken = self.allocated_bytes();
+        (self.alloc_top, self.alloc_end) = (0, 0);
+        self.next_buffer_size = (self.next_buffer_size / 4).max(MIN_BUFFER_SIZE);
+    }
+}
+
+impl Default for Mutator {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Mutator {
+    fn drop(&mut self) {
+        // SAFETY: `new` leaked this box, and nothing else refers to it.
+        drop(unsafe { Box::from_raw((self.remembered_end - LOG_BYTES) as *mut Log) });
+    }
+}

@@ -1,0 +1,114 @@
+//! A contiguous space that fills from the bottom, and knows which of its pages may hold something other than zeros.
+
+use std::io;
+use std::ops::Range;
+
+use crate::layout::{HUGE_PAGE_SIZE, MIB, PAGE_SIZE};
+use crate::memory::{self, Mapping, Protection};
+
+/// A minor collection copies small objects with one fixed-size move, which may run this far past the top.
+pub(crate) const COPY_OVERRUN: usize = 32;
+
+/// Read as a reference, a class or a length, a word of these bytes leads to a crash that is easy to recognise.
+const POISON: u8 = 0xDB;
+/// How much poisoned memory a nursery space leaves behind it before it starts over.
+pub(crate) const QUARANTINE_SIZE: usize = 8 * MIB;
+
+pub(crate) struct Space {
+    mapping: Mapping,
+    /// Where objects start: the start of the mapping, unless there is a quarantine.
+    bottom: usize,
+    top: usize,
+    /// Everything from here up is zero.
+    dirty_end: usize,
+}
+
+impl Space {
+    /// The first `small_page_size` bytes use small pages, so that a program that needs little pays for little.
+    pub fn new(range: Range<usize>, small_page_size: usize) -> io::Result<Self> {
+        let start = range.start;
+        let mapping = memory::reserve(start..range.end.next_multiple_of(PAGE_SIZE), Protection::ReadWrite)?;
+        mapping.prefer_huge_pages((start + small_page_size).min(mapping.end())..mapping.end());
+        Ok(Self { mapping, bottom: start, top: start, dirty_end: start })
+    }
+
+    pub fn bottom(&self) -> usize {
+        self.bottom
+    }
+
+    pub fn top(&self) -> usize {
+        self.top
+    }
+
+    pub fn used(&self) -> usize {
+        self.top - self.bottom
+    }
+
+    pub fn occupied(&self) -> Range<usize> {
+        self.bottom..self.top
+    }
+
+    /// Takes `size` bytes, which the caller knows to be there.
+    pub fn allocate(&mut self, size: usize) -> Grant {
+        let start = self.top;
+        let dirty_size = self.dirty_end.saturating_sub(start).min(size);
+        self.set_top(start + size, 0);
+        Grant { start, size, dirty_size }
+    }
+
+    /// Records that a collection has filled the space up to `top`, and may have written `overrun` bytes beyond.
+    pub fn set_top(&mut self, top: usize, overrun: usize) {
+        assert!(top + overrun <= self.mapping.end(), "a space overflowed");
+        self.top = top;
+        self.dirty_end = self.dirty_end.max(top + overrun);
+    }
+
+    /// Forgets the objects from `top` up.
+    pub fn truncate(&mut self, top: usize, poison: bool) {
+        if poison {
+            // SAFETY: this space owns the range, and whatever was alive there has moved.
+            unsafe { memory::fill(top..self.top, POISON) };
+        }
+        self.set_top(top, 0);
+    }
+
+    /// Forgets all objects. Poisoned memory is not reused at once, or a stale reference would soon look valid again.
+    pub fn clear(&mut self, poison: bool) {
+        let last_top = self.top;
+        self.truncate(self.bottom, poison);
+        if poison {
+            self.bottom =
+                if last_top < self.mapping.start() + QUARANTINE_SIZE { last_top } else { self.mapping.start() };
+            self.top = self.bottom;
+        }
+    }
+
+    /// Gives back the memory beyond the first `size` bytes and the objects, in whole huge pages.
+    pub fn release_beyond(&mut self, size: usize) {
+        let start = (self.bottom + size).max(self.top).next_multiple_of(HUGE_PAGE_SIZE);
+        if start < self.dirty_end {
+            self.mapping.release(start..self.dirty_end.next_multiple_of(HUGE_PAGE_SIZE).min(self.mapping.end()));
+            self.dirty_end = start;
+        }
+    }
+}
+
+/// Memory taken from a space, whose zeroing can wait until the heap's lock is released.
+#[must_use]
+pub(crate) struct Grant {
+    start: usize,
+    size: usize,
+    dirty_size: usize,
+}
+
+impl Grant {
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn into_zeroed(self) -> usize {
+        // SAFETY: the space gave this range to this grant alone.
+        unsafe { memory::fill(self.start..self.start + self.dirty_size, 0) };
+        self.start
+    }
+}
