@@ -1,0 +1,207 @@
+//! The least that a VM must provide: some classes, roots and a mutator.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rjvm_heap::layout::{self, CLASS_ALIGNMENT, KIB, METADATA_RANGE, Mapping, Protection};
+use rjvm_heap::{
+    Heap, HeapConfig, Mutator, ObjectRef, Outcome, ReferenceKind, ReferenceLayout, ReferenceRun, Request, Roots, Shape,
+    Slot,
+};
+
+/// Every instance has a number here, which tests use as its identity.
+const ID_OFFSET: usize = 8;
+pub const LEFT: usize = 12;
+pub const RIGHT: usize = 16;
+pub const REFERENT: usize = 12;
+pub const NEXT: usize = 16;
+pub const DISCOVERED: usize = 20;
+pub const ROOT_COUNT: usize = 32;
+
+/// Heaps share one address range, so tests take turns.
+static TURN: Mutex<()> = Mutex::new(());
+
+#[derive(Clone, Copy)]
+pub struct Classes {
+    pub node: u32,
+    /// Has fields too far out for a shape's mask.
+    pub wide: u32,
+    pub objects: u32,
+    pub bytes: u32,
+    references: [u32; 4],
+}
+
+pub struct TestRoots {
+    pub stack: Vec<Option<ObjectRef>>,
+    first_global: Slot,
+}
+
+impl TestRoots {
+    pub fn global(&self, index: usize) -> Slot {
+        self.first_global.offset_by(index)
+    }
+
+    pub fn weak(&self, index: usize) -> Slot {
+        self.global(ROOT_COUNT + index)
+    }
+}
+
+impl Roots for TestRoots {
+    fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        self.stack.iter_mut().for_each(|cell| visit(Slot::from_ptr(cell)));
+    }
+
+    fn global_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        (0..ROOT_COUNT).for_each(|index| visit(self.global(index)));
+    }
+
+    fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        (0..ROOT_COUNT).for_each(|index| visit(self.weak(index)));
+    }
+}
+
+pub struct World {
+    pub heap: Heap,
+    pub mutator: Mutator,
+    pub roots: TestRoots,
+    pub classes: Classes,
+    /// An object in metadata.
+    pub mirror: ObjectRef,
+    _metadata: Mapping,
+    _turn: MutexGuard<'static, ()>,
+}
+
+struct Arena(usize);
+
+impl Arena {
+    fn put<T>(&mut self, value: T) -> &'static T {
+        let address = self.0 as *mut T;
+        self.0 += size_of::<T>().next_multiple_of(CLASS_ALIGNMENT);
+        // SAFETY: the metadata mapping is large enough, and outlives every use in a test.
+        unsafe {
+            address.write(value);
+            &*address
+        }
+    }
+
+    fn address_of<T: 'static>(&mut self, value: T) -> usize {
+        std::ptr::from_ref(self.put(value)) as usize
+    }
+}
+
+impl World {
+    pub fn new(max: usize, verify: bool) -> Self {
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let range = METADATA_RANGE.start..METADATA_RANGE.start + 64 * KIB;
+        let metadata = layout::reserve(range, Protection::ReadWrite).unwrap();
+        let mut arena = Arena(metadata.start());
+        let run = |offset, count| ReferenceRun { offset: offset as u32, count };
+        let node = Shape::instance(20, arena.put([run(LEFT, 2)]));
+        let wide = Shape::instance(200, arena.put([run(LEFT, 2), run(124, 3), run(196, 1)]));
+        let reference_runs = arena.put([run(REFERENT, 3)]);
+        let kinds = [ReferenceKind::Soft, ReferenceKind::Weak, ReferenceKind::Final, ReferenceKind::Phantom];
+        let mut class = |shape: Shape| arena.address_of(shape) as u32;
+        let classes = Classes {
+            node: class(node),
+            wide: class(wide),
+            objects: class(Shape::reference_array()),
+            bytes: class(Shape::primitive_array(0)),
+            references: kinds.map(|kind| class(Shape::reference(kind, 24, reference_runs))),
+        };
+        // SAFETY: the memory is zero and a node's size.
+        let mirror = unsafe { ObjectRef::init_instance(arena.address_of([0u64; 3]), classes.node) };
+        let first_global = Slot::from_address(arena.address_of([0u32; 2 * ROOT_COUNT]));
+        let heap = Heap::new(HeapConfig { max, initial: 0, verify }).unwrap();
+        let [referent, next, discovered] = [REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32);
+        heap.set_reference_layout(ReferenceLayout { referent, next, discovered });
+        let roots = TestRoots { stack: vec![None; ROOT_COUNT], first_global };
+        Self { heap, mutator: Mutator::new(), roots, classes, mirror, _metadata: metadata, _turn: turn }
+    }
+
+    pub fn collect(&mut self, request: Request) -> Outcome {
+        self.heap.retire(&mut self.mutator);
+        // SAFETY: no other thread runs, and tests keep what they need in the roots.
+        unsafe { self.heap.collect(request, &mut self.roots) }
+    }
+
+    pub fn verify(&mut self) -> Result<(), String> {
+        self.heap.retire(&mut self.mutator);
+        // SAFETY: no other thread runs.
+        unsafe { self.heap.verify(&mut self.roots) }
+    }
+
+    #[inline]
+    fn allocate(&mut self, size: usize) -> Option<usize> {
+        self.mutator
+            .try_allocate(size)
+            .or_else(|| self.heap.allocate_slow(&mut self.mutator, size))
+            .or_else(|| self.collect(Request::Allocate(size)).allocation)
+    }
+
+    #[inline]
+    pub fn try_instance(&mut self, class: u32, id: u32) -> Option<ObjectRef> {
+        let address = self.allocate(shape_of(class).instance_size as usize)?;
+        // SAFETY: the memory is fresh and of the right size.
+        let object = unsafe { ObjectRef::init_instance(address, class) };
+        object.slot(ID_OFFSET).atomic().store(id, std::sync::atomic::Ordering::Relaxed);
+        Some(object)
+    }
+
+    pub fn try_array(&mut self, class: u32, length: usize) -> Option<ObjectRef> {
+        let address = self.allocate(shape_of(class).array_size(length as u32))?;
+        // SAFETY: the memory is fresh and of the right size.
+        Some(unsafe { ObjectRef::init_array(address, class, length as u32) })
+    }
+
+    #[inline]
+    pub fn node(&mut self, id: u32) -> ObjectRef {
+        self.try_instance(self.classes.node, id).unwrap()
+    }
+
+    /// A reference to what stack root `referent` holds.
+    pub fn reference(&mut self, kind: ReferenceKind, id: u32, referent: usize) -> ObjectRef {
+        let reference = self.try_instance(self.classes.references[kind as usize], id).unwrap();
+        self.mutator.write(reference.slot(REFERENT), self.roots.stack[referent]);
+        reference
+    }
+
+    pub fn root(&self, index: usize) -> ObjectRef {
+        self.roots.stack[index].unwrap()
+    }
+
+    /// Adds a node to the list in a stack root. False when the heap is full.
+    pub fn try_prepend(&mut self, list: usize, id: u32) -> bool {
+        let Some(node) = self.try_instance(self.classes.node, id) else { return false };
+        self.mutator.write(node.slot(LEFT), self.roots.stack[list]);
+        self.roots.stack[list] = Some(node);
+        true
+    }
+
+    /// Does the reference handler's work, and returns the references' sorted ids.
+    pub fn take_pending(&mut self) -> Vec<u32> {
+        let mut ids = Vec::new();
+        let mut next = self.heap.take_pending_references();
+        while let Some(reference) = next {
+            ids.push(id_of(reference));
+            next = reference.slot(DISCOVERED).load();
+            reference.slot(DISCOVERED).store(None);
+        }
+        ids.sort_unstable();
+        ids
+    }
+}
+
+fn shape_of(class: u32) -> &'static Shape {
+    // SAFETY: a class starts with its shape.
+    unsafe { &*(class as usize as *const Shape) }
+}
+
+pub fn id_of(instance: ObjectRef) -> u32 {
+    ObjectRef::to_bits(instance.slot(ID_OFFSET).load())
+}
+
+/// The elements of a byte array, until the next collection.
+pub fn bytes_of(array: ObjectRef) -> &'static mut [u8] {
+    let start = array.address() + layout::ARRAY_ELEMENTS_OFFSET;
+    // SAFETY: the array has this many bytes, and tests hold one view at a time.
+    unsafe { std::slice::from_raw_parts_mut(start as *mut u8, array.array_length() as usize) }
+}
