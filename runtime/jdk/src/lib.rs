@@ -1,1 +1,16 @@
-//! What the JDK calls: JVM_* exports, JNI, natives and management.
+//! What the JDK calls: `JVM_*` exports, JNI, natives and management.
+
+mod classes;
+mod export;
+mod invoke;
+mod jni;
+mod launch;
+mod management;
+mod release;
+mod system;
+
+pub use launch::{Program, launch};
+use rjvm_vm::native::NativeClass;
+
+/// The native methods that the VM itself provides. They take precedence over those of libraries.
+const NATIVES: [&[&[NativeClass]]; 3] = [classes::NATIVES, invoke::NATIVES, system::NATIVES];

@@ -1,3 +1,31 @@
 //! The virtual machine: loaders, linking, threads, interpreter and tiering.
 
+pub mod backtrace;
+mod boot;
+mod call;
+pub mod code_heap;
+pub mod compiled;
+pub mod exception;
+pub mod gc;
+pub mod host;
+pub mod interpreter;
+pub mod known;
+pub mod linking;
+pub mod loading;
+pub mod metadata;
+pub mod native;
+pub mod objects;
 pub mod options;
+mod release;
+pub mod stack;
+mod stubs;
+pub mod threads;
+
+pub use boot::{BootError, Hooks, REFERENT, Vm, vm};
+
+/// Ends the process for a reason that no Java exception can carry.
+pub fn fatal(reason: std::fmt::Arguments<'_>) -> ! {
+    eprintln!("rjvm-jit: {reason}");
+    // SAFETY: it ends the process at once. Other threads are running, so exit handlers must not.
+    unsafe { libc::_exit(1) }
+}

@@ -1,0 +1,70 @@
+//! The record of a stack that a `Throwable` keeps: an `int[]` with a body and a bytecode index for each frame.
+
+use std::ops::ControlFlow;
+
+use rjvm_classfile::BasicType;
+
+use crate::exception::Result;
+use crate::interpreter::Body;
+use crate::known::KnownField;
+use crate::objects::Handle;
+use crate::stack::{self, JavaFrame};
+use crate::threads::Thread;
+
+/// HotSpot's `MaxJavaStackTraceDepth`.
+pub const MAX_DEPTH: usize = 1024;
+
+/// In place of the first pair, when the frame that threw is hidden: what it was doing must not be described.
+const HIDDEN_TOP: [u32; 2] = [0, 0];
+
+pub static BACKTRACE: KnownField = KnownField::new("java/lang/Throwable", "backtrace");
+static DEPTH: KnownField = KnownField::new("java/lang/Throwable", "depth");
+
+/// As `Throwable.fillInStackTrace`: the frames that make the throwable are left out.
+pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
+    let class = throwable.class();
+    let mut words: Vec<u32> = Vec::with_capacity(64);
+    let mut makers = &["fillInStackTrace", "<init>"][..];
+    let mut depth = 0;
+    stack::walk(thread, |frame| {
+        let method = frame.method();
+        while let [maker, rest @ ..] = makers {
+            if method.name.is(maker) && class.is_subtype_of(method.class) {
+                return ControlFlow::Continue(());
+            }
+            makers = rest;
+        }
+        if !method.is_hidden() {
+            words.extend([frame.body.id(), frame.bci]);
+            depth += 1;
+        } else if words.is_empty() {
+            words.extend(HIDDEN_TOP);
+        }
+        if depth < MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let record = thread.new_primitive_array(BasicType::Int, &words)?;
+    throwable.set_object(thread, BACKTRACE.get(), record);
+    throwable.set(DEPTH.get(), depth as i32);
+    Ok(())
+}
+
+fn entries(thread: &Thread, record: Handle) -> impl Iterator<Item = Option<JavaFrame>> {
+    // SAFETY: `fill_in` wrote the ids of bodies, and Java code cannot reach the array.
+    record.elements::<u32>(thread).as_chunks().0.iter().map(|&[id, bci]| Some(JavaFrame { body: unsafe { Body::from_id(id) }?, bci }))
+}
+
+/// The frames in a throwable's `backtrace` field, newest first.
+pub fn frames(thread: &Thread, record: Handle) -> Vec<JavaFrame> {
+    entries(thread, record).flatten().collect()
+}
+
+/// The frame in which the throwable was made, unless that is hidden.
+pub fn origin(thread: &Thread, record: Handle) -> Option<JavaFrame> {
+    entries(thread, record).next()?
+}
+
+pub(crate) fn copy(thread: &mut Thread, from: Handle, to: Handle) {
+    let record = from.get_object(thread, BACKTRACE.get());
+    to.set_object(thread, BACKTRACE.get(), record);
+    to.set(DEPTH.get(), from.get::<i32>(DEPTH.get()));
+}

@@ -1,0 +1,27 @@
+//! Executable memory. It lies below 1 GiB, so entry points are 32 bits and any `call rel32` reaches all of it.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rjvm_heap::layout::CODE_RANGE;
+
+const ALIGNMENT: usize = 32;
+
+static TOP: AtomicUsize = AtomicUsize::new(CODE_RANGE.start);
+
+/// The address of `size` writable and executable bytes, or `None` if the code heap is full.
+pub(crate) fn allocate(size: usize) -> Option<usize> {
+    let size = size.next_multiple_of(ALIGNMENT);
+    TOP.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |top| Some(top + size).filter(|&end| end <= CODE_RANGE.end)).ok()
+}
+
+/// Copies position-independent code into the heap, and returns its address.
+pub(crate) fn add(code: &[u8]) -> Option<usize> {
+    let address = allocate(code.len())?;
+    // SAFETY: the memory was just set aside, and is mapped writable.
+    unsafe { code.as_ptr().copy_to_nonoverlapping(address as *mut u8, code.len()) };
+    Some(address)
+}
+
+pub fn used() -> usize {
+    TOP.load(Ordering::Relaxed) - CODE_RANGE.start
+}

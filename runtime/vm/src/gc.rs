@@ -1,0 +1,73 @@
+//! The VM's side of collection: stopping the world, naming the roots, and following up.
+
+use parking_lot::{Condvar, Mutex};
+use rjvm_heap::{Collection, Outcome, Request, Roots, Slot};
+
+use crate::exception::Result;
+use crate::loading::Loader;
+use crate::objects::{Strength, for_each_root, mirror, string};
+use crate::threads::{Thread, World, monitor};
+use crate::vm;
+
+/// Under `--stress=gc`, the chances against a collection at a slow allocation, and against that one being full.
+const STRESS_MINOR_ODDS: u64 = 2;
+const STRESS_FULL_ODDS: u64 = 32;
+
+static PENDING_LOCK: Mutex<()> = Mutex::new(());
+static REFERENCES_PENDING: Condvar = Condvar::new();
+
+impl Roots for World<'_> {
+    fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        self.threads().for_each(|thread| thread.for_each_slot(visit));
+    }
+
+    fn global_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        for_each_root(Strength::Strong, &mut *visit);
+        for loader in Loader::all() {
+            loader.classes.lock().iter().for_each(|&class| mirror::for_each_slot(class, &mut *visit));
+        }
+    }
+
+    fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        for_each_root(Strength::Weak, visit);
+    }
+}
+
+pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
+    let heap = &vm().heap;
+    let outcome = thread.stop_the_world(|world| {
+        world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
+        // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
+        let outcome = unsafe { heap.collect(request, world) };
+        if outcome.collection > Some(Collection::Minor) {
+            string::sweep_interned();
+        }
+        monitor::deflate_idle(world);
+        outcome
+    });
+    if heap.has_pending_references() {
+        drop(PENDING_LOCK.lock());
+        REFERENCES_PENDING.notify_all();
+    }
+    outcome
+}
+
+/// Blocks until a collection has left references for the reference handler.
+pub fn wait_for_pending_references(thread: &mut Thread) {
+    thread.blocking(|| REFERENCES_PENDING.wait_while(&mut PENDING_LOCK.lock(), |()| !vm().heap.has_pending_references()));
+}
+
+/// Zeroed memory when the thread's buffer is used up. The caller initialises it before the next safepoint.
+#[cold]
+pub(crate) fn allocate_slowly(thread: &mut Thread, size: usize) -> Result<usize> {
+    if vm().options.stress.gc && thread.next_random().is_multiple_of(STRESS_MINOR_ODDS) {
+        let is_full = thread.next_random().is_multiple_of(STRESS_FULL_ODDS);
+        collect(thread, if is_full { Request::Full } else { Request::Minor });
+    }
+    if let Some(address) = vm().heap.allocate_slow(&mut thread.mutator, size) {
+        return Ok(address);
+    }
+    let address = collect(thread, Request::Allocate(size)).allocation.ok_or_else(|| thread.throw_out_of_memory())?;
+    thread.mutator.count_allocation(size);
+    Ok(address)
+}

@@ -1,0 +1,103 @@
+//! Questions about a receiver's class that take a search: method selection (JVMS 5.4.6) and secondary supertypes.
+
+use crate::exception::{Exception, Result, Thrown};
+use crate::metadata::{Class, Method, MethodData, describe_method};
+use crate::threads::Thread;
+
+impl Class {
+    /// The method that a call of `resolved` runs on an instance of this class. An abstract one throws when called.
+    #[inline]
+    pub fn select(self, thread: &mut Thread, resolved: Method) -> Result<Method> {
+        self.try_select(resolved).ok_or_else(|| self.selection_error(thread, resolved))
+    }
+
+    /// As [`Class::select`], but `None` where that throws.
+    #[inline]
+    pub fn try_select(self, resolved: Method) -> Option<Method> {
+        if resolved.vtable_slot != MethodData::NO_VTABLE_SLOT {
+            self.vtable().get(resolved.vtable_slot as usize).copied()
+        } else if resolved.class.is_interface() {
+            self.select_for_interface(resolved)
+        } else {
+            Some(resolved)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn select_for_interface(self, resolved: Method) -> Option<Method> {
+        match self.state.lookup.get(resolved.id()) {
+            // SAFETY: the answer for a method's id is a method's id.
+            Some(id) => Some(unsafe { Method::from_valid_id(id) }),
+            None => self.search_and_remember(resolved),
+        }
+    }
+
+    #[cold]
+    fn search_and_remember(self, resolved: Method) -> Option<Method> {
+        let selected = match self.candidates(resolved)[..] {
+            [only] if self.is_subtype_of(resolved.class) && (only.is_public() || only == resolved) && !only.is_abstract() => only,
+            _ => return None,
+        };
+        self.state.lookup.insert(&self.loader.arena, resolved.id(), selected.id());
+        Some(selected)
+    }
+
+    /// The nearest method in a class, or else the default methods that compete.
+    pub(super) fn candidates(self, resolved: Method) -> Vec<Method> {
+        if resolved.is_private() {
+            return vec![resolved];
+        }
+        let mut declared = self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
+        match declared.find(|method| !method.is_static() && !method.is_private()) {
+            Some(method) => vec![method],
+            None => self.maximally_specific(resolved.name, resolved.descriptor).into_iter().filter(|method| !method.is_abstract()).collect(),
+        }
+    }
+
+    #[cold]
+    pub(super) fn selection_error(self, thread: &mut Thread, resolved: Method) -> Thrown {
+        if !self.is_subtype_of(resolved.class) {
+            let message = format!("Class {self} does not implement the requested interface {}", resolved.class);
+            return thread.throw(Exception::IncompatibleClassChangeError, message);
+        }
+        match self.candidates(resolved)[..] {
+            [only] if !only.is_public() => {
+                let method = describe_method(self, only.name, only.descriptor);
+                thread.throw(Exception::IllegalAccessError, format_args!("'{method}'"))
+            }
+            [] | [_] => self.abstract_method_error(thread, resolved),
+            ref several => {
+                let names: Vec<String> = several.iter().map(|method| format!("{}.{}", method.class.name, method.name)).collect();
+                thread.throw(Exception::IncompatibleClassChangeError, format_args!("Conflicting default methods: {}", names.join(" ")))
+            }
+        }
+    }
+
+    pub(crate) fn abstract_method_error(self, thread: &mut Thread, resolved: Method) -> Thrown {
+        let signature = resolved.to_string().replacen(&format!("{}.", resolved.class), "", 1);
+        let prefix = if resolved.is_abstract() { "abstract " } else { "" };
+        let (kind, holder) = (super::access::kind_name(resolved.class), resolved.class);
+        let message = format!(
+            "Receiver class {self} does not define or inherit an implementation of the resolved method \
+             '{prefix}{signature}' of {kind} {holder}."
+        );
+        thread.throw(Exception::AbstractMethodError, message)
+    }
+
+    /// For an interface, a class too deep for the display, or an array of those.
+    #[inline]
+    pub(crate) fn has_secondary_supertype(self, other: Class) -> bool {
+        self.state.lookup.get(other.id()).map_or_else(|| self.search_supertypes(other), |answer| answer != 0)
+    }
+
+    #[cold]
+    fn search_supertypes(self, other: Class) -> bool {
+        let answer = match (self.component, other.component) {
+            (Some(element), Some(other_element)) => element.is_subtype_of(other_element),
+            _ if other.is_interface() => self.all_interfaces.contains(&other),
+            _ => self.ancestry().any(|class| class == other),
+        };
+        self.state.lookup.insert(&self.loader.arena, other.id(), answer.into());
+        answer
+    }
+}

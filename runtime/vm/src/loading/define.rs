@@ -1,0 +1,324 @@
+//! Deriving a class from a class file (JVMS 5.3.5).
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use rjvm_classfile::{Access, BasicType, ClassFile, ParseOptions};
+use rjvm_heap::layout::HEADER_SIZE;
+use rjvm_heap::{Kind, ReferenceKind, Shape};
+
+use super::loader::package_of;
+use super::vtable::{self, Entry, Plan};
+use super::{Loader, field_layout, hierarchy};
+use crate::exception::{Exception, Result};
+use crate::known;
+use crate::linking::access;
+use crate::metadata::{
+    Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, MetaSlice, Method, MethodData, PoolData, Symbol,
+};
+use crate::objects::{Handle, mirror};
+use crate::options::Verify;
+use crate::threads::Thread;
+use crate::vm;
+
+/// Class files of Java 1.0 have this major version, less one.
+const MAJOR_VERSION_BASE: u16 = 44;
+
+static NEXT_HIDDEN_SUFFIX: AtomicU64 = AtomicU64::new(1);
+
+/// What the caller of `defineClass` says about the class.
+#[derive(Clone, Copy, Default)]
+pub struct Definition<'a> {
+    /// The name that it must have; for a hidden class, the name to give it.
+    pub name: Option<Symbol>,
+    pub protection_domain: Option<Handle>,
+    /// Where the bytes came from, as a URL.
+    pub source: Option<&'a [u8]>,
+    pub class_data: Option<Handle>,
+    pub hidden: Option<Hidden>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hidden {
+    /// The host of the nest that it joins.
+    pub nest_host: Option<Class>,
+    pub is_privileged: bool,
+}
+
+struct Supertypes {
+    superclass: Option<Class>,
+    interfaces: Vec<Class>,
+}
+
+/// A class that is parsed and whose supertypes are loaded.
+struct Parsed<'a> {
+    file: ClassFile<'a>,
+    /// The same bytes, where they will stay.
+    bytes: &'static [u8],
+    name: Symbol,
+    supertypes: Supertypes,
+    is_trusted: bool,
+    hidden: Option<Hidden>,
+}
+
+impl Loader {
+    /// Defines a class from bytes that Java code handed over.
+    pub fn define(self, thread: &mut Thread, bytes: &[u8], definition: Definition<'_>) -> Result<Class> {
+        // The JDK's other loaders read the image themselves. Its bytes need neither a copy nor verification.
+        let module = definition.source.and_then(|source| source.strip_prefix(b"jrt:/"));
+        let in_image = module.zip(definition.name).and_then(|(module, name)| vm().image.class(module, name.bytes()));
+        match in_image.filter(|&original| original == bytes) {
+            Some(original) => self.define_from_image(thread, original, definition),
+            None => self.derive(thread, bytes, None, definition),
+        }
+    }
+
+    pub(super) fn define_from_image(self, thread: &mut Thread, bytes: &'static [u8], definition: Definition<'_>) -> Result<Class> {
+        self.derive(thread, bytes, Some(bytes), definition)
+    }
+
+    fn derive(self, thread: &mut Thread, bytes: &[u8], in_image: Option<&'static [u8]>, definition: Definition<'_>) -> Result<Class> {
+        let is_trusted = match vm().options.verify {
+            Verify::None => true,
+            Verify::Remote => in_image.is_some() || self.is_boot(),
+            Verify::All => false,
+        };
+        let file = parse(thread, bytes, in_image.is_none())?;
+        let name = self.checked_name(thread, &file, &definition)?;
+        // Threads may race to load a boot class from the image; all but the first discard their work.
+        let is_race = self.is_boot() && in_image.is_some();
+        if !is_race && self.find_loaded(name).is_some() {
+            return Err(self.duplicate(thread, name));
+        }
+
+        thread.defining.push((self, name));
+        let supertypes = self.load_supertypes(thread, &file);
+        thread.defining.pop();
+        let (supertypes, bytes) = (supertypes?, in_image.unwrap_or_else(|| self.arena.copy(bytes).as_slice()));
+        let class = self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
+        if in_image.is_none() {
+            access::check_supertypes(thread, class)?;
+        }
+
+        self.adopt(thread, class);
+        if known::CLASS.if_loaded().is_some() {
+            class.mirror().set_object(thread, mirror::PROTECTION_DOMAIN.get(), definition.protection_domain);
+            class.mirror().set_object(thread, mirror::CLASS_DATA.get(), definition.class_data);
+        }
+        hierarchy::add(thread, class);
+        let recorded = if class.is_hidden { class } else { self.record(class) };
+        if recorded == class || is_race { Ok(recorded) } else { Err(self.duplicate(thread, name)) }
+    }
+
+    /// Completes a new class's mirror, and shows it to the collector.
+    pub(super) fn adopt(self, thread: &mut Thread, class: Class) {
+        self.classes.lock().push(class);
+        if known::CLASS.if_loaded().is_some() {
+            mirror::complete(thread, class);
+        }
+    }
+
+    fn duplicate(self, thread: &mut Thread, name: Symbol) -> crate::exception::Thrown {
+        let existing = self.find_loaded(name).expect("the name is taken");
+        let (loader, home) = (self.describe(thread), existing.describe_home(thread));
+        let kind = access::kind_name(existing);
+        let message = format!("loader {loader} attempted duplicate {kind} definition for {existing}. ({existing} is in {home})");
+        thread.throw(Exception::LinkageError, message)
+    }
+
+    fn checked_name(self, thread: &mut Thread, file: &ClassFile<'_>, definition: &Definition<'_>) -> Result<Symbol> {
+        let name = Symbol::new(file.name());
+        if definition.hidden.is_some() {
+            let suffix = format!("+{:#018x}", NEXT_HIDDEN_SUFFIX.fetch_add(1, Ordering::Relaxed));
+            return Ok(Symbol::new([definition.name.unwrap_or(name).bytes(), suffix.as_bytes()].concat()));
+        }
+        if let Some(expected) = definition.name.filter(|&expected| expected != name) {
+            return Err(thread.throw(Exception::NoClassDefFoundError, format_args!("{expected} (wrong name: {name})")));
+        }
+        if !self.is_privileged && name.starts_with(b"java/") {
+            let package = package_of(name).dotted();
+            return Err(thread.throw(Exception::SecurityException, format_args!("Prohibited package name: {package}")));
+        }
+        Ok(name)
+    }
+
+    fn load_supertypes(self, thread: &mut Thread, file: &ClassFile<'_>) -> Result<Supertypes> {
+        let pool = file.pool();
+        let mut resolve = |name: &[u8]| {
+            // A long chain of supertypes recurses through here without a Java call in between.
+            thread.check_stack()?;
+            self.resolve(thread, Symbol::new(name))
+        };
+        let interfaces = file.interfaces.iter().map(|&index| resolve(pool.class_name(index))).collect::<Result<_>>()?;
+        Ok(Supertypes { superclass: file.super_name().map(resolve).transpose()?, interfaces })
+    }
+
+    fn build(self, thread: &mut Thread, parsed: Parsed<'_>) -> Result<Class> {
+        let Parsed { ref file, bytes, name, supertypes: Supertypes { superclass, ref interfaces }, is_trusted, hidden } = parsed;
+        let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
+        let is_interface = file.access.contains(Access::INTERFACE);
+        let symbol = |index| Symbol::new(pool.utf8(index));
+        let declared: Vec<_> = (file.methods.iter())
+            .map(|member| vtable::Declared { name: symbol(member.name), descriptor: symbol(member.descriptor), access: member.access })
+            .collect();
+        let subclass = vtable::Subclass { superclass, loader: self, package, is_final: file.access.contains(Access::FINAL) };
+        let plan = if is_interface { Ok(Plan::without_slots(declared.len())) } else { subclass.plan(&declared) };
+        let plan = plan.map_err(|method| {
+            let (class, holder) = (name.dotted(), method.class);
+            let message = format!("class {class} overrides final method {holder}.{}{}", method.name, method.descriptor);
+            thread.throw(Exception::IncompatibleClassChangeError, message)
+        })?;
+
+        let vacancy = arena.vacancy::<ClassData>(plan.entries.len() * size_of::<Method>());
+        // SAFETY: until it is filled below, the id is only stored.
+        let class = unsafe { vacancy.id() };
+        let methods = arena.collect(declared.iter().zip(&file.methods).zip(&plan.slots).map(|((method, member), &slot)| {
+            let mut data = MethodData::new(class, method.name, method.descriptor, method.access, member.attributes_offset);
+            data.vtable_slot = slot;
+            data
+        }));
+        let mut fields = self.fields_of(class, file, name);
+        let mut place = |is_static: bool, start: u32| {
+            let chosen = fields.iter_mut().filter(|field| field.is_static() == is_static);
+            field_layout::place(start, chosen.map(|field| (field.basic_type, &mut field.offset)))
+        };
+        let fields_end = place(false, superclass.map_or(HEADER_SIZE as u32, |superclass| superclass.fields_end));
+        let statics_end = place(true, mirror::STATICS_OFFSET);
+        let (display, depth) = display(class, superclass, !is_interface);
+
+        let class = vacancy.fill(ClassData {
+            shape: self.shape(name, superclass, &fields, fields_end),
+            display,
+            mirror: mirror::reserve(arena, statics_end),
+            component: None,
+            name,
+            loader: self,
+            module: self.module_of(package),
+            package,
+            superclass,
+            interfaces: arena.copy(interfaces),
+            all_interfaces: self.all_interfaces(superclass, interfaces),
+            fields: arena.collect(fields.into_iter()),
+            methods,
+            fields_end,
+            vtable_len: plan.entries.len() as u32,
+            access: file.access,
+            kind: if is_interface { ClassKind::Interface } else { ClassKind::Instance },
+            depth,
+            is_hidden: hidden.is_some(),
+            is_privileged: self.is_privileged || hidden.is_some_and(|hidden| hidden.is_privileged),
+            needs_verification: !is_trusted && !superclass.is_some_and(access::is_reflection_accessor),
+            has_finalizer: has_finalizer(&parsed, &declared),
+            state: ClassState::default(),
+        });
+        fill_vtable(class, plan.entries.iter().map(|&entry| match entry {
+            Entry::Inherited(method) => method,
+            Entry::Own(index) => methods.at(index).expect("an index of a declared method"),
+        }));
+
+        let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
+        class.state.pool.set(arena.add(PoolData {
+            class,
+            bytes,
+            major: file.major,
+            minor: file.minor,
+            this_class: file.this_class,
+            offsets: arena.copy(&file.pool_offsets),
+            attributes_offset: file.attributes_offset,
+            cells: arena.collect((0..pool.len()).map(|index| AtomicU32::new(own_cell(index)))),
+        }));
+        if let Some(hidden) = hidden {
+            class.state.nest_host.set(hidden.nest_host.unwrap_or(class));
+        }
+        Ok(class)
+    }
+
+    /// The declared fields and the injected ones, not yet placed.
+    fn fields_of(self, class: Class, file: &ClassFile<'_>, class_name: Symbol) -> Vec<FieldData> {
+        let field = |name: &[u8], descriptor: &[u8], access, attributes_offset| FieldData {
+            class,
+            name: Symbol::new(name),
+            descriptor: Symbol::new(descriptor),
+            offset: 0,
+            access,
+            basic_type: BasicType::of_descriptor(descriptor),
+            attributes_offset,
+        };
+        let pool = file.pool();
+        let mut fields: Vec<_> = (file.fields.iter())
+            .map(|member| field(pool.utf8(member.name), pool.utf8(member.descriptor), member.access, member.attributes_offset))
+            .collect();
+        for (name, descriptor) in if self.is_boot() { field_layout::injected_fields(&class_name) } else { &[] } {
+            if !fields.iter().any(|declared| declared.name.is(name)) {
+                fields.push(field(name.as_bytes(), descriptor.as_bytes(), Access::PRIVATE, 0));
+            }
+        }
+        fields
+    }
+
+    fn shape(self, name: Symbol, superclass: Option<Class>, fields: &[FieldData], size: u32) -> Shape {
+        let references = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);
+        let inherited = superclass.map_or(&[][..], |superclass| superclass.shape.runs());
+        let runs = field_layout::reference_runs(inherited, references.map(|field| field.offset));
+        let runs = self.arena.copy(&runs).as_slice();
+        let strength = match (name.bytes(), superclass.map(|superclass| superclass.shape.kind)) {
+            (_, Some(Kind::Reference(strength))) => strength,
+            (b"java/lang/ref/SoftReference", _) => ReferenceKind::Soft,
+            (b"java/lang/ref/WeakReference", _) => ReferenceKind::Weak,
+            (b"java/lang/ref/FinalReference", _) => ReferenceKind::Final,
+            (b"java/lang/ref/PhantomReference", _) => ReferenceKind::Phantom,
+            _ => return Shape::instance(size, runs),
+        };
+        Shape::reference(strength, size, runs)
+    }
+
+    fn all_interfaces(self, superclass: Option<Class>, direct: &[Class]) -> MetaSlice<Class> {
+        let inherited = superclass.map_or(MetaSlice::EMPTY, |superclass| superclass.all_interfaces);
+        let mut all = inherited.to_vec();
+        for interface in direct.iter().flat_map(|interface| std::iter::once(interface).chain(interface.all_interfaces.as_slice())) {
+            if !all.contains(interface) {
+                all.push(*interface);
+            }
+        }
+        if all.len() == inherited.len() { inherited } else { self.arena.copy(&all) }
+    }
+}
+
+fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], check_format: bool) -> Result<ClassFile<'a>> {
+    let options = &vm().options;
+    // The JDK's own classes may use preview features.
+    let enable_preview = options.enable_preview || !check_format;
+    let max_major = MAJOR_VERSION_BASE + options.jdk.release;
+    ClassFile::parse(bytes, ParseOptions { check_format, max_major, enable_preview }).map_err(|error| thread.throw_named(error.java_class(), &error))
+}
+
+/// The display and depth of a class below `parent`. One that is not `primary` is left out of its own display.
+pub(super) fn display(class: Class, parent: Option<Class>, primary: bool) -> ([Option<Class>; DISPLAY_SIZE], u8) {
+    let mut display = parent.map_or([None; DISPLAY_SIZE], |parent| parent.display);
+    let depth = if primary { parent.map_or(0, |parent| parent.depth + 1).min(DISPLAY_SIZE as u8) } else { DISPLAY_SIZE as u8 };
+    if let Some(entry) = display.get_mut(usize::from(depth)) {
+        *entry = Some(class);
+    }
+    (display, depth)
+}
+
+pub(super) fn fill_vtable(class: Class, methods: impl Iterator<Item = Method>) {
+    let start = (class.address() + ClassData::VTABLE_OFFSET) as *mut Method;
+    for (slot, method) in methods.take(class.vtable_len as usize).enumerate() {
+        // SAFETY: the class was allocated with room for its vtable, and no other thread knows of it yet.
+        unsafe { start.add(slot).write(method) };
+    }
+}
+
+/// Whether the nearest `finalize` does more than return.
+fn has_finalizer(parsed: &Parsed<'_>, methods: &[vtable::Declared]) -> bool {
+    match methods.iter().position(|method| method.name.is("finalize") && method.descriptor.is("()V") && !method.access.is_static()) {
+        Some(index) => parsed.file.member_attributes(&parsed.file.methods[index]).code().is_none_or(|code| code.bytecode.len() > 1),
+        None => parsed.supertypes.superclass.is_some_and(|superclass| superclass.has_finalizer),
+    }
+}
+
+/// Completes the mirrors of the classes that were loaded before `java.lang.Class` was.
+pub(crate) fn complete_first_mirrors(thread: &mut Thread) {
+    assert!(known::CLASS.loaded().fields_end <= mirror::STATICS_OFFSET, "java.lang.Class has outgrown its mirror");
+    Loader::boot().defined_classes().into_iter().for_each(|class| mirror::complete(thread, class));
+}

@@ -1,0 +1,86 @@
+//! Where each field lies. It depends only on the class's own fields and its superclass's.
+
+use rjvm_classfile::BasicType;
+use rjvm_heap::ReferenceRun;
+
+/// Fields that the VM adds to the JDK's classes, unless a release declares them itself.
+pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static str)] {
+    match class {
+        b"java/lang/Class" => &[
+            ("vmClass", "I"),
+            ("protectionDomain", "Ljava/security/ProtectionDomain;"),
+            ("signers", "[Ljava/lang/Object;"),
+        ],
+        b"java/lang/ClassLoader" => &[("vmLoader", "I")],
+        b"java/lang/Module" => &[("vmModule", "I")],
+        b"java/lang/StackFrameInfo" => &[("vmBody", "I")],
+        b"java/lang/invoke/MemberName" => &[("vmtarget", "I"), ("vmindex", "I")],
+        b"java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "I")],
+        _ => &[],
+    }
+}
+
+/// Gives each of the `(type, offset)` pairs an offset from `start` on, and returns where they end.
+///
+/// It always places the largest field that is aligned where it stands, which leaves few gaps and keeps references
+/// together.
+pub(super) fn place<'a>(start: u32, fields: impl Iterator<Item = (BasicType, &'a mut u32)>) -> u32 {
+    const SIZES: [u32; 5] = [8, 4, 4, 2, 1];
+    let mut groups: [Vec<&mut u32>; 5] = Default::default();
+    for (basic_type, offset) in fields {
+        let group = match (basic_type, basic_type.size()) {
+            (BasicType::Reference, _) => 1,
+            (_, 8) => 0,
+            (_, 4) => 2,
+            (_, 2) => 3,
+            _ => 4,
+        };
+        groups[group].push(offset);
+    }
+    let mut groups = groups.map(Vec::into_iter);
+    let mut end = start;
+    while groups.iter().any(|group| group.len() > 0) {
+        let next = groups.iter_mut().zip(SIZES).filter(|&(_, size)| end.is_multiple_of(size)).find_map(|(group, size)| Some((group.next()?, size)));
+        end += next.map_or(1, |(offset, size)| {
+            *offset = end;
+            size
+        });
+    }
+    end
+}
+
+/// The superclass's runs of references, extended by references at these rising offsets.
+pub(super) fn reference_runs(inherited: &[ReferenceRun], offsets: impl Iterator<Item = u32>) -> Vec<ReferenceRun> {
+    let mut runs = inherited.to_vec();
+    for offset in offsets {
+        match runs.last_mut() {
+            Some(run) if run.offset + 4 * run.count == offset => run.count += 1,
+            _ => runs.push(ReferenceRun { offset, count: 1 }),
+        }
+    }
+    runs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn offsets(start: u32, types: &[BasicType]) -> (Vec<u32>, u32) {
+        let mut offsets = vec![0; types.len()];
+        let end = place(start, types.iter().copied().zip(&mut offsets));
+        (offsets, end)
+    }
+
+    #[test]
+    fn large_fields_come_first_and_references_stay_together() {
+        use BasicType::*;
+        assert_eq!(offsets(8, &[Byte, Reference, Long, Int, Reference]), (vec![28, 16, 8, 24, 20], 29));
+    }
+
+    #[test]
+    fn small_fields_fill_the_gap_after_the_superclass() {
+        use BasicType::*;
+        assert_eq!(offsets(9, &[Double, Short, Boolean, Int]), (vec![16, 10, 9, 12], 24));
+        assert_eq!(offsets(9, &[Long]), (vec![16], 24));
+    }
+}

@@ -1,0 +1,112 @@
+//! The JDK's `lib/modules` image: a perfect hash table from resource names to their bytes.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+
+const MAGIC: u32 = 0xCAFE_DADA;
+const MAJOR_VERSION: u32 = 1;
+const HEADER_WORDS: usize = 7;
+const HASH_MULTIPLIER: u32 = 0x0100_0193;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImageError {
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, std::io::Error),
+    #[error("{0} is not a JDK module image of a version that this VM reads")]
+    Unrecognized(PathBuf),
+}
+
+pub struct Image {
+    redirects: &'static [[u8; 4]],
+    location_offsets: &'static [[u8; 4]],
+    locations: &'static [u8],
+    strings: &'static [u8],
+    data: &'static [u8],
+}
+
+/// The attributes of a resource, in the order of their numbers. The names are offsets of strings.
+#[derive(Default)]
+struct Location {
+    module: usize,
+    folder: usize,
+    stem: usize,
+    extension: usize,
+    offset: usize,
+    compressed_size: usize,
+    size: usize,
+}
+
+impl Image {
+    pub fn open(path: &Path) -> Result<Self, ImageError> {
+        // SAFETY: an installed JDK is replaced by renaming files, never by writing into them.
+        let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        let map = map.map_err(|error| ImageError::Unreadable(path.into(), error))?;
+        Self::index(Box::leak(Box::new(map))).ok_or_else(|| ImageError::Unrecognized(path.into()))
+    }
+
+    fn index(bytes: &'static [u8]) -> Option<Self> {
+        let header: &[[u8; 4]; HEADER_WORDS] = bytes.as_chunks().0.first_chunk()?;
+        let [magic, version, _flags, _resources, table_len, locations_len, strings_len] = header.map(u32::from_ne_bytes);
+        if magic != MAGIC || version >> 16 != MAJOR_VERSION || table_len == 0 {
+            return None;
+        }
+        let (redirects, rest) = bytes[HEADER_WORDS * 4..].split_at_checked(table_len as usize * 4)?;
+        let (location_offsets, rest) = rest.split_at_checked(table_len as usize * 4)?;
+        let (locations, rest) = rest.split_at_checked(locations_len as usize)?;
+        let (strings, data) = rest.split_at_checked(strings_len as usize)?;
+        Some(Self { redirects: redirects.as_chunks().0, location_offsets: location_offsets.as_chunks().0, locations, strings, data })
+    }
+
+    /// The class file of the class `name` in `module`.
+    pub fn class(&self, module: &[u8], name: &[u8]) -> Option<&'static [u8]> {
+        let path = [b"/", module, b"/", name, b".class"];
+        let bucket = |seed: u32| {
+            let bytes = path.iter().copied().flatten();
+            let hash = bytes.fold(seed, |hash, &byte| hash.wrapping_mul(HASH_MULTIPLIER) ^ u32::from(byte));
+            (hash & 0x7FFF_FFFF) as usize % self.redirects.len()
+        };
+        let index = match i32::from_ne_bytes(self.redirects[bucket(HASH_MULTIPLIER)]) {
+            0 => return None,
+            direct @ ..0 => (-1 - direct) as usize,
+            seed => bucket(seed as u32),
+        };
+        let location = self.location(u32::from_ne_bytes(*self.location_offsets.get(index)?) as usize)?;
+        let (folder, stem) = name.iter().rposition(|&byte| byte == b'/').map_or((&[][..], name), |slash| (&name[..slash], &name[slash + 1..]));
+        let parts = [(location.module, module), (location.folder, folder), (location.stem, stem), (location.extension, b"class")];
+        if !parts.iter().all(|&(offset, text)| self.string_is(offset, text)) {
+            return None;
+        }
+        if location.compressed_size != 0 {
+            crate::fatal(format_args!("the JDK's module image is compressed (jlink --compress), which is not supported"));
+        }
+        self.data.get(location.offset..)?.get(..location.size)
+    }
+
+    fn string_is(&self, offset: usize, text: &[u8]) -> bool {
+        self.strings.get(offset..).and_then(|rest| rest.strip_prefix(text)).is_some_and(|rest| rest.first() == Some(&0))
+    }
+
+    fn location(&self, offset: usize) -> Option<Location> {
+        let mut location = Location::default();
+        let mut rest = self.locations.get(offset..)?;
+        loop {
+            let (&head, tail) = rest.split_first()?;
+            let attribute = match head >> 3 {
+                0 => return Some(location),
+                1 => &mut location.module,
+                2 => &mut location.folder,
+                3 => &mut location.stem,
+                4 => &mut location.extension,
+                5 => &mut location.offset,
+                6 => &mut location.compressed_size,
+                7 => &mut location.size,
+                _ => return None,
+            };
+            let (value, tail) = tail.split_at_checked(usize::from(head & 7) + 1)?;
+            *attribute = value.iter().fold(0, |value, &byte| value << 8 | usize::from(byte));
+            rest = tail;
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Class loaders: each one's arena and namespace, and asking it for a class.
+
+use std::sync::OnceLock;
+
+use parking_lot::{Mutex, RwLock};
+use rjvm_classfile::BasicType;
+use rustc_hash::FxHashMap;
+
+use super::module::{Module, ModuleData, Package};
+use super::{Definition, primitive_class};
+use crate::exception::{Exception, Result};
+use crate::known::{KnownField, KnownMethod};
+use crate::metadata::{Arena, Class, Meta, MetaCell, Symbol};
+use crate::objects::{Handle, Root, string};
+use crate::threads::{Thread, monitor};
+use crate::vm;
+
+/// Injected: the id of the VM's side of the loader.
+static LOADER_ID: KnownField = KnownField::new("java/lang/ClassLoader", "vmLoader");
+static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "unnamedModule");
+static PARALLEL_LOCKS: KnownField = KnownField::new("java/lang/ClassLoader", "parallelLockMap");
+static NAME_AND_ID: KnownField = KnownField::new("java/lang/ClassLoader", "nameAndId");
+static LOAD_CLASS: KnownMethod =
+    KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+
+static BOOT: OnceLock<Loader> = OnceLock::new();
+static ALL: Mutex<Vec<Loader>> = Mutex::new(Vec::new());
+
+pub type Loader = Meta<LoaderData>;
+
+pub struct LoaderData {
+    pub arena: Arena,
+    /// The `ClassLoader`; the boot loader has none.
+    object: Option<Root>,
+    /// The classes that it has defined or been asked for, by name.
+    namespace: RwLock<FxHashMap<Symbol, Class>>,
+    /// Everything in its arena that has a mirror, hidden and array classes included.
+    pub(crate) classes: Mutex<Vec<Class>>,
+    pub(super) packages: RwLock<FxHashMap<Symbol, Package>>,
+    unnamed_module: MetaCell<ModuleData>,
+    /// The boot or the platform loader.
+    pub is_privileged: bool,
+}
+
+impl Loader {
+    fn create(object: Option<Root>, is_privileged: bool) -> Loader {
+        let arena = Arena::new();
+        let loader = arena.vacancy(0).fill(LoaderData {
+            arena,
+            object,
+            namespace: RwLock::default(),
+            classes: Mutex::default(),
+            packages: RwLock::default(),
+            unnamed_module: MetaCell::empty(),
+            is_privileged,
+        });
+        loader.unnamed_module.set(Module::new(loader, None, None, true));
+        loader
+    }
+
+    pub fn boot() -> Loader {
+        *BOOT.get_or_init(|| {
+            let loader = Loader::create(None, true);
+            ALL.lock().push(loader);
+            loader
+        })
+    }
+
+    /// The loader for a `ClassLoader`, or the boot loader for null.
+    pub fn of(thread: &mut Thread, object: Option<Handle>) -> Loader {
+        let Some(object) = object else { return Loader::boot() };
+        // SAFETY: only this function writes the field.
+        let existing = || unsafe { Loader::from_id(object.get(LOADER_ID.get())) };
+        existing().unwrap_or_else(|| {
+            let mut all = ALL.lock();
+            existing().unwrap_or_else(|| {
+                let is_platform = object.class().name.is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+                let loader = Loader::create(Some(Root::new(thread, object)), is_platform);
+                all.push(loader);
+                object.set(LOADER_ID.get(), loader.id());
+                loader
+            })
+        })
+    }
+
+    pub fn all() -> Vec<Loader> {
+        ALL.lock().clone()
+    }
+
+    pub fn is_boot(self) -> bool {
+        self.object.is_none()
+    }
+
+    pub fn object(self, thread: &mut Thread) -> Option<Handle> {
+        self.object?.get(thread)
+    }
+
+    /// The classes that it has defined, with hidden and array classes.
+    pub fn defined_classes(self) -> Vec<Class> {
+        self.classes.lock().clone()
+    }
+
+    pub fn unnamed_module(self) -> Module {
+        self.unnamed_module.get().expect("set when the loader is made")
+    }
+
+    pub(super) fn unnamed_module_object(self, thread: &mut Thread) -> Option<Handle> {
+        self.object(thread)?.get_object(thread, UNNAMED_MODULE.get())
+    }
+
+    /// As error messages name it: `'app'`, or `a.Loader @1b6d3586`.
+    pub fn describe(self, thread: &mut Thread) -> String {
+        let Some(object) = self.object(thread) else { return "'bootstrap'".into() };
+        let name = object.get_object(thread, NAME_AND_ID.get());
+        name.map_or_else(|| object.class().to_string(), |name| string::to_string(thread, name))
+    }
+
+    /// A class that this loader has defined or been asked for. Never an array class.
+    pub fn find_loaded(self, name: Symbol) -> Option<Class> {
+        self.namespace.read().get(&name).copied()
+    }
+
+    /// Enters a class in the namespace, and returns the one that has the name now.
+    pub(super) fn record(self, class: Class) -> Class {
+        *self.namespace.write().entry(class.name).or_insert(class)
+    }
+
+    /// Loads a class or an array class. `None` if there is none, which a Java loader says by throwing
+    /// `ClassNotFoundException` instead.
+    pub fn load(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
+        if let Some(class) = self.find_loaded(name) {
+            return Ok(Some(class));
+        }
+        if name.starts_with(b"[") {
+            return self.load_type(thread, name.bytes());
+        }
+        if thread.defining.contains(&(self, name)) {
+            return Err(thread.throw(Exception::ClassCircularityError, name));
+        }
+        thread.scope(|thread| match self.object(thread) {
+            Some(object) => self.ask(thread, object, name),
+            None => self.load_from_image(thread, name),
+        })
+    }
+
+    fn load_type(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Option<Class>> {
+        let dimensions = descriptor.iter().take_while(|&&byte| byte == b'[').count();
+        let element = match &descriptor[dimensions..] {
+            _ if dimensions > 255 => None,
+            [b'L', name @ .., b';'] if !name.starts_with(b"[") => self.load(thread, Symbol::new(name))?,
+            b"V" if dimensions == 0 => Some(primitive_class(BasicType::Void)),
+            &[letter] => BasicType::PRIMITIVES.into_iter().find(|type_| type_.descriptor_char() == letter).map(primitive_class),
+            _ => None,
+        };
+        element.map(|element| (0..dimensions).try_fold(element, |class, _| class.array_class(thread))).transpose()
+    }
+
+    fn ask(self, thread: &mut Thread, object: Handle, name: Symbol) -> Result<Option<Class>> {
+        let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted = string::from_mutf8(thread, &dotted)?;
+        let call = |thread: &mut Thread| {
+            if let Some(class) = self.find_loaded(name) {
+                return Ok(Some(class));
+            }
+            let class = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
+            Ok(class.filter(|class| class.name == name).map(|class| self.record(class)))
+        };
+        // A loader that is not parallel capable counts on being locked while the VM asks it.
+        match object.get_object(thread, PARALLEL_LOCKS.get()) {
+            Some(_) => call(thread),
+            None => monitor::synchronized(thread, object, call),
+        }
+    }
+
+    fn load_from_image(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
+        let module = self.module_of(package_of(name)).name.map_or(&b"java.base"[..], Symbol::bytes);
+        let Some(bytes) = vm().image.class(module, name.bytes()) else { return Ok(None) };
+        self.define_from_image(thread, bytes, Definition { name: Some(name), ..Definition::default() }).map(Some)
+    }
+
+    /// Loads a class as resolution does: a missing one is a `NoClassDefFoundError`.
+    pub fn resolve(self, thread: &mut Thread, name: Symbol) -> Result<Class> {
+        let loaded = self.load(thread, name);
+        require(thread, loaded, name)
+    }
+
+    /// Resolves the type that a field descriptor, or `V`, names.
+    pub fn resolve_type(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Class> {
+        if let [b'L', name @ .., b';'] = descriptor {
+            return self.resolve(thread, Symbol::new(name));
+        }
+        let loaded = self.load_type(thread, descriptor);
+        require(thread, loaded, rjvm_classfile::mutf8::to_string_lossy(descriptor))
+    }
+}
+
+fn require(thread: &mut Thread, loaded: Result<Option<Class>>, name: impl std::fmt::Display) -> Result<Class> {
+    match loaded {
+        Ok(Some(class)) => Ok(class),
+        Ok(None) => Err(thread.throw(Exception::NoClassDefFoundError, name)),
+        Err(thrown) => Err(thread.scope(|thread| match thread.catch(thrown) {
+            cause if Exception::ClassNotFoundException.matches(cause) => {
+                thread.throw_caused(Exception::NoClassDefFoundError, name, cause)
+            }
+            other => thread.throw_object(other),
+        })),
+    }
+}
+
+pub(super) fn package_of(class_name: Symbol) -> Symbol {
+    Symbol::new(&class_name[..class_name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])
+}

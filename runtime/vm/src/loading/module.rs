@@ -1,0 +1,196 @@
+//! Modules as access control needs them: who reads whom, and which packages are exported (JVMS 5.3.6).
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashSet;
+
+use super::Loader;
+use crate::exception::{Exception, Result};
+use crate::known::KnownField;
+use crate::metadata::{Class, Meta, Symbol};
+use crate::objects::{Handle, Root, mirror};
+use crate::threads::Thread;
+
+/// Injected: the id of the VM's side of a named module.
+static MODULE_ID: KnownField = KnownField::new("java/lang/Module", "vmModule");
+static LOADER: KnownField = KnownField::new("java/lang/Module", "loader");
+
+static JAVA_BASE: OnceLock<Module> = OnceLock::new();
+
+pub type Module = Meta<ModuleData>;
+
+pub struct ModuleData {
+    /// `None` for a loader's unnamed module.
+    pub name: Option<Symbol>,
+    pub version: Option<Symbol>,
+    pub loader: Loader,
+    is_open: bool,
+    object: OnceLock<Root>,
+    reads: RwLock<FxHashSet<Module>>,
+    reads_all_unnamed: AtomicBool,
+}
+
+/// A package of a named module.
+pub(super) struct Package {
+    module: Module,
+    audience: Vec<Audience>,
+}
+
+/// Who may use an exported package, or whom a module reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Everyone,
+    AllUnnamed,
+    Only(Module),
+}
+
+/// The arguments of `Module.defineModule0`.
+pub struct Descriptor {
+    pub name: Symbol,
+    pub version: Option<Symbol>,
+    pub is_open: bool,
+    /// With slashes.
+    pub packages: Vec<Symbol>,
+}
+
+impl Module {
+    pub(super) fn new(loader: Loader, name: Option<Symbol>, version: Option<Symbol>, is_open: bool) -> Module {
+        let (object, reads, reads_all_unnamed) = Default::default();
+        loader.arena.add(ModuleData { name, version, loader, is_open, object, reads, reads_all_unnamed })
+    }
+
+    /// It exists before the JDK defines it, since the first classes belong to it.
+    pub fn java_base() -> Module {
+        *JAVA_BASE.get_or_init(|| Module::new(Loader::boot(), Some(Symbol::new("java.base")), None, false))
+    }
+
+    /// The module that a `java.lang.Module` stands for.
+    pub fn of(thread: &mut Thread, object: Handle) -> Module {
+        // SAFETY: only `define` writes the field.
+        unsafe { Module::from_id(object.get(MODULE_ID.get())) }.unwrap_or_else(|| loader_of(thread, object).unnamed_module())
+    }
+
+    pub fn define(thread: &mut Thread, object: Handle, descriptor: Descriptor) -> Result<()> {
+        let Descriptor { name, version, is_open, packages } = descriptor;
+        let loader = loader_of(thread, object);
+        let is_java_base = loader.is_boot() && name.is("java.base");
+        let module = if is_java_base { Module::java_base() } else { Module::new(loader, Some(name), version, is_open) };
+        let mut known = loader.packages.write();
+        if let Some((package, owner)) = packages.iter().find_map(|package| Some((package, known.get(package)?.module))) {
+            drop(known);
+            let package = package.dotted();
+            let message = format!("Package {package} for module {name} is already in another module, {owner}, defined to the class loader");
+            return Err(thread.throw(Exception::IllegalStateException, message));
+        }
+        known.extend(packages.into_iter().map(|package| (package, Package { module, audience: Vec::new() })));
+        drop(known);
+        object.set(MODULE_ID.get(), module.id());
+        module.set_object(thread, object);
+        if is_java_base {
+            loader.defined_classes().into_iter().for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
+        }
+        Ok(())
+    }
+
+    pub fn set_object(self, thread: &mut Thread, object: Handle) {
+        self.object.get_or_init(|| Root::new(thread, object));
+    }
+
+    /// Its `java.lang.Module`; `None` early in the boot.
+    pub fn object(self, thread: &mut Thread) -> Option<Handle> {
+        match self.object.get() {
+            Some(root) => root.get(thread),
+            None => self.loader.unnamed_module_object(thread),
+        }
+    }
+
+    /// Makes it read `other`, or every unnamed module.
+    pub fn add_reads(self, other: Option<Module>) {
+        match other {
+            Some(other) => _ = self.reads.write().insert(other),
+            None => self.reads_all_unnamed.store(true, Ordering::Release),
+        }
+    }
+
+    /// Says whether the package is this module's.
+    pub fn add_exports(self, package: Symbol, audience: Audience) -> bool {
+        let mut packages = self.loader.packages.write();
+        let Some(entry) = packages.get_mut(&package).filter(|entry| entry.module == self) else { return false };
+        if !entry.audience.contains(&audience) {
+            entry.audience.push(audience);
+        }
+        true
+    }
+
+    pub fn reads(self, other: Module) -> bool {
+        self == other
+            || self.name.is_none()
+            || other == Module::java_base()
+            || (other.name.is_none() && self.reads_all_unnamed.load(Ordering::Acquire))
+            || self.reads.read().contains(&other)
+    }
+
+    pub fn exports(self, package: Symbol, to: Module) -> bool {
+        let admits = |audience: &Audience| match *audience {
+            Audience::Everyone => true,
+            Audience::AllUnnamed => to.name.is_none(),
+            Audience::Only(module) => module == to,
+        };
+        self == to || self.is_open || self.loader.packages.read().get(&package).is_some_and(|entry| entry.audience.iter().any(admits))
+    }
+}
+
+fn loader_of(thread: &mut Thread, module: Handle) -> Loader {
+    let object = module.get_object(thread, LOADER.get());
+    Loader::of(thread, object)
+}
+
+impl Loader {
+    /// The module that this loader's classes in `package` belong to.
+    pub fn module_of(self, package: Symbol) -> Module {
+        match self.packages.read().get(&package) {
+            Some(entry) => entry.module,
+            None if self.is_boot() && Module::java_base().object.get().is_none() => Module::java_base(),
+            None => self.unnamed_module(),
+        }
+    }
+}
+
+impl Class {
+    /// As error messages place it: `module java.base of loader 'bootstrap'`.
+    pub fn describe_home(self, thread: &mut Thread) -> String {
+        let loader = self.loader.describe(thread);
+        match (self.module.name, self.module.version.filter(|_| !self.module.is_jdk())) {
+            (Some(name), Some(version)) => format!("module {name}@{version} of loader {loader}"),
+            (Some(name), None) => format!("module {name} of loader {loader}"),
+            (None, _) => format!("unnamed module of loader {loader}"),
+        }
+    }
+
+    /// Where two classes are, for the end of an error message about them.
+    pub fn describe_homes(self, thread: &mut Thread, other: Class) -> String {
+        let home = self.describe_home(thread);
+        if self.module == other.module {
+            format!("{self} and {other} are in {home}")
+        } else {
+            format!("{self} is in {home}; {other} is in {}", other.describe_home(thread))
+        }
+    }
+}
+
+impl ModuleData {
+    fn is_jdk(&self) -> bool {
+        self.name.is_some_and(|name| name.starts_with(b"java.") || name.starts_with(b"jdk."))
+    }
+}
+
+impl std::fmt::Display for ModuleData {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.name {
+            Some(name) => name.fmt(f),
+            None => f.write_str("unnamed module"),
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! Memory for metadata. It lies below 1 GiB, so an address is also a 32-bit id.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rjvm_heap::layout::METADATA_RANGE;
+
+const SMALLEST_CHUNK: usize = 2048;
+const LARGEST_CHUNK: usize = 256 * 1024;
+
+static NEXT_CHUNK: AtomicUsize = AtomicUsize::new(METADATA_RANGE.start);
+
+/// A `T` in an arena. Equal when they are the same `T`.
+#[repr(transparent)]
+pub struct Meta<T>(NonZeroU32, PhantomData<fn() -> T>);
+
+impl<T> Meta<T> {
+    /// # Safety
+    /// `id` is 0 or came from [`Meta::id`] of a `Meta<T>`.
+    #[inline]
+    pub unsafe fn from_id(id: u32) -> Option<Self> {
+        NonZeroU32::new(id).map(|id| Self(id, PhantomData))
+    }
+
+    /// # Safety
+    /// `id` came from [`Meta::id`] of a `Meta<T>`.
+    #[inline]
+    pub unsafe fn from_valid_id(id: u32) -> Self {
+        debug_assert!(METADATA_RANGE.contains(&(id as usize)));
+        // SAFETY: an id is never 0.
+        Self(unsafe { NonZeroU32::new_unchecked(id) }, PhantomData)
+    }
+
+    #[inline]
+    pub fn id(self) -> u32 {
+        self.0.get()
+    }
+
+    #[inline]
+    pub fn address(self) -> usize {
+        self.0.get() as usize
+    }
+
+    #[inline]
+    pub fn data<'a>(self) -> &'a T {
+        // SAFETY: a `Meta` is made only from an initialised `T` in an arena, which outlives its users.
+        unsafe { &*(self.address() as *const T) }
+    }
+}
+
+impl<T> Deref for Meta<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.data()
+    }
+}
+
+impl<T> Clone for Meta<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Meta<T> {}
+
+impl<T> PartialEq for Meta<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Meta<T> {}
+
+impl<T> Hash for Meta<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for Meta<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.data().fmt(f)
+    }
+}
+
+impl<T> fmt::Debug for Meta<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// An optional [`Meta`] that threads may set.
+#[repr(transparent)]
+pub struct MetaCell<T>(AtomicU32, PhantomData<fn() -> T>);
+
+impl<T> MetaCell<T> {
+    pub const fn empty() -> Self {
+        Self(AtomicU32::new(0), PhantomData)
+    }
+
+    pub fn new(value: Option<Meta<T>>) -> Self {
+        Self(AtomicU32::new(value.map_or(0, Meta::id)), PhantomData)
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<Meta<T>> {
+        // SAFETY: only ids of `Meta<T>` are stored.
+        unsafe { Meta::from_id(self.0.load(Ordering::Acquire)) }
+    }
+
+    #[inline]
+    pub fn set(&self, value: Meta<T>) {
+        self.0.store(value.id(), Ordering::Release);
+    }
+
+    /// Sets the cell unless another thread was first, and returns what it holds.
+    pub fn publish(&self, value: Meta<T>) -> Meta<T> {
+        let _ = self.0.compare_exchange(0, value.id(), Ordering::AcqRel, Ordering::Acquire);
+        self.get().expect("the cell was just filled")
+    }
+}
+
+impl<T> Default for MetaCell<T> {
+    fn default() -> Self {
+        Self::empty()
+    }
+}
+
+/// A run of `T` in an arena.
+#[repr(C)]
+pub struct MetaSlice<T> {
+    address: u32,
+    len: u32,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T> MetaSlice<T> {
+    pub const EMPTY: Self = Self { address: align_of::<T>() as u32, len: 0, element: PhantomData };
+
+    pub fn address(self) -> u32 {
+        self.address
+    }
+
+    #[inline]
+    pub fn as_slice<'a>(self) -> &'a [T] {
+        // SAFETY: the arena initialised `len` elements there, and outlives its users.
+        unsafe { std::slice::from_raw_parts(self.address as usize as *const T, self.len as usize) }
+    }
+
+    #[inline]
+    pub fn at(self, index: usize) -> Option<Meta<T>> {
+        // SAFETY: the element is within the run.
+        (index < self.len as usize).then(|| unsafe { Meta::from_valid_id(self.address + (index * size_of::<T>()) as u32) })
+    }
+
+    /// The id of each element.
+    #[inline]
+    pub fn ids(self) -> impl DoubleEndedIterator<Item = Meta<T>> + ExactSizeIterator + Clone {
+        // SAFETY: each element is within the run.
+        (0..self.len).map(move |index| unsafe { Meta::from_valid_id(self.address + index * size_of::<T>() as u32) })
+    }
+
+    pub fn position_of(self, element: Meta<T>) -> usize {
+        (element.id() - self.address) as usize / size_of::<T>()
+    }
+}
+
+impl<T> Deref for MetaSlice<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        self.as_slice()
+    }
+}
+
+impl<T> Clone for MetaSlice<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for MetaSlice<T> {}
+
+/// Room for a `T` whose id is needed before its value, because its parts point back at it.
+pub struct Vacancy<T>(Meta<T>);
+
+impl<T> Vacancy<T> {
+    /// # Safety
+    /// Nothing reads through the id before [`Vacancy::fill`].
+    pub unsafe fn id(&self) -> Meta<T> {
+        self.0
+    }
+
+    pub fn fill(self, value: T) -> Meta<T> {
+        // SAFETY: the arena set this memory aside for one `T`, and `self` is consumed.
+        unsafe { (self.0.address() as *mut T).write(value) };
+        self.0
+    }
+}
+
+#[derive(Default)]
+struct Chunk {
+    top: usize,
+    end: usize,
+    total: usize,
+}
+
+/// A bump allocator. Each class loader has one.
+#[derive(Default)]
+pub struct Arena(Mutex<Chunk>);
+
+impl Arena {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Chunk { top: 0, end: 0, total: 0 }))
+    }
+
+    /// Bytes that all arenas have taken.
+    pub fn total_size() -> usize {
+        NEXT_CHUNK.load(Ordering::Relaxed) - METADATA_RANGE.start
+    }
+
+    /// The address of `size` zeroed bytes.
+    pub fn zeroed(&self, size: usize, align: usize) -> usize {
+        let mut chunk = self.0.lock();
+        let mut address = chunk.top.next_multiple_of(align);
+        if address + size > chunk.end || address == 0 {
+            let usual = (chunk.total / 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).next_multiple_of(64);
+            if size > usual / 2 {
+                return take_chunk(size.next_multiple_of(64));
+            }
+            address = take_chunk(usual);
+            chunk.end = address + usual;
+        }
+        chunk.top = address + size;
+        chunk.total += size;
+        address
+    }
+
+    /// Room for a `T` and, after it, `trailing` zeroed bytes.
+    pub fn vacancy<T>(&self, trailing: usize) -> Vacancy<T> {
+        let address = self.zeroed(size_of::<T>() + trailing, align_of::<T>());
+        Vacancy(Meta(NonZeroU32::new(address as u32).expect("metadata starts above 0"), PhantomData))
+    }
+
+    pub fn add<T>(&self, value: T) -> Meta<T> {
+        self.vacancy(0).fill(value)
+    }
+
+    pub fn collect<T>(&self, values: impl ExactSizeIterator<Item = T>) -> MetaSlice<T> {
+        let capacity = values.len();
+        if capacity == 0 {
+            return MetaSlice::EMPTY;
+        }
+        let address = self.zeroed(capacity * size_of::<T>(), align_of::<T>());
+        let mut len = 0;
+        for value in values.take(capacity) {
+            // SAFETY: there is room for `capacity` elements.
+            unsafe { (address as *mut T).add(len).write(value) };
+            len += 1;
+        }
+        MetaSlice { address: address as u32, len: len as u32, element: PhantomData }
+    }
+
+    pub fn copy<T: Copy>(&self, values: &[T]) -> MetaSlice<T> {
+        self.collect(values.iter().copied())
+    }
+}
+
+fn take_chunk(size: usize) -> usize {
+    let address = NEXT_CHUNK.fetch_add(size, Ordering::Relaxed);
+    if address + size > METADATA_RANGE.end {
+        crate::fatal(format_args!("class metadata has filled its {} MiB", METADATA_RANGE.len() >> 20));
+    }
+    address
+}

@@ -1,0 +1,174 @@
+//! A method of a loaded class.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicUsize, Ordering};
+
+use rjvm_classfile::{Access, Attributes, BasicType, MethodDescriptor, external_name};
+
+use super::{Annotations, Class, Meta, MetaCell, Pool, Symbol};
+use crate::interpreter::BodyData;
+use crate::stubs;
+
+pub type Method = Meta<MethodData>;
+
+/// The methods of `MethodHandle` that the VM carries out. There is one `Method` for each basic signature in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HandleIntrinsic {
+    InvokeBasic,
+    LinkToStatic,
+    LinkToSpecial,
+    LinkToVirtual,
+    LinkToInterface,
+}
+
+/// Aligned so that neighbours take different entries of a class's lookup table.
+#[repr(C, align(64))]
+pub struct MethodData {
+    /// The address to call: compiled code, or the stub that enters the interpreter.
+    pub entry: AtomicU32,
+    /// The current version, made on first use.
+    pub(crate) current_body: MetaCell<BodyData>,
+    pub class: Class,
+    pub name: Symbol,
+    pub descriptor: Symbol,
+    /// 0 for a method that the VM made.
+    attributes_offset: u32,
+    /// [`MethodData::NO_VTABLE_SLOT`] unless a class declares the method and calls select it by receiver.
+    pub vtable_slot: u32,
+    pub access: Access,
+    /// Counting the receiver, and a `long` or `double` once.
+    pub argument_count: u16,
+    annotations: AtomicU16,
+    pub result: BasicType,
+    pub handle_intrinsic: Option<HandleIntrinsic>,
+    /// Some loaded class overrides it.
+    pub(crate) overridden: AtomicBool,
+    /// The `NativeFn` of a native method, or 0 until it is bound.
+    pub(crate) native: AtomicUsize,
+    /// The C function of a JNI method, or 0.
+    pub jni_function: AtomicUsize,
+}
+
+impl MethodData {
+    pub const NO_VTABLE_SLOT: u32 = u32::MAX;
+
+    pub(crate) fn new(class: Class, name: Symbol, descriptor: Symbol, access: Access, attributes_offset: u32) -> Self {
+        let signature = MethodDescriptor::new(descriptor.bytes());
+        Self {
+            entry: AtomicU32::new(stubs::get().interpret),
+            current_body: MetaCell::empty(),
+            class,
+            name,
+            descriptor,
+            attributes_offset,
+            vtable_slot: Self::NO_VTABLE_SLOT,
+            access,
+            argument_count: signature.parameters().count() as u16 + u16::from(!access.is_static()),
+            annotations: AtomicU16::new(0),
+            result: BasicType::of_descriptor(signature.result()),
+            handle_intrinsic: None,
+            overridden: AtomicBool::new(false),
+            native: AtomicUsize::new(0),
+            jni_function: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.is_static()
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.access.contains(Access::NATIVE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.access.contains(Access::PRIVATE)
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.access.contains(Access::PUBLIC)
+    }
+
+    pub fn is_synchronized(&self) -> bool {
+        self.access.contains(Access::SYNCHRONIZED)
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name.is("<init>")
+    }
+
+    pub fn is_class_initializer(&self) -> bool {
+        self.name.is("<clinit>")
+    }
+
+    /// No receiver can select another method in its place.
+    pub fn is_statically_bound(&self) -> bool {
+        self.is_static()
+            || self.is_private()
+            || self.access.contains(Access::FINAL)
+            || self.class.access.contains(Access::FINAL)
+            || self.is_constructor()
+    }
+
+    /// Whether any loaded class overrides this method of a class.
+    pub fn is_overridden(&self) -> bool {
+        self.overridden.load(Ordering::Acquire)
+    }
+
+    pub fn signature(&self) -> MethodDescriptor<'static> {
+        MethodDescriptor::new(self.descriptor.bytes())
+    }
+
+    /// The type of each argument, the receiver first.
+    pub fn argument_types(&self) -> impl Iterator<Item = BasicType> + use<> {
+        let receiver = (!self.is_static()).then_some(BasicType::Reference);
+        receiver.into_iter().chain(self.signature().parameters().map(BasicType::of_descriptor))
+    }
+
+    pub fn pool(&self) -> Pool {
+        self.class.pool().expect("only classes with a class file have methods")
+    }
+
+    pub fn attributes(&self) -> Option<Attributes<'static>> {
+        (self.attributes_offset != 0).then(|| self.pool().attributes_at(self.attributes_offset))
+    }
+
+    pub fn annotations(&self) -> Annotations {
+        let mut bits = self.annotations.load(Ordering::Relaxed);
+        if bits == 0 {
+            let declared = self.attributes().filter(|_| self.class.is_privileged).map(Annotations::read);
+            bits = declared.unwrap_or_default().0 | Annotations::READ.0;
+            self.annotations.store(bits, Ordering::Relaxed);
+        }
+        Annotations(bits)
+    }
+
+    /// Stack traces leave its frames out.
+    pub fn is_hidden(&self) -> bool {
+        self.class.is_hidden || self.handle_intrinsic.is_some() || self.annotations().contains(Annotations::HIDDEN)
+    }
+}
+
+impl Method {
+    /// Its position in its class, which reflection calls its slot.
+    pub fn slot(self) -> usize {
+        self.class.methods.position_of(self)
+    }
+}
+
+/// A method as error messages name it: `void a.B.run(int, java.lang.String)`.
+pub(crate) fn describe(class: impl fmt::Display, name: Symbol, descriptor: Symbol) -> String {
+    let signature = MethodDescriptor::new(descriptor.bytes());
+    let parameters: Vec<String> = signature.parameters().map(external_name).collect();
+    format!("{} {class}.{name}({})", external_name(signature.result()), parameters.join(", "))
+}
+
+impl fmt::Display for MethodData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&describe(self.class, self.name, self.descriptor))
+    }
+}

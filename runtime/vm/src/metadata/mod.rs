@@ -1,0 +1,18 @@
+//! Classes, methods and fields as the VM keeps them: data in arenas, linked by 32-bit addresses.
+
+mod annotations;
+mod arena;
+mod class;
+mod field;
+mod method;
+mod pool;
+mod symbol;
+
+pub use annotations::Annotations;
+pub use arena::{Arena, Meta, MetaCell, MetaSlice};
+pub use class::{Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, InitState};
+pub use field::{Field, FieldData};
+pub(crate) use method::describe as describe_method;
+pub use method::{HandleIntrinsic, Method, MethodData};
+pub use pool::{Pool, PoolData};
+pub use symbol::Symbol;

@@ -1,0 +1,100 @@
+//! Interned names and descriptors, which compare as integers.
+
+use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Deref;
+
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+use rjvm_classfile::mutf8;
+use rustc_hash::FxBuildHasher;
+
+use super::{Arena, Meta};
+
+static ARENA: Arena = Arena::new();
+static TABLE: Mutex<HashTable<Symbol>> = Mutex::new(HashTable::new());
+
+/// The text follows it in the arena.
+#[repr(C)]
+struct Header {
+    hash: u32,
+    len: u32,
+}
+
+/// Text in modified UTF-8.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Symbol(Meta<Header>);
+
+impl Symbol {
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        Self::intern(text.as_ref())
+    }
+
+    /// The symbol for `text`, if anything has that name.
+    pub fn existing(text: impl AsRef<[u8]>) -> Option<Self> {
+        let text = text.as_ref();
+        TABLE.lock().find(widen(hash(text)), |symbol| symbol.bytes() == text).copied()
+    }
+
+    fn intern(text: &[u8]) -> Self {
+        let hash = hash(text);
+        let mut table = TABLE.lock();
+        let entry = table.entry(widen(hash), |symbol| symbol.bytes() == text, |symbol| widen(symbol.0.hash));
+        *entry
+            .or_insert_with(|| {
+                let header = ARENA.vacancy(text.len()).fill(Header { hash, len: text.len() as u32 });
+                // SAFETY: the vacancy has room for the text after the header.
+                unsafe { text.as_ptr().copy_to_nonoverlapping(text_address(header), text.len()) };
+                Self(header)
+            })
+            .get()
+    }
+
+    #[inline]
+    pub fn bytes(self) -> &'static [u8] {
+        // SAFETY: `intern` wrote `len` bytes there, and symbols are never freed.
+        unsafe { std::slice::from_raw_parts(text_address(self.0), self.0.len as usize) }
+    }
+
+    pub fn is(self, text: &str) -> bool {
+        self.bytes() == text.as_bytes()
+    }
+
+    /// A class or package name with dots for slashes.
+    pub fn dotted(self) -> String {
+        self.to_string().replace('/', ".")
+    }
+}
+
+fn text_address(header: Meta<Header>) -> *mut u8 {
+    (header.address() + size_of::<Header>()) as *mut u8
+}
+
+fn hash(text: &[u8]) -> u32 {
+    FxBuildHasher.hash_one(text) as u32
+}
+
+/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Deref for Symbol {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&mutf8::to_string_lossy(self.bytes()))
+    }
+}
+
+impl fmt::Debug for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

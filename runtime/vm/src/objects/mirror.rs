@@ -1,0 +1,92 @@
+//! Mirrors: the `java.lang.Class` of each class, followed by the class's static fields.
+//!
+//! A mirror lives in its loader's arena and never moves, so a static field has a fixed address.
+
+use rjvm_classfile::{Access, BasicType};
+use rjvm_heap::{ObjectRef, Slot};
+
+use super::Handle;
+use crate::known::{self, KnownField};
+use crate::metadata::{Arena, Class};
+use crate::threads::Thread;
+
+/// Where static fields begin. It is fixed, so that classes can be laid out before `java.lang.Class` is.
+pub(crate) const STATICS_OFFSET: u32 = 112;
+
+/// Injected: the id of the class that the mirror stands for.
+pub static CLASS_ID: KnownField = KnownField::new("java/lang/Class", "vmClass");
+pub static PROTECTION_DOMAIN: KnownField = KnownField::new("java/lang/Class", "protectionDomain");
+pub static SIGNERS: KnownField = KnownField::new("java/lang/Class", "signers");
+pub static CLASS_DATA: KnownField = KnownField::new("java/lang/Class", "classData");
+pub static NAME: KnownField = KnownField::new("java/lang/Class", "name");
+pub static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
+static MODULE: KnownField = KnownField::new("java/lang/Class", "module");
+static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoader");
+static MODIFIERS: KnownField = KnownField::new("java/lang/Class", "modifiers");
+static PRIMITIVE: KnownField = KnownField::new("java/lang/Class", "primitive");
+
+/// Zeroed memory for a mirror whose statics end at `end`. It is no object until [`complete`].
+pub(crate) fn reserve(arena: &Arena, end: u32) -> ObjectRef {
+    ObjectRef::from_address(arena.zeroed(end as usize, 8))
+}
+
+/// Gives the mirror its header and the fields that the VM sets.
+pub(crate) fn complete(thread: &mut Thread, class: Class) {
+    // SAFETY: `reserve` set aside more than an instance of `java.lang.Class` needs.
+    unsafe { ObjectRef::init_instance(class.mirror.address(), known::CLASS.loaded().id()) };
+    let mirror = class.mirror();
+    mirror.set(CLASS_ID.get(), class.id());
+    thread.scope(|thread| {
+        let loader = class.loader.object(thread);
+        mirror.set_object(thread, CLASS_LOADER.get(), loader);
+        mirror.set_object(thread, COMPONENT_TYPE.get(), class.component.map(Class::mirror));
+        set_module(thread, class);
+    });
+    if let (Some(modifiers), Some(primitive)) = (MODIFIERS.find(), PRIMITIVE.find()) {
+        mirror.set(modifiers, class.modifiers());
+        mirror.set(primitive, u8::from(class.is_primitive()));
+    }
+}
+
+pub(crate) fn set_module(thread: &mut Thread, class: Class) {
+    let module = class.module.object(thread);
+    class.mirror().set_object(thread, MODULE.get(), module);
+}
+
+/// The mirror's own references and the class's static ones.
+pub(crate) fn for_each_slot(class: Class, mut visit: impl FnMut(Slot)) {
+    let own = known::CLASS.loaded().fields.iter().filter(|field| !field.is_static()).collect::<smallvec::SmallVec<[_; 32]>>();
+    let statics = class.fields.as_slice().iter().filter(|field| field.is_static());
+    for field in own.into_iter().chain(statics).filter(|field| field.basic_type == BasicType::Reference) {
+        visit(class.mirror.slot(field.offset as usize));
+    }
+}
+
+impl Class {
+    /// Its `java.lang.Class`. The handle is valid in any scope and on any thread.
+    #[inline]
+    pub fn mirror(self) -> Handle {
+        // SAFETY: the cell lives as long as the class, and its object never moves.
+        unsafe { Handle::from_cell(std::ptr::from_ref(&self.data().mirror).cast()).unwrap_unchecked() }
+    }
+
+    #[inline]
+    pub fn from_mirror(mirror: Handle) -> Class {
+        // SAFETY: `complete` stored a class's id there.
+        unsafe { Class::from_valid_id(mirror.get(CLASS_ID.get())) }
+    }
+
+    /// As `Class.getModifiers`: a nested class has those of its `InnerClasses` entry.
+    pub fn modifiers(self) -> u16 {
+        const VISIBILITY: u16 = Access::PUBLIC.0 | Access::PRIVATE.0 | Access::PROTECTED.0;
+        const WRITTEN: u16 = 0x7fff & !Access::SUPER.0;
+        let Some(pool) = self.pool() else {
+            let visibility = self.component.map_or(Access::PUBLIC.0, |element| element.modifiers() & VISIBILITY);
+            return visibility | Access::ABSTRACT.0 | Access::FINAL.0;
+        };
+        let constants = pool.constants();
+        let name = constants.class_name(pool.this_class);
+        let entry = pool.attributes().inner_classes().find(|entry| entry.inner != 0 && constants.class_name(entry.inner) == name);
+        entry.map_or(self.access, |entry| entry.access).0 & WRITTEN
+    }
+}

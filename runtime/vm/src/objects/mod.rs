@@ -1,0 +1,17 @@
+//! Java objects as runtime code sees them: through handles and roots, which the collector keeps right.
+
+mod allocation;
+pub mod array_copy;
+mod handle;
+mod identity;
+pub mod mirror;
+mod root;
+pub mod string;
+mod value;
+
+pub(crate) use handle::HandleStack;
+pub use handle::{Handle, HandleMark, Primitive};
+pub use identity::identity_hash;
+pub use root::{Root, Strength};
+pub(crate) use root::for_each_root;
+pub use value::Value;

@@ -1,0 +1,12 @@
+//! Where the VM's behaviour follows the JDK's release.
+
+use crate::vm;
+
+fn at_least(release: u16) -> bool {
+    vm().options.jdk.release >= release
+}
+
+/// `NoSuchFieldError` names the class and the type, not just the field.
+pub(crate) fn describes_missing_fields() -> bool {
+    at_least(21)
+}

@@ -1,0 +1,132 @@
+//! The machine code between Rust, the interpreter and compiled methods, for x86-64.
+//!
+//! Every Java method is entered with the thread in r15 and each argument in one integer register or, from the seventh
+//! on, in `Thread::arguments`. The result comes back in rax. An entry or a segment learns of an exception from
+//! `Thread::pending_exception` when its callee returns; compiled callers are unwound instead.
+
+use std::mem::offset_of;
+use std::sync::OnceLock;
+
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
+
+use crate::interpreter::{self, Mode, Next};
+use crate::threads::Thread;
+use crate::{code_heap, compiled};
+
+pub(crate) type Assembler = VecAssembler<X64Relocation>;
+
+/// Below an entry's frame pointer: the anchor of the Java frames before it.
+pub(crate) const ENTRY_ANCHOR_OFFSET: usize = 16;
+
+pub(crate) const ANCHOR: i32 = offset_of!(Thread, anchor) as i32;
+const ARGUMENTS: i32 = offset_of!(Thread, arguments) as i32;
+
+static STUBS: OnceLock<Stubs> = OnceLock::new();
+
+pub(crate) struct Stubs {
+    entry: usize,
+    /// The return address of a method that Rust called.
+    pub entry_return: usize,
+    /// The entry point of every method that is not compiled. It opens a segment and calls `Thread::callee`.
+    pub interpret: u32,
+    /// Entered like a method, it opens a segment for the frames that deoptimisation has pushed. The interpreter goes
+    /// on in the [`Mode`] in esi, with the value in rax.
+    pub interpret_rebuilt: usize,
+    /// The return address of a compiled method that the interpreter called.
+    pub segment_return: usize,
+}
+
+#[inline]
+pub(crate) fn get() -> &'static Stubs {
+    STUBS.get().expect("the stubs are made when the VM is")
+}
+
+impl Stubs {
+    /// # Safety
+    /// `entry` is the entry point of `thread.callee`, whose arguments are in `thread.arguments`.
+    pub(crate) unsafe fn call_java(&self, thread: &mut Thread, entry: u32) -> u64 {
+        // SAFETY: the entry stub has this signature, and restores the registers that C preserves.
+        unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*mut Thread, usize) -> u64>(self.entry)(thread, entry as usize) }
+    }
+}
+
+pub(crate) fn load_arguments(code: &mut Assembler) {
+    dynasm!(code; .arch x64
+        ; mov rdi, [r15 + ARGUMENTS]
+        ; mov rsi, [r15 + ARGUMENTS + 8]
+        ; mov rdx, [r15 + ARGUMENTS + 16]
+        ; mov rcx, [r15 + ARGUMENTS + 24]
+        ; mov r8, [r15 + ARGUMENTS + 32]
+        ; mov r9, [r15 + ARGUMENTS + 40]
+    );
+}
+
+pub(crate) fn save_arguments(code: &mut Assembler) {
+    dynasm!(code; .arch x64
+        ; mov [r15 + ARGUMENTS], rdi
+        ; mov [r15 + ARGUMENTS + 8], rsi
+        ; mov [r15 + ARGUMENTS + 16], rdx
+        ; mov [r15 + ARGUMENTS + 24], rcx
+        ; mov [r15 + ARGUMENTS + 32], r8
+        ; mov [r15 + ARGUMENTS + 40], r9
+    );
+}
+
+pub(crate) fn generate() {
+    let mut code = Assembler::new(0);
+    let entry = code.offset().0;
+    dynasm!(code; .arch x64
+        ; push rbp
+        ; mov rbp, rsp
+        ; push r15
+        ; push QWORD [rdi + ANCHOR]
+        ; mov r15, rdi
+        ; mov rax, rsi
+        ;; load_arguments(&mut code)
+        ; call rax
+        ;; let entry_return = code.offset().0
+        ; pop QWORD [r15 + ANCHOR]
+        ; pop r15
+        ; pop rbp
+        ; ret
+
+        ; .align 16
+        ;; let interpret = code.offset().0
+        ;; save_arguments(&mut code)
+        ; mov esi, Mode::Enter as i32
+        ;; let interpret_rebuilt = code.offset().0
+        ; push rbp
+        ; mov rbp, rsp
+        ; run:
+        ; mov [r15 + ANCHOR], rbp
+        ; mov rdi, r15
+        ; mov rdx, rax
+        ; mov rax, QWORD interpreter::run as *const () as i64
+        ; call rax
+        ; cmp rdx, Next::THROW as i32
+        ; ja >call_compiled
+        ; pop rbp
+        ; je >throw
+        ; ret
+
+        ; call_compiled:
+        ; mov rax, rdx
+        ;; load_arguments(&mut code)
+        ; call rax
+        ;; let segment_return = code.offset().0
+        ; mov esi, Mode::Return as i32
+        ; jmp <run
+
+        ; throw:
+        ;; compiled::emit_throw_to_caller(&mut code)
+    );
+    let base = code_heap::add(&code.finalize().expect("every label is defined")).expect("the code heap is empty");
+    STUBS.get_or_init(|| Stubs {
+        entry: base + entry,
+        entry_return: base + entry_return,
+        interpret: (base + interpret) as u32,
+        interpret_rebuilt: base + interpret_rebuilt,
+        segment_return: base + segment_return,
+    });
+}

@@ -1,0 +1,128 @@
+//! Safepoints: stopping every thread where its references are known.
+//!
+//! A thread is either running Java or VM code, and polls, or it is safe: blocked or in native code. No lock that a
+//! running thread may wait for is ever held across a safepoint, so each running thread reaches a poll.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Thread;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Attached(*mut Thread);
+
+// SAFETY: another thread's state is touched only through atomics, or while that thread is stopped.
+unsafe impl Send for Attached {}
+
+/// Whoever stops the world holds this throughout.
+static THREADS: Mutex<Vec<Attached>> = Mutex::new(Vec::new());
+static STOPPING: AtomicBool = AtomicBool::new(false);
+static RESUME_LOCK: Mutex<()> = Mutex::new(());
+static RESUMED: Condvar = Condvar::new();
+
+pub(super) fn register(thread: &mut Thread) {
+    THREADS.lock().push(Attached(thread));
+    thread.leave_safe_state();
+}
+
+pub(super) fn unregister(thread: &mut Thread) {
+    thread.enter_safe_state();
+    let leaving = Attached(thread);
+    THREADS.lock().retain(|&attached| attached != leaving);
+}
+
+/// Every attached thread, all stopped but the caller.
+pub struct World<'a>(&'a [Attached]);
+
+impl World<'_> {
+    /// The caller's own thread is among them.
+    pub fn threads(&mut self) -> impl Iterator<Item = &mut Thread> {
+        // SAFETY: each is stopped, or is the caller, who gave up its own borrow.
+        self.0.iter().map(|attached| unsafe { &mut *attached.0 })
+    }
+}
+
+impl Thread {
+    /// From now until [`Thread::leave_safe_state`], the thread touches no object and no handle.
+    #[inline]
+    pub fn enter_safe_state(&mut self) {
+        self.is_safe.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub fn leave_safe_state(&mut self) {
+        self.is_safe.store(false, Ordering::SeqCst);
+        if STOPPING.load(Ordering::SeqCst) {
+            self.wait_for_resume();
+        }
+    }
+
+    pub fn is_in_safe_state(&self) -> bool {
+        self.is_safe.load(Ordering::Relaxed)
+    }
+
+    /// Runs something that may block or take long, and that touches no object. It must release the locks that it takes.
+    #[inline]
+    pub fn blocking<T>(&mut self, body: impl FnOnce() -> T) -> T {
+        self.enter_safe_state();
+        let result = body();
+        self.leave_safe_state();
+        result
+    }
+
+    #[inline]
+    pub(crate) fn safepoint_wanted(&self) -> bool {
+        self.stack_limit.load(Ordering::Relaxed) == usize::MAX
+    }
+
+    /// Stops here if another thread is stopping the world.
+    #[inline]
+    pub fn poll(&mut self) {
+        if STOPPING.load(Ordering::Acquire) {
+            self.wait_for_resume();
+        }
+    }
+
+    #[cold]
+    fn wait_for_resume(&mut self) {
+        while STOPPING.load(Ordering::SeqCst) {
+            self.enter_safe_state();
+            RESUMED.wait_while(&mut RESUME_LOCK.lock(), |()| STOPPING.load(Ordering::SeqCst));
+            self.is_safe.store(false, Ordering::SeqCst);
+        }
+    }
+
+    /// Runs `body` while no other thread runs Java or VM code. Objects may move before it starts.
+    pub fn stop_the_world<T>(&mut self, body: impl FnOnce(&mut World<'_>) -> T) -> T {
+        self.enter_safe_state();
+        let threads = THREADS.lock();
+        self.is_safe.store(false, Ordering::SeqCst);
+        let caller = Attached(self);
+        // SAFETY: a listed thread is alive, and only its atomics and constants are read while it runs.
+        let others = || threads.iter().filter(|&&attached| attached != caller).map(|attached| unsafe { &*attached.0 });
+
+        STOPPING.store(true, Ordering::SeqCst);
+        others().for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
+        others().for_each(wait_until_safe);
+        let result = body(&mut World(&threads));
+        others().for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
+
+        let guard = RESUME_LOCK.lock();
+        STOPPING.store(false, Ordering::SeqCst);
+        drop(guard);
+        RESUMED.notify_all();
+        result
+    }
+}
+
+fn wait_until_safe(thread: &Thread) {
+    for attempt in 0u32.. {
+        match attempt {
+            _ if thread.is_safe.load(Ordering::SeqCst) => return,
+            0..200 => std::hint::spin_loop(),
+            200..220 => std::thread::yield_now(),
+            _ => std::thread::sleep(std::time::Duration::from_micros(20)),
+        }
+    }
+}
