@@ -1,0 +1,142 @@
+//! Whole command lines, and the options that they produce.
+
+use rjvm_vm::options::Verify;
+
+use super::*;
+
+fn parse_with(line: &str, class_path: Option<&str>) -> Result<Request, Error> {
+    let root = tempfile::tempdir().unwrap();
+    let java_home_variable = Some(jdk::tests::fake_jdk(root.path(), "25"));
+    let jdks = jdk::Search { java_home_variable, ..jdk::Search::default() };
+    Request::parse(words(line), &Environment { class_path: class_path.map(String::from), jdks })
+}
+
+fn words(line: &str) -> Vec<OsString> {
+    line.split_whitespace().map(OsString::from).collect()
+}
+
+fn run_with(line: &str, class_path: Option<&str>) -> (Options, Program) {
+    match parse_with(line, class_path).unwrap() {
+        Request::Run(options, program) => (*options, program),
+        other => panic!("{line} gave {other:?}"),
+    }
+}
+
+fn run(line: &str) -> (Options, Program) {
+    run_with(line, None)
+}
+
+fn property<'a>(options: &'a Options, name: &str) -> Option<&'a str> {
+    options.properties.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+}
+
+#[test]
+fn what_follows_the_main_class_jar_or_module_is_the_programs() {
+    let rest = "-version --help -Xmx1x @file -- -jar";
+    let program = |start: &str| run(&format!("{start} {rest}")).1;
+    assert_eq!(program("a.Main"), Program::Class { name: "a.Main".into(), arguments: words(rest) });
+    assert_eq!(program("-jar -Da=b x.jar"), Program::Jar { path: "x.jar".into(), arguments: words(rest) });
+    for start in ["-m app/a.Main", "--module app/a.Main", "--module=app/a.Main"] {
+        assert_eq!(program(start), Program::Module { name: "app/a.Main".into(), arguments: words(rest) });
+    }
+    assert_eq!(program("--source 21 script"), Program::Source { arguments: words(&format!("script {rest}")) });
+}
+
+#[test]
+fn a_java_file_is_a_source_only_if_it_exists() {
+    assert!(matches!(run("Absent.java").1, Program::Class { .. }));
+    let file = tempfile::Builder::new().suffix(".java").tempfile().unwrap();
+    let (options, program) = run(&file.path().display().to_string());
+    assert_eq!(program, Program::Source { arguments: vec![file.path().into()] });
+    assert_eq!(property(&options, "jdk.module.addmods.0"), Some("ALL-DEFAULT"));
+}
+
+#[test]
+fn the_class_path_has_javas_precedence() {
+    for (line, variable, expected) in [
+        ("Main", None, "."),
+        ("-m app", None, ""),
+        ("Main", Some("env"), "env"),
+        ("-Djava.class.path=defined Main", Some("env"), "defined"),
+        ("-cp a -classpath b --class-path=c=d Main", Some("env"), "c=d"),
+        ("-cp a -jar x.jar", Some("env"), "x.jar"),
+    ] {
+        assert_eq!(property(&run_with(line, variable).0, "java.class.path"), Some(expected), "{line}");
+    }
+}
+
+#[test]
+fn options_become_properties() {
+    let (options, _) = run("-Da=1 -Da=2=3 -Dflag -p mods --add-opens m/p=n --add-opens=m/q=n -cp c -m app/Main x y");
+    for (name, value) in [
+        ("a", "2=3"),
+        ("flag", ""),
+        ("jdk.module.path", "mods"),
+        ("jdk.module.addopens.0", "m/p=n"),
+        ("jdk.module.addopens.1", "m/q=n"),
+        ("jdk.module.main", "app"),
+        ("sun.java.command", "app/Main x y"),
+    ] {
+        assert_eq!(property(&options, name), Some(value), "{name}");
+    }
+    let expected = "-Da=1 -Da=2=3 -Dflag --module-path=mods --add-opens=m/p=n --add-opens=m/q=n";
+    assert_eq!(options.input_arguments.join(" "), expected);
+}
+
+#[test]
+fn the_last_of_a_repeated_option_wins() {
+    let (options, _) = run("-Xmx1g -Xmx64m -Xms8m -Xss2m -Xcomp -Xint -Xverify -Xverify:none --stats --stats Main");
+    assert_eq!([options.max_heap, options.initial_heap, options.stack_size], [64 << 20, 8 << 20, 2 << 20].map(Some));
+    assert_eq!((options.mode, options.verify, options.stats), (ExecutionMode::Interpret, Verify::None, true));
+}
+
+#[test]
+fn assertion_rules_keep_their_order() {
+    let assertions = run("-da -ea -esa -dsa -da:a.b... -ea:a.b.C -da:... Main").0.assertions;
+    assert!(assertions.user_default && !assertions.system_default);
+    let rules: Vec<_> = assertions.rules.iter().map(|rule| (&*rule.name, rule.is_package, rule.enabled)).collect();
+    assert_eq!(rules, [("a.b", true, false), ("a.b.C", false, true), ("", true, false)]);
+}
+
+#[test]
+fn diagnostics() {
+    assert_eq!(run("--print-ir Main").0.print_ir.as_deref(), Some("*"));
+    assert_eq!(run("--print-ir=Foo.bar Main").0.print_ir.as_deref(), Some("Foo.bar"));
+    let (options, _) = run("--stress=gc,seed=7 Main");
+    assert!(options.stress.gc && !options.stress.deopt && options.stress.seed == 7 && options.verify_heap);
+    assert!(!run("--stress=deopt Main").0.verify_heap);
+}
+
+#[test]
+fn tuning_options_are_ignored() {
+    let (options, program) = run("-server -Xshare:off -Xmn8m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --version");
+    assert_eq!((options.mode, program), (ExecutionMode::Mixed, Program::Version { to_stdout: true }));
+}
+
+#[test]
+fn refusals_name_their_cause() {
+    for (line, expected) in [
+        ("", "Usage:"),
+        ("-Xfoo Main", "Unrecognized option: -Xfoo"),
+        ("--max-heap=1g Main", "Unrecognized option: --max-heap=1g"),
+        ("-XX:+Foo Main", "Unrecognized VM option 'Foo'"),
+        ("-XX:-UseCompressedOops Main", "Unrecognized VM option 'UseCompressedOops'"),
+        ("-cp", "-cp requires class path specification"),
+        ("-p -m app", "-p requires module path specification"),
+        ("-jar", "-jar requires jar file specification"),
+        ("--source 21 -jar x.jar", "-jar cannot be used with --source"),
+        ("-Xmx1x Main", "Invalid maximum heap size: -Xmx1x"),
+        ("-Xmx Main", "Invalid maximum heap size: -Xmx"),
+        ("-Xmx32g Main", "31 GiB"),
+        ("-Xms2g -Xmx1g Main", "larger value than the maximum"),
+        ("-Xss1k Main", "at least 136k"),
+        ("-D Main", "-D requires a property name"),
+        ("--stress=heat Main", "Invalid --stress=heat"),
+        ("--stress=seed=1 Main", "Invalid --stress=seed=1"),
+        ("--stats=yes Main", "--stats"),
+        ("@/no/such/file", "could not open `/no/such/file'"),
+    ] {
+        let message = parse_with(line, None).unwrap_err().to_string();
+        assert!(message.contains(expected), "{line}: {message}");
+    }
+}
