@@ -1,0 +1,6 @@
+//! The parts of the harness that compares Java programs with HotSpot.
+
+pub mod mode;
+pub mod oracle;
+pub mod program;
+pub mod report;

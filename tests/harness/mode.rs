@@ -1,0 +1,42 @@
+//! The ways in which the VM runs each program.
+
+use std::env;
+
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Default,
+    Interpreted,
+    Compiled,
+    Stress,
+}
+
+impl Mode {
+    /// Older JDKs differ in their library, not in the engine, so by default they get fewer modes.
+    pub fn for_jdk(is_newest: bool) -> &'static [Mode] {
+        if is_newest || env::var_os("RJVM_TEST_ALL_MODES").is_some() {
+            &[Mode::Default, Mode::Interpreted, Mode::Compiled, Mode::Stress]
+        } else {
+            &[Mode::Default, Mode::Stress]
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Mode::Default => "default",
+            Mode::Interpreted => "xint",
+            Mode::Compiled => "xcomp",
+            Mode::Stress => "stress",
+        }
+    }
+
+    pub fn option(self) -> Option<String> {
+        match self {
+            Mode::Default => None,
+            Mode::Interpreted => Some("-Xint".into()),
+            Mode::Compiled => Some("-Xcomp".into()),
+            Mode::Stress => {
+                Some(format!("--stress=gc,deopt,seed={}", env::var("RJVM_TEST_SEED").as_deref().unwrap_or("1")))
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The test programs, and what their header comments ask for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Hash)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+pub struct Program {
+    /// `area/Class`
+    pub name: String,
+    pub class: String,
+    pub source: Source,
+    /// `// options:`, given to both VMs.
+    pub options: Vec<String>,
+    /// `// release:`, the oldest JDK that can compile and run it.
+    pub release: u16,
+    /// `// exit:`, the status that HotSpot must end with. Without it, two broken runs could agree.
+    pub exit: i32,
+}
+
+impl Program {
+    fn new(source: Source) -> Self {
+        let stem = |path: &Path| path.file_stem().expect("a named file").to_string_lossy().into_owned();
+        let class = stem(&source.path);
+        let name = format!("{}/{class}", stem(source.path.parent().expect("a folder")));
+        let header = |key: &str| {
+            let mut comments = source.text.lines().map_while(|line| line.strip_prefix("// "));
+            comments.find_map(|comment| Some(comment.strip_prefix(key)?.strip_prefix(':')?.trim()))
+        };
+        let number = |key| header(key).map(|n| n.parse().unwrap_or_else(|_| panic!("{name}: {key} is not a number")));
+        let options = header("options").unwrap_or_default().split_whitespace().map(String::from).collect();
+        let (release, exit): (u16, u16) = (number("release").unwrap_or(0), number("exit").unwrap_or(0));
+        Self { name, class, source, options, release, exit: exit.into() }
+    }
+}
+
+pub fn programs() -> Vec<Program> {
+    children(&tests_folder().join("programs")).iter().flat_map(|area| sources(area)).map(Program::new).collect()
+}
+
+/// Classes that every program may use.
+pub fn support() -> Vec<Source> {
+    sources(&tests_folder().join("support"))
+}
+
+fn tests_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
+}
+
+fn sources(folder: &Path) -> Vec<Source> {
+    let files = children(folder).into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "java"));
+    files.map(|path| Source { text: fs::read_to_string(&path).expect("a UTF-8 source file"), path }).collect()
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut paths: Vec<_> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+    paths.sort();
+    paths
+}

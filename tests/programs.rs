@@ -1,0 +1,42 @@
+//! Runs each program under `programs/` and compares its stdout and exit status with HotSpot's. See docs/testing.md.
+
+mod common;
+mod harness;
+
+use std::process::ExitCode;
+
+use harness::mode::Mode;
+use harness::oracle::Oracle;
+use harness::program::{self, Program};
+use harness::report;
+use libtest_mimic::{Arguments, Failed, Trial};
+
+fn main() -> ExitCode {
+    // Trials run on other threads and share these until the process ends.
+    let (programs, support): (&[_], &[_]) = (program::programs().leak(), program::support().leak());
+    let mut trials = Vec::new();
+    for (index, jdk) in common::jdks().into_iter().enumerate() {
+        let oracle: &Oracle = Box::leak(Box::new(Oracle::new(jdk, programs, support)));
+        for &mode in Mode::for_jdk(index == 0) {
+            trials.extend(oracle.programs.iter().map(|&program| {
+                let name = format!("jdk{}::{}::{}", oracle.jdk.release, mode.name(), program.name);
+                Trial::test(name, move || compare(oracle, mode, program))
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn compare(oracle: &Oracle, mode: Mode, program: &Program) -> Result<(), Failed> {
+    let expected = oracle.expected_output(program)?;
+    let mut command = common::rjvm(&oracle.jdk);
+    let outcome = oracle.run(command.args(mode.option()), program)?;
+    let problem = if outcome.stdout != expected {
+        format!("stdout differs:\n{}", report::difference(&expected, &outcome.stdout))
+    } else if outcome.code() != Some(program.exit) {
+        format!("HotSpot exits with {}", program.exit)
+    } else {
+        return Ok(());
+    };
+    Err(report::failure(&problem, &command, &outcome))
+}
