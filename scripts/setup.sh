@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what a Debian or Ubuntu machine with Rust lacks.
+
+# Runs apt-get as root.
+apt_get() {
+    local sudo=()
+    if ((EUID != 0)); then sudo=(sudo); fi
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get "$@" >&2
+}
+
+# Prepares apt to install what $1 describes.
+refresh_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "Please install $1: this script can only do so with apt-get." >&2
+        exit 1
+    fi
+    echo "Installing $1." >&2
+    if [[ -z ${packages_refreshed:-} ]]; then
+        # One unreachable source need not matter; if it does, the installation says so.
+        apt_get update || true
+        packages_refreshed=yes
+    fi
+}
+
+install_packages() {
+    refresh_packages "$*"
+    apt_get install --yes --no-install-recommends "$@"
+}
+
+# Whether $1 is a JDK of a supported release, with its compiler.
+is_usable_jdk() {
+    [[ -x $1/bin/javac ]] && grep -Eqs '^JAVA_VERSION="(17|21|25)[."-]' "$1/release"
+}
+
+# Sets JAVA_HOME to a usable JDK, if there is one.
+find_jdk() {
+    local home on_path
+    on_path=$(readlink -f "$(command -v javac)" || true)
+    for home in "${JAVA_HOME:-}" "${on_path%/bin/javac}" /usr/lib/jvm/*; do
+        if is_usable_jdk "$home"; then
+            export JAVA_HOME=$home
+            return
+        fi
+    done
+    return 1
+}
+
+install_jdk() {
+    local release
+    refresh_packages "OpenJDK 17, 21 or 25"
+    for release in 25 21 17; do
+        if apt_get install --simulate "openjdk-$release-jdk-headless" 2>/dev/null; then
+            install_packages "openjdk-$release-jdk-headless"
+            find_jdk
+            return
+        fi
+    done
+    echo "apt offers no OpenJDK 17, 21 or 25. Install one and set JAVA_HOME." >&2
+    exit 1
+}
+
+install_build_tools() {
+    if ! command -v cargo >/dev/null; then
+        echo "Please install Rust 1.95 or later: https://rustup.rs" >&2
+        exit 1
+    fi
+    if ! command -v cc >/dev/null || [[ $(cc -print-file-name=crt1.o) != /* ]]; then
+        install_packages gcc libc6-dev
+    fi
+    find_jdk || install_jdk
+}
