@@ -186,7 +186,8 @@ impl Slot {
         Self(self.0 + count * REFERENCE_SIZE)
     }
 
-    /// The cell itself, for ordered and atomic accesses. Follow a store with [`Mutator::remember`](crate::Mutator::remember).
+    /// The cell itself, for ordered and atomic accesses.
+    /// Follow a store with [`Mutator::remember`](crate::Mutator::remember).
     #[inline(always)]
     pub fn atomic(self) -> &'static AtomicU32 {
         word_at(self.0)
