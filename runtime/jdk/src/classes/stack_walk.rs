@@ -1,0 +1,243 @@
+//! `StackWalker`: the stack is noted once, and handed to the JDK in batches of frame objects.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use rjvm_vm::exception::{Exception, Result, Thrown};
+use rjvm_vm::interpreter::Body;
+use rjvm_vm::known::{KnownClass, KnownMethod};
+use rjvm_vm::metadata::{Annotations, Class, Method};
+use rjvm_vm::objects::{Handle, Value, string};
+use rjvm_vm::stack::{self, JavaFrame};
+use rjvm_vm::threads::Thread;
+
+use super::either::either;
+use super::{fields, reflection, stack_trace};
+use crate::export::exports;
+use crate::invoke::member_name;
+use crate::release;
+
+// The modes of `StackStreamFactory`.
+const CLASSES_ONLY: i32 = 0x2;
+const FINDS_CALLER: i32 = 0x4;
+const SHOWS_HIDDEN: i32 = 0x20;
+const WANTS_VALUES: i32 = 0x100;
+
+// `MemberName`'s flags, which a `ClassFrameInfo` shares.
+const IS_METHOD: i32 = 0x1_0000;
+const IS_CONSTRUCTOR: i32 = 0x2_0000;
+const IS_CALLER_SENSITIVE: i32 = 0x10_0000;
+const IS_HIDDEN: i32 = 0x40_0000;
+
+const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
+
+static CONSUME: KnownMethod = KnownMethod::new(WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;");
+static RESOLVED_METHOD: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
+fields!("java/lang/invoke/ResolvedMethodName" { TARGET = "vmtarget", HOLDER = "vmholder" });
+fields!("java/lang/ClassFrameInfo" { CLASS_OR_METHOD = "classOrMemberName", FLAGS = "flags" });
+fields!("java/lang/StackFrameInfo" { BODY = "vmBody", BCI = "bci", MEMBER_NAME = "memberName", NAME = "name", TYPE = "type" });
+
+thread_local! {
+    /// The frames still to come in each walk under way, the innermost last. A walk's anchor is its index plus one.
+    static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+}
+
+exports! {
+    JVM_CallStackWalk => either(release::walks_continuations(), walk_in_scope, walk),
+    JVM_MoreStackWalk => either(release::has_class_frame_info(), next_count, next_end),
+    JVM_SetStackWalkContinuation => |thread: &mut Thread| Err::<(), _>(refuse_continuation(thread)),
+    JVM_InitStackTraceElement => describe_info,
+    JVM_ExpandStackFrameInfo => expand_info,
+}
+
+/// The part of the JDK's array that a batch may fill.
+#[derive(Clone, Copy)]
+struct Buffer {
+    array: Handle,
+    start: i32,
+    room: i32,
+}
+
+impl Buffer {
+    fn new(array: Handle, size: i32, start: i32) -> Self {
+        // With `ClassFrameInfo`, the size came to include the reserved elements before `start`.
+        Self { array, start, room: if release::has_class_frame_info() { size - start } else { size } }
+    }
+}
+
+fn refuse_continuation(thread: &mut Thread) -> Thrown {
+    thread.throw(Exception::UnsupportedOperationException, "walking the stack of a continuation is not supported")
+}
+
+#[expect(clippy::too_many_arguments, reason = "jvm.h fixes them")]
+fn walk_in_scope(
+    thread: &mut Thread,
+    walker: Handle,
+    mode: i32,
+    skip: i32,
+    _scope: Option<Handle>,
+    continuation: Option<Handle>,
+    size: i32,
+    start: i32,
+    array: Handle,
+) -> Result<Value> {
+    match continuation {
+        Some(_) => Err(refuse_continuation(thread)),
+        None => walk(thread, walker, mode, skip, size, start, array),
+    }
+}
+
+fn walk(
+    thread: &mut Thread,
+    walker: Handle,
+    mode: i32,
+    skip: i32,
+    size: i32,
+    start: i32,
+    array: Handle,
+) -> Result<Value> {
+    if mode & WANTS_VALUES != 0 {
+        return Err(thread.throw(Exception::UnsupportedOperationException, "LiveStackFrame is not supported"));
+    }
+    let frames = visible_frames(thread, mode, skip as usize);
+    let anchor = WALKS.with_borrow_mut(|walks| {
+        walks.push(frames.into_iter());
+        walks.len() as i64
+    });
+    let result = fill_batch(thread, mode, anchor, Buffer::new(array, size, start)).and_then(|count| {
+        CONSUME.call(
+            thread,
+            &[walker.into(), anchor.into(), skip.into(), count.into(), start.into(), (start + count).into()],
+        )
+    });
+    WALKS.with_borrow_mut(Vec::pop);
+    result
+}
+
+fn is_walker(class: Class) -> bool {
+    class.name.is("java/lang/StackWalker") || class.ancestry().take(2).any(|class| class.name.is(WALKER))
+}
+
+fn visible_frames(thread: &Thread, mode: i32, mut skip: usize) -> Vec<JavaFrame> {
+    let shows_hidden = mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
+    let mut frames = Vec::with_capacity(32);
+    let mut in_walker = true;
+    stack::walk(thread, |frame| {
+        let method = frame.method();
+        in_walker = in_walker && is_walker(method.class);
+        if !in_walker && skip > 0 {
+            skip -= 1;
+        } else if !in_walker && method.handle_intrinsic.is_none() && (shows_hidden || !method.is_hidden()) {
+            frames.push(frame);
+        }
+        ControlFlow::Continue(())
+    });
+    frames
+}
+
+#[expect(clippy::too_many_arguments, reason = "jvm.h fixes them")]
+fn next_count(
+    thread: &mut Thread,
+    _walker: Handle,
+    mode: i32,
+    anchor: i64,
+    _last_count: i32,
+    size: i32,
+    start: i32,
+    array: Handle,
+) -> Result<i32> {
+    fill_batch(thread, mode, anchor, Buffer::new(array, size, start))
+}
+
+fn next_end(
+    thread: &mut Thread,
+    _walker: Handle,
+    mode: i32,
+    anchor: i64,
+    size: i32,
+    start: i32,
+    array: Handle,
+) -> Result<i32> {
+    Ok(start + fill_batch(thread, mode, anchor, Buffer::new(array, size, start))?)
+}
+
+/// Says how many frames it filled in.
+fn fill_batch(thread: &mut Thread, mode: i32, anchor: i64, buffer: Buffer) -> Result<i32> {
+    let Buffer { array, start, room } = buffer;
+    if (start + room) as usize > array.length() {
+        return Err(thread.throw(Exception::IllegalArgumentException, "not enough space in buffers"));
+    }
+    for count in 0..room {
+        let next = WALKS.with_borrow_mut(|walks| walks.get_mut((anchor - 1) as usize).map(Iterator::next));
+        let next = next.ok_or_else(|| thread.throw(Exception::InternalError, "doStackWalk: corrupted buffers"))?;
+        let Some(frame) = next else { return Ok(count) };
+        let method = frame.method();
+        if mode & FINDS_CALLER != 0 && count == 0 && method.annotations().contains(Annotations::CALLER_SENSITIVE) {
+            let name = format!("{}.{}{}", method.class, method.name, method.descriptor);
+            let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
+            return Err(thread.throw(Exception::UnsupportedOperationException, message));
+        }
+        thread.scope(|thread| fill_element(thread, mode, array, (start + count) as usize, frame))?;
+    }
+    Ok(room)
+}
+
+fn fill_element(thread: &mut Thread, mode: i32, array: Handle, index: usize, frame: JavaFrame) -> Result<()> {
+    let (method, classes_only) = (frame.method(), mode & CLASSES_ONLY != 0);
+    if classes_only && !release::has_class_frame_info() {
+        array.set_element(thread, index, method.class.mirror());
+        return Ok(());
+    }
+    let info = array.element(thread, index);
+    let info = thread.non_null(info)?;
+    if !classes_only {
+        info.set(BODY.get(), frame.body.id());
+        info.set(BCI.get(), frame.bci);
+    }
+    if !release::has_class_frame_info() {
+        let name = info.get_object(thread, MEMBER_NAME.get()).expect("the constructor makes a MemberName");
+        return member_name::init_method(thread, name, method);
+    }
+    let subject = if classes_only { method.class.mirror() } else { resolved_method(thread, method)? };
+    info.set_object(thread, CLASS_OR_METHOD.get(), subject);
+    info.set(FLAGS.get(), info.get::<i32>(FLAGS.get()) | flags(method));
+    Ok(())
+}
+
+fn resolved_method(thread: &mut Thread, method: Method) -> Result<Handle> {
+    let resolved = reflection::blank(thread, &RESOLVED_METHOD)?;
+    resolved.set(TARGET.get(), method.id());
+    resolved.set_object(thread, HOLDER.get(), method.class.mirror());
+    Ok(resolved)
+}
+
+fn flags(method: Method) -> i32 {
+    let kind = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let sensitive = if method.annotations().contains(Annotations::CALLER_SENSITIVE) { IS_CALLER_SENSITIVE } else { 0 };
+    let hidden = if method.is_hidden() { IS_HIDDEN } else { 0 };
+    i32::from(method.access.0) | kind | sensitive | hidden
+}
+
+/// The frame that a `StackFrameInfo` was filled in for.
+fn frame_of(thread: &mut Thread, info: Handle) -> Result<JavaFrame> {
+    // SAFETY: only `fill_element` writes the field.
+    let body = unsafe { Body::from_id(info.get(BODY.get())) };
+    let body = body.ok_or_else(|| thread.throw(Exception::InternalError, "the StackFrameInfo was never filled in"))?;
+    Ok(JavaFrame { body, bci: info.get(BCI.get()) })
+}
+
+fn describe_info(thread: &mut Thread, element: Handle, info: Handle) -> Result<()> {
+    let frame = frame_of(thread, info)?;
+    stack_trace::describe(thread, element, frame)
+}
+
+fn expand_info(thread: &mut Thread, info: Handle) -> Result<()> {
+    let method = frame_of(thread, info)?.method();
+    for (field, text) in [(NAME.get(), method.name), (TYPE.get(), method.descriptor)] {
+        if info.get_object(thread, field).is_none() {
+            let text = string::intern_mutf8(thread, &text)?;
+            info.set_object(thread, field, text);
+        }
+    }
+    Ok(())
+}
