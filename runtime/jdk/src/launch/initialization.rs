@@ -1,0 +1,90 @@
+//! The JDK's own initialisation, in the order that its classes count on.
+
+use rjvm_vm::backtrace::{self, BACKTRACE};
+use rjvm_vm::compiled;
+use rjvm_vm::exception::{CAUSE, Result, message_of};
+use rjvm_vm::known::{self, KnownClass, KnownField, KnownMethod};
+use rjvm_vm::objects::Handle;
+use rjvm_vm::threads::Thread;
+
+use crate::jni;
+use crate::system::{crash, signals, threads};
+
+static SYSTEM: KnownClass = KnownClass::new("java/lang/System");
+static MODULE: KnownClass = KnownClass::new("java/lang/Module");
+static REFLECTED_METHOD: KnownClass = KnownClass::new("java/lang/reflect/Method");
+static FINALIZER: KnownClass = KnownClass::new("java/lang/ref/Finalizer");
+
+/// Their initialisers depend on each other, so two threads that began them at once could deadlock.
+static METHOD_HANDLE_CORE: [KnownClass; 4] = [
+    KnownClass::new("java/lang/invoke/MethodHandle"),
+    KnownClass::new("java/lang/invoke/ResolvedMethodName"),
+    KnownClass::new("java/lang/invoke/MemberName"),
+    KnownClass::new("java/lang/invoke/MethodHandleNatives"),
+];
+
+static START_SYSTEM: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
+static START_MODULES: KnownMethod = KnownMethod::new("java/lang/System", "initPhase2", "(ZZ)I");
+static START_SYSTEM_LOADER: KnownMethod = KnownMethod::new("java/lang/System", "initPhase3", "()V");
+
+/// `false` if the module system refused its options, which the JDK has then explained.
+pub(super) fn initialize_jdk(thread: &mut Thread) -> Result<bool> {
+    thread.load_first_classes()?;
+    compiled::start();
+    jni::libraries::load_core(thread)?;
+
+    // `String` turns on `COMPACT_STRINGS` itself, as the VM's own strings assume.
+    initialize_all(thread, [&known::STRING, &SYSTEM, &known::CLASS])?;
+    describe_machine(thread)?;
+    threads::create_main(thread)?;
+    initialize_all(thread, [&MODULE, &REFLECTED_METHOD, &FINALIZER])?;
+    START_SYSTEM.call(thread, &[])?;
+    thread.prepare_for_exhaustion()?;
+    initialize_all(thread, &METHOD_HANDLE_CORE)?;
+
+    let (on_stderr, with_stack_trace) = (false, false);
+    if START_MODULES.call(thread, &[on_stderr.into(), with_stack_trace.into()])?.int() != 0 {
+        return Ok(false);
+    }
+    START_SYSTEM_LOADER.call(thread, &[])?;
+    signals::start_dispatcher(thread)?;
+    Ok(true)
+}
+
+fn initialize_all<'a>(thread: &mut Thread, classes: impl IntoIterator<Item = &'a KnownClass>) -> Result<()> {
+    classes.into_iter().try_for_each(|class| class.initialized(thread).map(drop))
+}
+
+/// Overwrites the zeros that `UnsafeConstants` starts with. Zero is right for its byte order and its cache flush size.
+fn describe_machine(thread: &mut Thread) -> Result<()> {
+    const NAME: &str = "jdk/internal/misc/UnsafeConstants";
+    static CONSTANTS: KnownClass = KnownClass::new(NAME);
+    static ADDRESS_SIZE: KnownField = KnownField::new(NAME, "ADDRESS_SIZE0");
+    static PAGE_SIZE: KnownField = KnownField::new(NAME, "PAGE_SIZE");
+    static UNALIGNED_ACCESS: KnownField = KnownField::new(NAME, "UNALIGNED_ACCESS");
+
+    let statics = CONSTANTS.initialized(thread)?.mirror();
+    statics.set(ADDRESS_SIZE.get(), size_of::<usize>() as i32);
+    // SAFETY: a query with no preconditions.
+    statics.set(PAGE_SIZE.get(), unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as i32);
+    statics.set(UNALIGNED_ACCESS.get(), u8::from(true));
+    Ok(())
+}
+
+/// An exception and its causes, without the help of a JDK that may be unable to print.
+pub(super) fn describe_failure(thread: &mut Thread, exception: Handle) -> String {
+    /// Causes can form a cycle.
+    const MAX_CAUSES: usize = 8;
+    let mut parts = Vec::new();
+    let mut next = Some(exception);
+    while let Some(exception) = next.filter(|_| parts.len() <= MAX_CAUSES) {
+        let message = message_of(thread, exception).map(|message| format!(": {message}")).unwrap_or_default();
+        let mut lines = vec![format!("{}{message}", exception.class())];
+        if let Some(record) = exception.get_object(thread, BACKTRACE.get()) {
+            lines.extend(backtrace::frames(thread, record).into_iter().map(crash::describe_frame));
+        }
+        parts.push(lines.join("\n"));
+        next = exception.get_object(thread, CAUSE.get()).filter(|cause| !cause.is_same(exception));
+    }
+    parts.join("\nCaused by: ")
+}

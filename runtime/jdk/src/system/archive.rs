@@ -1,0 +1,55 @@
+//! Class data sharing: the answers of a VM that neither maps nor writes one of HotSpot's archives.
+
+use rjvm_vm::exception::{Exception, Result};
+use rjvm_vm::native::NativeClass;
+use rjvm_vm::natives;
+use rjvm_vm::objects::Value;
+use rjvm_vm::threads::Thread;
+
+use super::nothing_to_do;
+use crate::export::exports;
+
+pub const NATIVES: &[NativeClass] = natives! {
+    "jdk/internal/misc/CDS" {
+        "getCDSConfigStatus()I" => |_: &mut Thread| JVM_GetCDSConfigStatus(),
+        "getRandomSeedForDumping()J" => |_: &mut Thread| JVM_GetRandomSeedForDumping(),
+        "initializeFromArchive(Ljava/lang/Class;)V" => nothing_to_do,
+        "isDumpingArchive0()Z" => is_in_use,
+        "isDumpingClassList0()Z" => is_in_use,
+        "isSharingEnabled0()Z" => is_in_use,
+    }
+};
+
+exports! {
+    JVM_DefineArchivedModules => refuse,
+    JVM_DumpClassListToFile => refuse,
+    JVM_DumpDynamicArchive => refuse,
+    JVM_InitializeFromArchive => nothing_to_do,
+    JVM_IsCDSDumpingEnabled => is_in_use,
+    JVM_IsDumpingClassList => is_in_use,
+    JVM_IsSharingEnabled => is_in_use,
+    JVM_LogLambdaFormInvoker => nothing_to_do,
+    JVM_LookupLambdaProxyClassFromArchive => |_: &mut Thread| Value::NULL,
+    JVM_NeedsClassInitBarrierForCDS => is_in_use,
+    JVM_RegisterLambdaProxyClassForArchiving => nothing_to_do,
+}
+
+fn is_in_use(_: &mut Thread) -> bool {
+    false
+}
+
+fn refuse(thread: &mut Thread) -> Result<()> {
+    Err(thread.throw(Exception::UnsupportedOperationException, "rjvm-jit does not use class data sharing archives"))
+}
+
+/// A bit for each way in which an archive is being used or written.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetCDSConfigStatus() -> i32 {
+    0
+}
+
+/// Zero tells the JDK to pick a seed of its own.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetRandomSeedForDumping() -> i64 {
+    0
+}

@@ -1,0 +1,54 @@
+//! The wall clock and the monotonic clock.
+
+use rjvm_vm::native::NativeClass;
+use rjvm_vm::natives;
+use rjvm_vm::threads::Thread;
+
+use super::nothing_to_do;
+use crate::export::exports;
+
+pub(super) const NANOS_PER_SECOND: i64 = 1_000_000_000;
+
+pub const NATIVES: &[NativeClass] = natives! {
+    "java/lang/System" {
+        "currentTimeMillis()J" => current_time_millis,
+        "nanoTime()J" => nano_time,
+    }
+    "jdk/internal/misc/VM" {
+        "initialize()V" => nothing_to_do,
+        "getNanoTimeAdjustment(J)J" => nanos_since,
+    }
+};
+
+exports! {
+    JVM_CurrentTimeMillis => current_time_millis,
+    JVM_NanoTime => nano_time,
+    JVM_GetNanoTimeAdjustment => |thread: &mut Thread, _class: *const (), second: i64| nanos_since(thread, second),
+}
+
+fn read(clock: libc::clockid_t) -> libc::timespec {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only to `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time
+}
+
+fn current_time_millis(_: &mut Thread) -> i64 {
+    let now = read(libc::CLOCK_REALTIME);
+    now.tv_sec * 1000 + now.tv_nsec / 1_000_000
+}
+
+fn nano_time(_: &mut Thread) -> i64 {
+    let now = read(libc::CLOCK_MONOTONIC);
+    now.tv_sec * NANOS_PER_SECOND + now.tv_nsec
+}
+
+/// The time since this second of the epoch, or -1 to ask for a nearer second.
+fn nanos_since(_: &mut Thread, second: i64) -> i64 {
+    const MAX_SECONDS: u64 = 1 << 32;
+    let now = read(libc::CLOCK_REALTIME);
+    if now.tv_sec.abs_diff(second) >= MAX_SECONDS {
+        return -1;
+    }
+    (now.tv_sec - second) * NANOS_PER_SECOND + now.tv_nsec
+}

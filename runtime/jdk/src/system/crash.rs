@@ -1,0 +1,98 @@
+//! What the VM says before it dies of a fault or of a bug of its own.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::ffi::{c_int, c_void};
+use std::fmt::Display;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rjvm_vm::stack::{self, JavaFrame};
+use rjvm_vm::threads::Thread;
+
+use super::signals;
+
+pub(super) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+/// What a shell reports for an aborted process, such as a crashed HotSpot.
+const CRASH_STATUS: c_int = 128 + libc::SIGABRT;
+const MAX_FRAMES: usize = 64;
+const REPORT_STACK_BYTES: usize = 256 << 10;
+
+/// The thread that recovers from its own panics, by declining the method.
+const COMPILER_THREAD: &str = "compiler";
+
+static IS_REPORTING: AtomicBool = AtomicBool::new(false);
+
+pub fn report_panics_and_faults() {
+    let describe_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        describe_panic(panic);
+        if std::thread::current().name() != Some(COMPILER_THREAD) {
+            print_java_stack();
+            std::process::abort();
+        }
+    }));
+    let handler: unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) = report_fault;
+    for signal in FAULTS {
+        // SAFETY: the handler has the form for `SA_SIGINFO`. `SA_NODEFER` lets it catch a fault of its own.
+        unsafe {
+            signals::set_handler(signal, handler as usize, libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER)
+        };
+    }
+}
+
+/// Gives the calling thread, for good, a signal stack with room for a Rust backtrace.
+/// Other threads have the small one that the standard library gives them.
+pub fn reserve_report_stack() {
+    let memory = Box::leak(Box::<[u8]>::new_uninit_slice(REPORT_STACK_BYTES));
+    let stack = libc::stack_t { ss_sp: memory.as_mut_ptr().cast(), ss_flags: 0, ss_size: memory.len() };
+    // SAFETY: the memory is never freed, nor used for anything else.
+    unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
+}
+
+/// A line of a stack trace.
+pub fn describe_frame(frame: JavaFrame) -> String {
+    let method = frame.method();
+    let place = match frame.line() {
+        _ if method.is_native() => "Native Method".to_owned(),
+        Some(line) => format!("line {line}"),
+        None => format!("bytecode {}", frame.bci),
+    };
+    format!("\tat {}.{}({place})", method.class, method.name)
+}
+
+/// Unlike `eprintln`, it does not panic when stderr is closed.
+pub(super) fn print(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Nothing here is sure to work in a broken process, so the surest facts come first.
+unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    if !IS_REPORTING.swap(true, Ordering::Relaxed) {
+        // SAFETY: the kernel passes both structures.
+        let (address, registers) =
+            unsafe { ((*info).si_addr(), &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs) };
+        let (name, pc) = (signals::name_of(signal), registers[libc::REG_RIP as usize]);
+        print(format_args!("rjvm-jit: fatal error: {name} at pc {pc:#x}, fault address {address:p}"));
+        let backtrace = Backtrace::capture();
+        if backtrace.status() == BacktraceStatus::Captured {
+            print(backtrace);
+        }
+        print_java_stack();
+    }
+    // SAFETY: it ends the process at once.
+    unsafe { libc::_exit(CRASH_STATUS) }
+}
+
+fn print_java_stack() {
+    // SAFETY: the thread will never resume, so nothing else uses its state. A torn stack at worst faults.
+    let Some(thread) = (unsafe { Thread::current().as_ref() }) else { return };
+    print("Java stack, as of its last call into the VM:");
+    let mut depth = 0;
+    stack::walk(thread, |frame| {
+        print(describe_frame(frame));
+        depth += 1;
+        if depth < MAX_FRAMES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+}
