@@ -127,6 +127,22 @@ impl Thread {
         self.construct(constructor, message.map(Value::from).as_slice())
     }
 
+    #[cold]
+    pub fn throw_division_by_zero(&mut self) -> Thrown {
+        self.throw(Exception::ArithmeticException, "/ by zero")
+    }
+
+    #[cold]
+    pub fn throw_out_of_bounds(&mut self, index: i32, length: u32) -> Thrown {
+        self.throw(Exception::ArrayIndexOutOfBoundsException, format_args!("Index {index} out of bounds for length {length}"))
+    }
+
+    #[cold]
+    pub fn throw_class_cast(&mut self, actual: Class, target: Class) -> Thrown {
+        let homes = self.scope(|thread| actual.describe_homes(thread, target));
+        self.throw(Exception::ClassCastException, format_args!("class {actual} cannot be cast to class {target} ({homes})"))
+    }
+
     /// The object, or a `NullPointerException`.
     #[inline]
     pub fn non_null(&mut self, object: Option<Handle>) -> Result<Handle> {

@@ -39,6 +39,10 @@ impl KnownClass {
         self.if_loaded().unwrap_or_else(|| panic!("{} is not loaded", self.name))
     }
 
+    pub fn is(&self, class: Class) -> bool {
+        self.class.get().map_or_else(|| class.loader.is_boot() && class.name.is(self.name), |known| known == class)
+    }
+
     pub fn load(&self, thread: &mut Thread) -> Result<Class> {
         match self.class.get() {
             Some(class) => Ok(class),
@@ -63,6 +67,10 @@ pub struct KnownField {
 impl KnownField {
     pub const fn new(class: &'static str, name: &'static str) -> Self {
         Self { class: KnownClass::new(class), name, field: MetaCell::empty() }
+    }
+
+    pub fn class(&self) -> &KnownClass {
+        &self.class
     }
 
     /// `None` if this release of the JDK lacks it.

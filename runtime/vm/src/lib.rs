@@ -18,6 +18,7 @@ pub mod objects;
 pub mod options;
 mod release;
 pub mod stack;
+pub mod statistics;
 mod stubs;
 pub mod threads;
 

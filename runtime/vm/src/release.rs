@@ -10,3 +10,8 @@ fn at_least(release: u16) -> bool {
 pub(crate) fn describes_missing_fields() -> bool {
     at_least(21)
 }
+
+/// A platform thread's status, group, priority and the like are in `Thread.holder`.
+pub(crate) fn threads_have_field_holders() -> bool {
+    at_least(19)
+}

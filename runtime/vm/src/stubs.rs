@@ -85,17 +85,23 @@ pub(crate) fn generate() {
         ; mov rax, rsi
         ;; load_arguments(&mut code)
         ; call rax
-        ;; let entry_return = code.offset().0
+    );
+    let entry_return = code.offset().0;
+    dynasm!(code; .arch x64
         ; pop QWORD [r15 + ANCHOR]
         ; pop r15
         ; pop rbp
         ; ret
 
         ; .align 16
-        ;; let interpret = code.offset().0
+    );
+    let interpret = code.offset().0;
+    dynasm!(code; .arch x64
         ;; save_arguments(&mut code)
         ; mov esi, Mode::Enter as i32
-        ;; let interpret_rebuilt = code.offset().0
+    );
+    let interpret_rebuilt = code.offset().0;
+    dynasm!(code; .arch x64
         ; push rbp
         ; mov rbp, rsp
         ; run:
@@ -114,7 +120,9 @@ pub(crate) fn generate() {
         ; mov rax, rdx
         ;; load_arguments(&mut code)
         ; call rax
-        ;; let segment_return = code.offset().0
+    );
+    let segment_return = code.offset().0;
+    dynasm!(code; .arch x64
         ; mov esi, Mode::Return as i32
         ; jmp <run
 

@@ -157,9 +157,15 @@ impl Loader {
         let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
         let is_interface = file.access.contains(Access::INTERFACE);
         let symbol = |index| Symbol::new(pool.utf8(index));
-        let declared: Vec<_> = (file.methods.iter())
+        let mut declared: Vec<_> = (file.methods.iter())
             .map(|member| vtable::Declared { name: symbol(member.name), descriptor: symbol(member.descriptor), access: member.access })
             .collect();
+        if name.is("java/security/AccessController") {
+            // The VM carries this out itself, because it must know the arguments of the calls under way.
+            for method in declared.iter_mut().filter(|method| method.name.is("executePrivileged")) {
+                method.access = method.access | Access::NATIVE;
+            }
+        }
         let subclass = vtable::Subclass { superclass, loader: self, package, is_final: file.access.contains(Access::FINAL) };
         let plan = if is_interface { Ok(Plan::without_slots(declared.len())) } else { subclass.plan(&declared) };
         let plan = plan.map_err(|method| {

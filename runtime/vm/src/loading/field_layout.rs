@@ -14,7 +14,7 @@ pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
         b"java/lang/ClassLoader" => &[("vmLoader", "I")],
         b"java/lang/Module" => &[("vmModule", "I")],
         b"java/lang/StackFrameInfo" => &[("vmBody", "I")],
-        b"java/lang/invoke/MemberName" => &[("vmtarget", "I"), ("vmindex", "I")],
+        b"java/lang/invoke/MemberName" => &[("vmtarget", "I")],
         b"java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "I")],
         _ => &[],
     }

@@ -55,9 +55,9 @@ pub(crate) fn set_module(thread: &mut Thread, class: Class) {
 
 /// The mirror's own references and the class's static ones.
 pub(crate) fn for_each_slot(class: Class, mut visit: impl FnMut(Slot)) {
-    let own = known::CLASS.loaded().fields.iter().filter(|field| !field.is_static()).collect::<smallvec::SmallVec<[_; 32]>>();
+    let own = known::CLASS.loaded().fields.as_slice().iter().filter(|field| !field.is_static());
     let statics = class.fields.as_slice().iter().filter(|field| field.is_static());
-    for field in own.into_iter().chain(statics).filter(|field| field.basic_type == BasicType::Reference) {
+    for field in own.chain(statics).filter(|field| field.basic_type == BasicType::Reference) {
         visit(class.mirror.slot(field.offset as usize));
     }
 }

@@ -2,6 +2,7 @@
 
 mod allocation;
 pub mod array_copy;
+pub mod boxing;
 mod handle;
 mod identity;
 pub mod mirror;

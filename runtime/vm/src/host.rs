@@ -1,0 +1,31 @@
+//! The memory and processors that this process may use.
+
+use std::fs;
+use std::path::Path;
+
+/// The machine's memory, or the tightest limit of the process's control groups.
+pub fn memory_limit() -> usize {
+    // SAFETY: `sysconf` only reads.
+    let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let limits = groups.lines().filter_map(memory_group).flat_map(|(mount, group, file)| {
+        let limit = move |folder: &Path| fs::read_to_string(Path::new(mount).join(folder).join(file)).ok()?.trim().parse().ok();
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(limit)
+    });
+    limits.fold(physical, usize::min)
+}
+
+/// For a line of `/proc/self/cgroup` that governs memory: the mount, the group, and the file with its limit.
+fn memory_group(line: &str) -> Option<(&'static str, &str, &'static str)> {
+    match line.split_once(':')?.1.split_once(':')? {
+        ("", group) => Some(("/sys/fs/cgroup", group, "memory.max")),
+        ("memory", group) => Some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    }
+}
+
+/// By affinity and control-group quota, as first seen.
+pub fn processor_count() -> usize {
+    static COUNT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+}

@@ -1,0 +1,191 @@
+//! One version of a method's code, in the form that the interpreter runs. Frames refer to a body, not to a method.
+
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
+
+use rjvm_classfile::{Code, Handler, MethodBody, inline_subroutines};
+
+use super::instruction::{Instruction, Op, SwitchCase};
+use super::translate::{self, Translation};
+use crate::compiled::BodyState;
+use crate::metadata::{Meta, MetaSlice, Method, Pool};
+use crate::statistics;
+
+/// Classes from this version on have no `jsr` or `ret`.
+const NO_SUBROUTINES_MAJOR: u16 = 51;
+
+pub type Body = Meta<BodyData>;
+
+/// Counts events down, and asks for attention when a grant is used up. Races may lose counts.
+#[repr(C)]
+#[derive(Default)]
+pub struct Counter {
+    remaining: AtomicI32,
+    granted: AtomicU32,
+}
+
+impl Counter {
+    /// Counts one event, unless that has to be left to the slow path.
+    #[inline(always)]
+    pub(super) fn try_count(&self) -> bool {
+        let remaining = self.remaining.load(Ordering::Relaxed);
+        if remaining > 0 {
+            self.remaining.store(remaining - 1, Ordering::Relaxed);
+        }
+        remaining > 0
+    }
+
+    /// Counts one event, and says whether the grant was used up.
+    pub(super) fn count(&self) -> bool {
+        let is_due = !self.try_count();
+        self.granted.store(self.granted.load(Ordering::Relaxed).saturating_add(is_due.into()), Ordering::Relaxed);
+        is_due
+    }
+
+    pub fn total(&self) -> u32 {
+        self.granted.load(Ordering::Relaxed).saturating_sub(self.remaining.load(Ordering::Relaxed) as u32)
+    }
+
+    /// Lets exactly this many more events pass unseen. Calls poll only when theirs run out, so keep it to thousands.
+    pub fn grant(&self, events: u16) {
+        self.granted.store(self.total().saturating_add(events.into()), Ordering::Relaxed);
+        self.remaining.store(events.into(), Ordering::Relaxed);
+    }
+}
+
+pub(super) struct CatchEntry {
+    pub handler: Handler,
+    /// The index of its first instruction.
+    pub target: u32,
+    pub entered: AtomicBool,
+}
+
+/// Its instructions follow it in the arena.
+#[repr(C, align(16))]
+pub struct BodyData {
+    pub calls: Counter,
+    pub loops: Counter,
+    pub method: Method,
+    pub pool: Pool,
+    /// The `Code` attribute, with subroutines inlined. Empty if the method has none.
+    code: &'static [u8],
+    /// The bytecode index of each slot.
+    pub(super) bcis: MetaSlice<u16>,
+    pub(super) catches: MetaSlice<CatchEntry>,
+    /// In registers, the header of the next frame included.
+    pub(super) frame_size: u16,
+    /// How many slots come before the first bytecode's. No handler covers them, and they run before the lock is held.
+    pub(super) prologue: u8,
+    is_profiling: AtomicBool,
+    pub compiled: BodyState,
+}
+
+impl Method {
+    /// The method's current version. Its class is linked.
+    #[inline]
+    pub fn body(self) -> Body {
+        self.existing_body().unwrap_or_else(|| self.create_body())
+    }
+
+    /// Its current version, if it has ever been called or compiled.
+    #[inline]
+    pub fn existing_body(self) -> Option<Body> {
+        self.current_body.get()
+    }
+
+    #[cold]
+    fn create_body(self) -> Body {
+        let (pool, arena) = (self.pool(), &self.class.loader.data().arena);
+        let mut code = self.attributes().and_then(|attributes| attributes.find(b"Code")).unwrap_or_default();
+        if pool.major < NO_SUBROUTINES_MAJOR && !code.is_empty() {
+            match inline_subroutines(pool.constants(), Code::new(code)) {
+                Ok(inlined) => code = inlined.map_or(code, |inlined| arena.copy(&inlined).as_slice()),
+                Err(error) => crate::fatal(format_args!("cannot run {self}: {error}")),
+            }
+        }
+        let Translation { slots, bcis, switches, catches, frame_size, prologue } = translate::translate(self, method_body(self, pool, code));
+        let vacancy = arena.vacancy(size_of_val(&slots[..]));
+        let body = vacancy.fill(BodyData {
+            calls: Counter::default(),
+            loops: Counter::default(),
+            method: self,
+            pool,
+            code,
+            bcis: arena.copy(&bcis),
+            catches: arena.collect(catches.into_iter()),
+            frame_size,
+            prologue,
+            is_profiling: AtomicBool::new(false),
+            compiled: BodyState::default(),
+        });
+        let address = |index: u32| body.instruction(index as usize) as u32;
+        // SAFETY: the vacancy has room for the slots, which no other thread can see yet.
+        unsafe { slots.as_ptr().copy_to_nonoverlapping(body.instruction(0).cast_mut(), slots.len()) };
+        for (_, instruction) in body.instructions_from(0) {
+            let op = instruction.op();
+            if matches!(op, Op::Goto | Op::GotoLoop) || op.is_conditional_branch() {
+                instruction.quicken(op, address(instruction.x()));
+            } else if matches!(op, Op::TableSwitch | Op::LookupSwitch) {
+                let cases = switches[instruction.x() as usize].iter();
+                let cases = cases.map(|&(key, target)| SwitchCase { key, target: address(target), count: AtomicU32::new(0) });
+                instruction.quicken(op, arena.collect(cases).address());
+            }
+        }
+        statistics::METHODS_RUN.add(1);
+        self.current_body.publish(body)
+    }
+}
+
+fn method_body(method: Method, pool: Pool, code: &'static [u8]) -> Option<MethodBody<'static>> {
+    (!code.is_empty()).then(|| MethodBody {
+        pool: pool.constants(),
+        code: Code::new(code),
+        descriptor: method.descriptor.bytes(),
+        is_static: method.is_static(),
+    })
+}
+
+impl Body {
+    pub fn method_body(self) -> Option<MethodBody<'static>> {
+        method_body(self.method, self.pool, self.code)
+    }
+
+    pub fn code(self) -> Option<Code<'static>> {
+        self.method_body().map(|body| body.code)
+    }
+
+    /// Whether it is in tier 1.
+    #[inline]
+    pub fn is_profiling(self) -> bool {
+        self.is_profiling.load(Ordering::Relaxed)
+    }
+
+    pub fn start_profiling(self) {
+        self.is_profiling.store(true, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn instruction(self, index: usize) -> *const Instruction {
+        (self.address() + size_of::<BodyData>() + index * size_of::<Instruction>()) as *const Instruction
+    }
+
+    pub(super) fn index_of(self, instruction: *const Instruction) -> usize {
+        (instruction as usize - self.instruction(0) as usize) / size_of::<Instruction>()
+    }
+
+    /// Each instruction with its index, from the one at `index` on.
+    pub(super) fn instructions_from(self, mut index: usize) -> impl Iterator<Item = (usize, &'static Instruction)> {
+        std::iter::from_fn(move || {
+            // SAFETY: the index is within the body, at the start of an instruction.
+            let next = (index < self.bcis.len()).then(|| (index, unsafe { &*self.instruction(index) }))?;
+            index += next.1.op().slots();
+            Some(next)
+        })
+    }
+
+    /// The instruction that does the work of the bytecode at `bci`, if that needs one.
+    pub(super) fn instruction_for(self, bci: u32) -> Option<&'static Instruction> {
+        let first = self.bcis.partition_point(|&earlier| u32::from(earlier) < bci).max(self.prologue.into());
+        let at_bci = self.instructions_from(first).take_while(|&(index, _)| u32::from(self.bcis[index]) == bci);
+        at_bci.map(|(_, instruction)| instruction).find(|instruction| !matches!(instruction.op(), Op::Loop | Op::Move | Op::Const))
+    }
+}

@@ -1,0 +1,133 @@
+//! What the interpreter learns as it runs. It is kept in the instructions, from a method's first call on.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rjvm_classfile::Instruction as Bytecode;
+
+use super::Body;
+use super::instruction::{Instruction, Op, SwitchCase, flag};
+use crate::metadata::{Class, ClassData, Meta, MetaCell};
+
+/// A site's `y` is 0, the one class that it has seen, or this bit with the id of a [`ClassCounts`] (0 in tier 0).
+const SEVERAL: u32 = 1;
+
+#[derive(Default)]
+struct ClassCounts {
+    rows: [(MetaCell<ClassData>, AtomicU32); 2],
+    others: AtomicU32,
+}
+
+/// What one bytecode has done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SiteProfile {
+    pub taken: u32,
+    pub not_taken: u32,
+    /// It began to link.
+    pub reached: bool,
+    /// Receivers, or operands of a type test. The only class of a site that has seen no other has a count of 1.
+    pub classes: [Option<(Class, u32)>; 2],
+    pub other_classes: u32,
+    pub null_seen: bool,
+    /// An exception arose in it or passed through it.
+    pub threw: bool,
+}
+
+#[inline(always)]
+pub(super) fn bump(count: &AtomicU32) {
+    count.store(count.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
+}
+
+/// The low half of `y` counts a branch's jumps, and the high half its falls.
+#[inline(always)]
+pub(super) fn count_branch(branch: &Instruction, taken: bool) {
+    // SAFETY: each half of the word is used only as a counter, and races merely lose counts.
+    let count = unsafe { std::sync::atomic::AtomicU16::from_ptr(branch.y.as_ptr().cast::<u16>().add(usize::from(!taken))) };
+    count.store(count.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
+}
+
+#[inline(always)]
+pub(super) fn note_class(site: &Instruction, class: Class, body: impl FnOnce() -> Body) {
+    if site.y() != class.id() {
+        note_another_class(site, class, body());
+    }
+}
+
+#[inline(never)]
+fn note_another_class(site: &Instruction, class: Class, body: Body) {
+    match site.y() {
+        0 => site.y.store(class.id(), Ordering::Relaxed),
+        _ if !body.is_profiling() => site.y.store(SEVERAL, Ordering::Relaxed),
+        seen => counts_of(seen).unwrap_or_else(|| start_counting(site, seen, body)).count(class),
+    }
+}
+
+fn counts_of(seen: u32) -> Option<Meta<ClassCounts>> {
+    // SAFETY: only the id of a `ClassCounts` is stored with that bit.
+    (seen & SEVERAL != 0).then(|| unsafe { Meta::from_id(seen & !SEVERAL) }).flatten()
+}
+
+fn sole_class(seen: u32) -> Option<Class> {
+    // SAFETY: without that bit, only the id of a class is stored.
+    (seen & SEVERAL == 0).then(|| unsafe { Class::from_id(seen) }).flatten()
+}
+
+#[cold]
+fn start_counting(site: &Instruction, seen: u32, body: Body) -> Meta<ClassCounts> {
+    let counts = body.pool.class.loader.arena.add(ClassCounts::default());
+    if let Some(first) = sole_class(seen) {
+        // The site has seen only this class so far, in about as many runs as its method has had.
+        counts.rows[0].0.set(first);
+        counts.rows[0].1.store(body.calls.total().clamp(1, 64), Ordering::Relaxed);
+    }
+    site.y.store(counts.id() | SEVERAL, Ordering::Release);
+    counts
+}
+
+impl ClassCounts {
+    #[inline]
+    fn count(&self, class: Class) {
+        let row = self.rows.iter().find(|(seen, _)| seen.get().unwrap_or_else(|| seen.publish(class)) == class);
+        bump(row.map_or(&self.others, |(_, count)| count));
+    }
+}
+
+impl Body {
+    pub fn site_profile(self, bci: u32) -> SiteProfile {
+        let Some(site) = self.instruction_for(bci) else { return SiteProfile { reached: true, ..SiteProfile::default() } };
+        let (op, y) = (site.op(), site.y.load(Ordering::Acquire));
+        let mut profile = SiteProfile {
+            reached: site.has(flag::REACHED),
+            null_seen: site.has(flag::NULL_SEEN),
+            threw: site.has(flag::THREW),
+            ..SiteProfile::default()
+        };
+        if op.is_conditional_branch() {
+            (profile.taken, profile.not_taken) = (y & 0xffff, y >> 16);
+        } else if op.slots() == 2 || matches!(op, Op::CheckCast | Op::InstanceOf) {
+            if let Some(counts) = counts_of(y) {
+                profile.classes = counts.rows.each_ref().map(|(class, count)| Some((class.get()?, count.load(Ordering::Relaxed).max(1))));
+                profile.other_classes = counts.others.load(Ordering::Relaxed);
+            } else {
+                profile.classes[0] = sole_class(y).map(|class| (class, 1));
+                profile.other_classes = y & SEVERAL;
+            }
+        }
+        profile
+    }
+
+    /// How often the switch at `bci` went to `target`, by any of its cases.
+    pub fn switch_count(self, bci: u32, target: u32) -> u32 {
+        let (Some(site), Some((Bytecode::Switch(switch), _))) = (self.instruction_for(bci), self.code().map(|code| code.decode(bci))) else {
+            return 0;
+        };
+        let targets = switch.cases().map(|(_, target)| target).chain([switch.default()]);
+        // SAFETY: the instruction for a switch bytecode is a switch.
+        let cases = unsafe { SwitchCase::all_of(site) }.iter().zip(targets).filter(|&(_, to)| to == target);
+        cases.fold(0, |total, (case, _)| total.saturating_add(case.count.load(Ordering::Relaxed)))
+    }
+
+    /// Whether an exception ever entered the handler that starts at `bci`.
+    pub fn handler_entered(self, bci: u32) -> bool {
+        self.catches.iter().any(|entry| entry.handler.handler == bci && entry.entered.load(Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,71 @@
+//! Finding the handler of an exception among a segment's frames.
+
+use std::sync::atomic::Ordering;
+
+use super::frame::Frame;
+use super::instruction::flag;
+use super::operands::Registers;
+use crate::metadata::Class;
+use crate::threads::{Thread, monitor};
+
+/// Pops frames until one catches the pending exception, and says whether one did before the segment ran out.
+#[cold]
+pub(super) fn unwind(thread: &mut Thread) -> bool {
+    loop {
+        let frame = thread.interpreter.top().expect("a segment has a frame");
+        if !frame.is_replaced() && frame.index() >= frame.body().prologue.into() {
+            frame.instruction().mark(flag::THREW);
+            if catch(thread, frame) {
+                return true;
+            }
+            release_method_lock(thread, frame);
+        }
+        thread.interpreter.set_top(frame.caller());
+        if frame.starts_segment() {
+            return false;
+        }
+    }
+}
+
+fn registers(frame: Frame) -> Registers {
+    let body = frame.body();
+    let sized = body.code().and_then(|code| Registers::new(body.method, code.max_locals, code.max_stack));
+    sized.unwrap_or_else(|| Registers::without_code(body.method))
+}
+
+fn catch(thread: &mut Thread, frame: Frame) -> bool {
+    let (body, bci) = (frame.body(), frame.bci());
+    for entry in body.catches.iter().filter(|entry| entry.handler.covers(bci)) {
+        if entry.handler.catch_type == 0 || is_instance(thread, frame, entry.handler.catch_type) {
+            entry.entered.store(true, Ordering::Relaxed);
+            let exception = thread.pending_exception.take().expect("an exception is pending");
+            frame.set(registers(frame).stack(0), exception.bits().into());
+            frame.set_position(body.instruction(entry.target as usize));
+            return true;
+        }
+    }
+    false
+}
+
+/// If the class cannot be resolved, that error takes the exception's place.
+fn is_instance(thread: &mut Thread, frame: Frame, catch_type: u16) -> bool {
+    thread.scope(|thread| {
+        let exception = thread.take_exception().expect("an exception is pending");
+        frame.body().pool.resolve_class(thread, catch_type).is_ok_and(|caught: Class| {
+            let _ = thread.throw_object(exception);
+            exception.is_instance_of(caught)
+        })
+    })
+}
+
+/// If the lock is not held, that error takes the exception's place.
+fn release_method_lock(thread: &mut Thread, frame: Frame) {
+    // Only a synchronized method's prologue is more than its `Enter`.
+    let Some(lock) = (frame.body().prologue > 1).then(|| frame.object(registers(frame).lock())).flatten() else { return };
+    thread.scope(|thread| {
+        let (lock, exception) = (thread.handle(lock), thread.take_exception().expect("an exception is pending"));
+        if monitor::exit(thread, lock).is_ok() {
+            let _ = thread.throw_object(exception);
+        }
+    });
+}

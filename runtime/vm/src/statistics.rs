@@ -1,0 +1,52 @@
+//! The counts and times that `--stats` prints.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::loading::Loader;
+use crate::metadata::Arena;
+use crate::{code_heap, compiled, vm};
+
+pub struct Count(AtomicU64);
+
+impl Count {
+    pub const fn zero() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub(crate) static CLASSES_VERIFIED: Count = Count::zero();
+pub(crate) static METHODS_RUN: Count = Count::zero();
+
+/// Classes that came from class files.
+pub fn classes_loaded() -> usize {
+    Loader::all().into_iter().flat_map(Loader::defined_classes).filter(|class| class.pool().is_some()).count()
+}
+
+pub fn report() {
+    let heap = vm().heap.statistics();
+    let collections = |totals: rjvm_heap::CollectionTotals| format!("{} in {:.1?}", totals.count, totals.time);
+    let kib = |bytes: usize| format!("{} KiB", bytes >> 10);
+    let mut lines = vec![
+        ("run time", format!("{:.1?}", vm().started.elapsed())),
+        ("classes loaded", classes_loaded().to_string()),
+        ("classes verified", CLASSES_VERIFIED.get().to_string()),
+        ("methods translated", METHODS_RUN.get().to_string()),
+    ];
+    lines.extend(compiled::statistics());
+    lines.extend([
+        ("minor collections", collections(heap.minor)),
+        ("full collections", collections(heap.full)),
+        ("heap in use", kib(heap.total().used)),
+        ("metadata", kib(Arena::total_size())),
+        ("code heap", kib(code_heap::used())),
+    ]);
+    eprint!("{}", lines.iter().map(|(name, value)| format!("{name:<28}{value}\n")).collect::<String>());
+}
