@@ -51,10 +51,6 @@ exports! {
     JVM_GetInheritedAccessControlContext => inherited_context,
 }
 
-/// Passing an object to a native method is all that it takes to make it exist.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_EnsureMaterializedForStackWalk_func() {}
-
 fn execute<const CHECKED: bool>(
     thread: &mut Thread,
     action: Handle,
