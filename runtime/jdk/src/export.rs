@@ -17,31 +17,59 @@ impl Env {
         Self(&raw mut thread.jni_functions)
     }
 
-    /// Runs `body` as VM code, and gives its result in the form that C expects in an integer register.
-    /// If it throws, the exception stays pending and the result is 0.
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    /// # Safety
+    /// This is the calling thread's environment. In native code, the caller touches no object through the thread.
+    #[inline]
+    pub unsafe fn thread<'a>(self) -> &'a mut Thread {
+        // SAFETY: an environment is a field of its thread, which no one else is using.
+        unsafe { &mut *self.0.byte_sub(offset_of!(Thread, jni_functions)).cast::<Thread>() }
+    }
+
+    /// Runs `body` as VM code. The handles that it makes become local references of the C caller.
     ///
     /// # Safety
     /// This is the calling thread's environment, and the thread is in native code.
     #[inline]
+    pub unsafe fn transition<T>(self, body: impl FnOnce(&mut Thread) -> T) -> T {
+        // SAFETY: the thread is VM code before `body` sees it.
+        let thread = unsafe { self.thread() };
+        if thread.critical_depth == 0 {
+            thread.leave_safe_state();
+        }
+        let result = body(thread);
+        if thread.critical_depth == 0 {
+            thread.enter_safe_state();
+        }
+        result
+    }
+
+    /// Runs `body` as VM code, and gives its result in the form that C expects in an integer register.
+    /// If it throws, the exception stays pending and the result is 0.
+    ///
+    /// # Safety
+    /// As for [`Env::transition`].
+    #[inline]
     pub unsafe fn enter(self, body: impl FnOnce(&mut Thread) -> Result<Value>) -> u64 {
-        // SAFETY: an environment is a field of its thread, which no one else is using.
-        let thread = unsafe { &mut *self.0.byte_sub(offset_of!(Thread, jni_functions)).cast::<Thread>() };
-        thread.leave_safe_state();
-        let mark = thread.handle_mark();
-        let result = body(thread).unwrap_or(Value::Void);
-        let bits = match result {
-            Value::Object(Some(object)) => {
-                let object = object.raw();
-                thread.release_handles(mark);
-                thread.handle(object).cell() as u64
-            }
-            other => {
-                thread.release_handles(mark);
-                other.to_bits()
+        let scoped = |thread: &mut Thread| {
+            let mark = thread.handle_mark();
+            match body(thread).unwrap_or(Value::Void) {
+                Value::Object(Some(object)) => {
+                    let object = object.raw();
+                    thread.release_handles(mark);
+                    thread.handle(object).cell() as u64
+                }
+                other => {
+                    thread.release_handles(mark);
+                    other.to_bits()
+                }
             }
         };
-        thread.enter_safe_state();
-        bits
+        // SAFETY: as the caller says.
+        unsafe { self.transition(scoped) }
     }
 }
 
