@@ -1,0 +1,157 @@
+//! A method's basic blocks, and the normal and exceptional edges between them.
+
+use std::ops::Range;
+
+use crate::{BitSet, Code};
+
+/// A run of instructions that is entered only at its start, and that the same handlers cover throughout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Block {
+    pub start: u32,
+    /// The bci after the last instruction.
+    pub end: u32,
+    /// The bci of the last instruction.
+    pub last: u32,
+    pub is_handler: bool,
+    /// A branch, switch or exception can lead here; otherwise only the block before can.
+    pub is_target: bool,
+    /// An edge, normal or exceptional, leads here from this block or a later one in reverse postorder. Every cycle
+    /// has such a block.
+    pub is_loop_header: bool,
+    /// A branch or switch at this bci or a later one leads here.
+    pub is_backward_target: bool,
+    pub is_reachable: bool,
+    /// Where this block's successors begin in `Graph::edges`, where its handlers begin, and where those end.
+    edges: [u32; 3],
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Graph {
+    pub blocks: Vec<Block>,
+    edges: Vec<u32>,
+    /// The reachable blocks in reverse postorder; empty if there is only one.
+    order: Vec<u32>,
+}
+
+impl Graph {
+    /// `code` must decode, and its branches and handlers must be at instructions.
+    pub fn of(code: Code) -> Self {
+        let mut graph = Self { blocks: split(code), edges: Vec::new(), order: Vec::new() };
+        graph.blocks[0].is_reachable = true;
+        graph.connect(code);
+        if !graph.edges.is_empty() {
+            graph.search();
+        }
+        graph
+    }
+
+    pub fn block_at(&self, bci: u32) -> usize {
+        self.blocks.partition_point(|block| block.end <= bci)
+    }
+
+    pub fn successors(&self, block: usize) -> &[u32] {
+        &self.edges[self.edge_range(block, 0, 1)]
+    }
+
+    pub fn handlers(&self, block: usize) -> &[u32] {
+        &self.edges[self.edge_range(block, 1, 2)]
+    }
+
+    fn edge_range(&self, block: usize, from: usize, to: usize) -> Range<usize> {
+        let edges = &self.blocks[block].edges;
+        edges[from] as usize..edges[to] as usize
+    }
+
+    pub fn reverse_postorder(&self) -> &[u32] {
+        if self.order.is_empty() { &[0] } else { &self.order }
+    }
+
+    fn connect(&mut self, code: Code) {
+        let handlers: Vec<_> = code.handlers().map(|handler| (handler, self.block_at(handler.handler))).collect();
+        for &(_, target) in &handlers {
+            self.blocks[target].is_handler = true;
+            self.blocks[target].is_target = true;
+        }
+        let mut listed = BitSet::new(self.blocks.len());
+        for index in 0..self.blocks.len() {
+            let block = self.blocks[index];
+            let (last, _) = code.decode(block.last);
+            let first_successor = self.edges.len();
+            if last.falls_through() && index + 1 < self.blocks.len() {
+                self.edges.push(index as u32 + 1);
+            }
+            for bci in last.targets() {
+                let target = self.block_at(bci);
+                self.blocks[target].is_target = true;
+                self.blocks[target].is_backward_target |= bci <= block.last;
+                self.edges.push(target as u32);
+            }
+            let first_handler = self.drop_repeats(first_successor, &mut listed);
+            let covering = handlers.iter().filter(|(handler, _)| handler.covers(block.start));
+            self.edges.extend(covering.map(|&(_, target)| target as u32));
+            let end = self.drop_repeats(first_handler, &mut listed);
+            self.blocks[index].edges = [first_successor as u32, first_handler as u32, end as u32];
+        }
+    }
+
+    /// Keeps the first of each edge from `first` on, and returns the new length. `listed` is empty before and after.
+    fn drop_repeats(&mut self, first: usize, listed: &mut BitSet) -> usize {
+        if self.edges.len() > first + 1 {
+            self.edges.extract_if(first.., |&mut target| !listed.insert(target as usize)).for_each(drop);
+            self.edges[first..].iter().for_each(|&target| listed.remove(target as usize));
+        }
+        self.edges.len()
+    }
+
+    /// Finds the order, the reachable blocks and the loop headers, depth first.
+    fn search(&mut self) {
+        let mut finished = BitSet::new(self.blocks.len());
+        let mut path = Vec::with_capacity(self.blocks.len());
+        self.order.reserve(self.blocks.len());
+        path.push((0, self.edge_range(0, 0, 2)));
+        while let Some((block, edges)) = path.last_mut() {
+            // Taking edges from the last keeps the order close to that of the bytecode, with handlers at the end.
+            let Some(edge) = edges.next_back() else {
+                finished.insert(*block);
+                self.order.push(*block as u32);
+                path.pop();
+                continue;
+            };
+            let target = self.edges[edge] as usize;
+            if std::mem::replace(&mut self.blocks[target].is_reachable, true) {
+                self.blocks[target].is_loop_header |= !finished.contains(target);
+            } else {
+                path.push((target, self.edge_range(target, 0, 2)));
+            }
+        }
+        self.order.reverse();
+    }
+}
+
+fn split(code: Code) -> Vec<Block> {
+    let length = code.bytecode.len();
+    let (mut starts, mut ends) = (BitSet::new(length), BitSet::new(length + 1));
+    ends.insert(length);
+    for handler in code.handlers() {
+        for boundary in [handler.start, handler.end, handler.handler] {
+            ends.insert(boundary as usize);
+        }
+    }
+    let mut instructions = code.instructions();
+    while let Some((bci, instruction)) = instructions.next() {
+        starts.insert(bci as usize);
+        if !instruction.falls_through() || instruction.branch_target().is_some() {
+            ends.insert(instructions.next_bci() as usize);
+            instruction.targets().for_each(|target| _ = ends.insert(target as usize));
+        }
+    }
+    ends.remove(0);
+    let mut blocks = Vec::with_capacity(ends.iter().count());
+    let mut start = 0;
+    for end in ends.iter() {
+        let last = (start..end).rfind(|&bci| starts.contains(bci)).expect("a branch into an instruction");
+        blocks.push(Block { start: start as u32, end: end as u32, last: last as u32, ..Block::default() });
+        start = end;
+    }
+    blocks
+}

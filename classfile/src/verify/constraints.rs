@@ -1,0 +1,121 @@
+//! The static constraints on code (JVMS 4.9.1), which hold for unreachable instructions too.
+
+use super::ClassHierarchy;
+use super::fault::{Fault, Verdict, require};
+use super::types::{Reference, Types};
+use crate::class::version;
+use crate::decode::{opcode, switch_operands};
+use crate::descriptor::{MAX_DIMENSIONS, dimensions};
+use crate::pool::tag;
+use crate::{BitSet, Code, ConstantPool, Instruction, InvokeKind, Kind, MethodDescriptor, Switch};
+
+/// Checks each instruction, branch and handler. Returns where instructions begin, with the end of the code.
+pub(super) fn check<H: ClassHierarchy>(types: &mut Types<H>, code: Code) -> Verdict<H::Error, BitSet> {
+    let length = code.bytecode.len() as u32;
+    let mut boundaries = BitSet::new(length as usize + 1);
+    let mut branches = smallvec::SmallVec::<[(u32, u32); 32]>::new();
+    let mut bci = 0;
+    while bci < length {
+        let (instruction, next) = code.try_decode(bci).ok_or_else(|| Fault::rejected("Bad instruction").at(bci))?;
+        check_instruction(types.pool, code, &instruction, bci).map_err(|fault| fault.at(bci))?;
+        instruction.targets().for_each(|target| branches.push((bci, target)));
+        boundaries.insert(bci as usize);
+        bci = next;
+    }
+    if let Some(&(bci, _)) = branches.iter().find(|&&(_, target)| !boundaries.contains(target as usize)) {
+        return Err(Fault::rejected("Illegal target of jump or branch").at(bci));
+    }
+    boundaries.insert(length as usize);
+    for row in code.handlers() {
+        if let Some(bci) = [row.start, row.end, row.handler].into_iter().find(|&bci| !boundaries.contains(bci as usize))
+        {
+            return Err(Fault::malformed("Illegal exception table offset").at(bci));
+        }
+        let caught = caught_type(types, row.catch_type);
+        if !types.is_subtype(caught, Reference::THROWABLE)? {
+            return Err(Fault::rejected("Catch type is not a subclass of Throwable").at(row.handler));
+        }
+    }
+    Ok(boundaries)
+}
+
+pub(super) fn caught_type<H: ClassHierarchy>(types: &mut Types<H>, catch_type: u16) -> Reference {
+    if catch_type == 0 { Reference::THROWABLE } else { types.class_at(catch_type) }
+}
+
+#[inline]
+fn check_instruction<E>(pool: ConstantPool, code: Code, instruction: &Instruction, bci: u32) -> Verdict<E> {
+    use Instruction::*;
+    let bytes = &code.bytecode[bci as usize..];
+    let local = |slot: u16, kind: Kind| {
+        require!(usize::from(slot) + kind.slots() <= code.max_locals.into(), "Illegal local variable number");
+        Ok(())
+    };
+    let class_dimensions =
+        |index: u16| check_entry(pool.tag(index) == tag::CLASS, index).map(|()| dimensions(pool.class_name(index)));
+    match *instruction {
+        Load(kind, slot) | Store(kind, slot) => local(slot, kind)?,
+        Increment(slot, _) => local(slot, Kind::Int)?,
+        Jsr(_) | Ret(_) if pool.major() > version::JAVA_6 => return Err(Fault::rejected("Bad instruction")),
+        Ret(slot) => local(slot, Kind::Reference)?,
+        Ldc(index) => {
+            let kind = pool.loadable_kind(index);
+            let is_too_new = pool.tag(index) == tag::CLASS && pool.major() < version::JAVA_5;
+            check_entry(kind != Kind::Top && kind.is_wide() == (bytes[0] == opcode::LDC2_W) && !is_too_new, index)?;
+        }
+        GetStatic(index) | PutStatic(index) | GetField(index) | PutField(index) => {
+            check_entry(pool.tag(index) == tag::FIELD, index)?;
+            let is_class = class_dimensions(pool.operand(index, 0))? == 0;
+            require!(is_class, "Expecting reference to class at constant pool index {index}");
+        }
+        Invoke(kind, index) => check_call(pool, kind, index, bytes)?,
+        New(index) => {
+            require!(class_dimensions(index)? == 0, "Illegal use of new on an array class");
+        }
+        NewObjectArray(index) => {
+            require!(class_dimensions(index)? < MAX_DIMENSIONS, "Array with too many dimensions");
+        }
+        MultiNewArray(index, count) => {
+            let is_legal = (1..=class_dimensions(index)?).contains(&count.into());
+            require!(is_legal, "Illegal dimension in multianewarray instruction");
+        }
+        CheckCast(index) | InstanceOf(index) => _ = class_dimensions(index)?,
+        Switch(switch) => check_switch(pool, switch, &code.bytecode[bci as usize + 1..switch_operands(bci)])?,
+        _ => {}
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_entry<E>(is_right: bool, index: u16) -> Verdict<E> {
+    require!(is_right, "Illegal type at constant pool entry {index}");
+    Ok(())
+}
+
+fn check_call<E>(pool: ConstantPool, kind: InvokeKind, index: u16, bytes: &[u8]) -> Verdict<E> {
+    let is_right = match (kind, pool.tag(index)) {
+        (InvokeKind::Virtual | InvokeKind::Special | InvokeKind::Static, tag::METHOD) => true,
+        (InvokeKind::Special | InvokeKind::Static, tag::INTERFACE_METHOD) => pool.major() >= version::JAVA_8,
+        (InvokeKind::Interface, tag::INTERFACE_METHOD) | (InvokeKind::Dynamic, tag::INVOKE_DYNAMIC) => true,
+        _ => false,
+    };
+    check_entry(is_right, index)?;
+    let (name, descriptor) = pool.name_and_type(pool.operand(index, 1));
+    let is_constructor_call = || kind == InvokeKind::Special && name == b"<init>" && descriptor.ends_with(b")V");
+    require!(name[0] != b'<' || is_constructor_call(), "Illegal call to internal method");
+    if kind == InvokeKind::Interface {
+        let slots = MethodDescriptor::new(descriptor).parameter_slots() + 1;
+        require!(usize::from(bytes[3]) == slots, "Inconsistent args count operand in invokeinterface");
+        require!(bytes[4] == 0, "Fourth operand byte of invokeinterface must be zero");
+    } else if kind == InvokeKind::Dynamic {
+        require!(bytes[3..5] == [0, 0], "Third and fourth operand bytes of invokedynamic must be zero");
+    }
+    Ok(())
+}
+
+fn check_switch<E>(pool: ConstantPool, switch: Switch, padding: &[u8]) -> Verdict<E> {
+    let is_padded = pool.major() >= version::JAVA_7 || padding.iter().all(|&byte| byte == 0);
+    require!(is_padded, "Nonzero padding byte in lookupswitch or tableswitch");
+    require!(switch.cases().is_sorted_by(|before, after| before.0 < after.0), "Bad lookupswitch instruction");
+    Ok(())
+}
