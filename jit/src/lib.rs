@@ -1,1 +1,21 @@
-//! The compiler: bytecode to SSA to Cranelift IR to relocatable machine code.
+//! The compiler: a method, its profile and the VM's answers in, relocatable machine code out.
+//!
+//! ```text
+//! let mut compiler = Compiler::new(layout)?;               // one for each compiler thread
+//! let code = compiler.compile(&answers, &Request::new(method))?;
+//! ```
+//!
+//! `interface` is the contract with the VM. `build` turns bytecode into the SSA of `ir`, inlining and folding as it
+//! goes; `passes` tidy that; `lower` turns it into Cranelift IR and the side tables.
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod compiler;
+mod interface;
+mod ir;
+mod lower;
+mod passes;
+
+pub use compiler::Compiler;
+pub use interface::*;

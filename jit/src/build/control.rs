@@ -1,0 +1,113 @@
+//! Branches and switches, weighted and pruned by the profile.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use rjvm_classfile::{self as classfile, Switch};
+use rustc_hash::FxHashMap;
+
+use super::knowledge::Condition;
+use super::{Builder, Ended, Step};
+use crate::ir::{Op, Test, Value};
+use crate::{Bci, ExitAction};
+
+/// Without counts, no number of branches makes a block rarer than this.
+const MIN_GUESSED_FREQUENCY: f32 = 0.05;
+
+/// The share of a way that was never taken, where it may not be pruned.
+const UNSEEN_SHARE: f32 = 1e-4;
+
+impl Builder<'_> {
+    pub(super) fn conditional(&mut self, test: classfile::Condition, left: Value, right: Value, target: Bci) -> Step {
+        let code = match test {
+            classfile::Condition::Eq => IntCC::Equal,
+            classfile::Condition::Ne => IntCC::NotEqual,
+            classfile::Condition::Lt => IntCC::SignedLessThan,
+            classfile::Condition::Ge => IntCC::SignedGreaterThanOrEqual,
+            classfile::Condition::Gt => IntCC::SignedGreaterThan,
+            classfile::Condition::Le => IntCC::SignedLessThanOrEqual,
+        };
+        let condition = self.compare_classes_of_mirrors(Condition::new(Test::Int(code), left, right));
+        let next = self.scope().next_bci;
+        if let Some(holds) = self.decide(condition) {
+            return self.jump(if holds { target } else { next });
+        }
+        let site = self.site();
+        let total = u64::from(site.taken) + u64::from(site.not_taken);
+        self.weigh_block(total);
+        if self.scope().speculates && (site.taken == 0 || site.not_taken == 0) {
+            if total == 0 {
+                return self.exit(ExitAction::Invalidate);
+            }
+            let (expected, to) = if site.taken == 0 { (condition.negated(), next) } else { (condition, target) };
+            self.guard(expected, ExitAction::Invalidate)?;
+            return self.jump(to);
+        }
+        let [taken, not_taken] = [site.taken, site.not_taken].map(|count| self.share(count, total, 2));
+        let other = self.branch_with_frequencies(condition, taken, not_taken);
+        let _ = self.jump(target);
+        self.path = other;
+        self.jump(next)
+    }
+
+    pub(super) fn switch(&mut self, key: Value, switch: Switch) -> Step {
+        if let Some(key) = self.graph.integer(key) {
+            let case = switch.cases().find(|&(case, _)| i64::from(case) == key);
+            return self.jump(case.map_or(switch.default(), |(_, target)| target));
+        }
+        // Each way on, as a target and a count. All the targets that are pruned are one way, which has no target.
+        let mut ways = Vec::<(Option<Bci>, u32)>::new();
+        let mut indices = FxHashMap::<Option<Bci>, u32>::default();
+        let scope = self.scope();
+        let mut way_to = |target: Bci| {
+            indices.get(&Some(target)).copied().unwrap_or_else(|| {
+                let count =
+                    if scope.has_profile { self.answers.switch_count(scope.method, scope.bci, target) } else { 0 };
+                let way = Some(target).filter(|_| count > 0 || !scope.speculates);
+                let index = *indices.entry(way).or_insert_with(|| {
+                    ways.push((way, count));
+                    ways.len() as u32 - 1
+                });
+                indices.insert(Some(target), index);
+                index
+            })
+        };
+        let default = way_to(switch.default());
+        let mut cases: Vec<_> = switch.cases().map(|(key, target)| (key, way_to(target))).collect();
+        // Cranelift makes a jump table only of keys that follow one another, so small gaps are best kept filled.
+        if !switch.is_table() || cases.iter().filter(|case| case.1 != default).count() < 4 {
+            cases.retain(|case| case.1 != default);
+        }
+        let total = ways.iter().map(|way| u64::from(way.1)).sum();
+        self.weigh_block(total);
+        let frequencies: Vec<_> = ways.iter().map(|way| self.share(way.1, total, ways.len())).collect();
+        let paths: Vec<_> = frequencies.into_iter().map(|frequency| self.offshoot(frequency)).collect();
+        let successors: Vec<_> = paths.iter().map(|path| path.block).collect();
+        self.terminate(Op::Switch(self.graph.switches.len() as u32), &[key], &successors);
+        self.graph.switches.push(cases);
+        for (path, (target, _)) in paths.into_iter().zip(ways) {
+            self.path = path;
+            let _ = match target {
+                Some(target) => self.jump(target),
+                None => self.exit(ExitAction::Invalidate),
+            };
+        }
+        Err(Ended)
+    }
+
+    /// In a loop, the count of a branch tells the frequency better than the path that led to it.
+    fn weigh_block(&mut self, count: u64) {
+        if self.scope().is_in_loop && count > 0 {
+            self.path.frequency = count as f32 * self.scope().count_weight;
+            self.graph.blocks[self.path.block].frequency = self.path.frequency;
+        }
+    }
+
+    /// The frequency of one of several ways on.
+    fn share(&self, count: u32, total: u64, ways: usize) -> f32 {
+        let frequency = self.path.frequency;
+        match (count, total) {
+            (_, 0) => (frequency / ways as f32).max(frequency.min(MIN_GUESSED_FREQUENCY)),
+            (0, _) => frequency.min(1.0) * UNSEEN_SHARE,
+            _ => frequency * count as f32 / total as f32,
+        }
+    }
+}

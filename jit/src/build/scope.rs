@@ -1,0 +1,247 @@
+//! One method being built, compiled or inlined: its blocks in order, its loops, and its returns.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use rjvm_classfile::{BitSet, Kind, MethodBody, MethodDescriptor};
+use smallvec::SmallVec;
+
+use super::outline::Outline;
+use super::path::{Frame, Path};
+use super::{Builder, Ended, Step};
+use crate::ir::{Block, Op, State, Value, Values};
+use crate::{Bci, Constant, MethodId, MethodInfo, MethodProfile, Resume, SiteProfile};
+
+/// How often a loop is taken to run until its own counts say better.
+const ASSUMED_TRIPS: f32 = 8.0;
+const MAX_FREQUENCY: f32 = 1e6;
+
+/// A loop that is entered on the stack has run long in few calls. Counting its code against at least this many keeps
+/// what is rare in it from looking hot.
+const OSR_INVOCATIONS: u32 = 200;
+
+pub struct Scope<'a> {
+    pub method: MethodId,
+    pub info: MethodInfo<'a>,
+    pub body: MethodBody<'a>,
+    pub outline: Rc<Outline>,
+    /// The instruction being built, and the one after it.
+    pub bci: Bci,
+    pub next_bci: Bci,
+    pub is_in_loop: bool,
+    pub has_profile: bool,
+    /// What the profile has never seen is left to the interpreter.
+    pub speculates: bool,
+    /// The frequency that one count of the profile stands for.
+    pub count_weight: f32,
+    /// The object that a synchronized method has locked.
+    pub monitor: Option<Value>,
+    /// The frame of the caller, waiting in its invoke.
+    pub caller_frame: Frame,
+    /// That frame's state, once something has needed it.
+    pub caller_state: Option<State>,
+    /// The paths that have returned, each with any result on an otherwise empty stack.
+    pub returns: SmallVec<[Path; 1]>,
+    /// Dominates all of the method's code.
+    entry_block: Block,
+    targets: Vec<Target>,
+    /// The blocks that have arrivals, by rank.
+    ready: BinaryHeap<Reverse<(u32, u32)>>,
+}
+
+/// A block of the bytecode.
+#[derive(Default)]
+struct Target {
+    arrivals: Vec<Path>,
+    started_loop: Option<LoopHeader>,
+}
+
+#[derive(Clone)]
+struct LoopHeader {
+    block: Block,
+    /// The locals that are its parameters. The stack follows them.
+    slots: SmallVec<[u16; 8]>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn scope(&self) -> &Scope<'a> {
+        self.scopes.last().expect("a method is being built")
+    }
+
+    pub(super) fn scope_mut(&mut self) -> &mut Scope<'a> {
+        self.scopes.last_mut().expect("a method is being built")
+    }
+
+    /// The profile of the current instruction; blank if the method has none.
+    pub(super) fn site(&self) -> SiteProfile {
+        let scope = self.scope();
+        if scope.has_profile { self.answers.site_profile(scope.method, scope.bci) } else { SiteProfile::default() }
+    }
+
+    /// Starts on a method, with an empty frame.
+    pub(super) fn push_scope(&mut self, method: MethodId, body: MethodBody<'a>, outline: Rc<Outline>) {
+        let is_osr = self.scopes.is_empty() && self.request.osr_entry.is_some();
+        let profile = self.answers.profile(method).filter(|profile| is_osr || profile.invocations > 0);
+        let may_guess = |profile: MethodProfile| profile.deopts < MethodProfile::DEOPT_LIMIT;
+        let invocations =
+            profile.map_or(1, |profile| profile.invocations).max(if is_osr { OSR_INVOCATIONS } else { 1 });
+        self.bytecode_size += body.code.bytecode.len() as u32;
+        self.scopes.push(Scope {
+            method,
+            info: self.answers.method(method),
+            body,
+            bci: 0,
+            next_bci: 0,
+            is_in_loop: false,
+            has_profile: profile.is_some(),
+            speculates: profile.is_some_and(may_guess) && self.root_profile.is_some_and(may_guess),
+            count_weight: self.path.frequency / invocations as f32,
+            monitor: None,
+            caller_frame: std::mem::take(&mut self.path.frame),
+            caller_state: None,
+            returns: SmallVec::new(),
+            entry_block: self.path.block,
+            targets: std::iter::repeat_with(Target::default).take(outline.blocks.len()).collect(),
+            ready: BinaryHeap::new(),
+            outline,
+        });
+    }
+
+    pub(super) fn bind_arguments(&mut self, args: &[Value]) {
+        self.path.frame.locals.resize(self.scope().body.code.max_locals.into(), None);
+        let mut slot = 0;
+        for &arg in args {
+            self.path.frame.locals[slot] = Some(arg);
+            slot += self.graph.kind(arg).slots();
+        }
+    }
+
+    /// Takes the lock of a synchronized method.
+    pub(super) fn lock_method(&mut self, args: &[Value]) {
+        let info = self.scope().info;
+        if info.is_synchronized {
+            let object = if info.is_static { self.constant(Constant::Mirror(info.holder)) } else { args[0] };
+            self.scope_mut().monitor = Some(object);
+            self.synchronize(Op::MonitorEnter, object, Resume::At);
+        }
+    }
+
+    pub(super) fn synchronize(&mut self, op: Op, object: Value, resume: Resume) {
+        let state = self.state(resume);
+        self.append(op, Kind::Top, &[object], Some(state));
+        self.clobber_memory();
+    }
+
+    /// Builds the current method from its entry, where the current path is.
+    pub(super) fn build_scope(&mut self) {
+        let outline = self.scope().outline.clone();
+        let _ = self.jump_to_block(outline.entry);
+        while let Some(Reverse((_, index))) = self.scope_mut().ready.pop()
+            && !self.is_too_large()
+        {
+            let _ = self.build_block(&outline, index as usize);
+        }
+    }
+
+    fn build_block(&mut self, outline: &Outline, index: usize) -> Step {
+        let mut arrivals = std::mem::take(&mut self.scope_mut().targets[index].arrivals);
+        let live = outline.liveness.live_in(index);
+        for (slot, local) in arrivals.iter_mut().flat_map(|path| path.frame.locals.iter_mut().enumerate()) {
+            *local = local.filter(|_| live.contains(slot));
+        }
+        self.merge(arrivals)?;
+        if let Some(assigned) = &outline.blocks[index].assigned_in_loop {
+            self.start_loop(index, assigned, outline.is_irreducible);
+        }
+        self.scope_mut().is_in_loop = outline.blocks[index].is_in_loop;
+        let (range, code) = (outline.flow.blocks()[index], self.scope().body.code);
+        let mut bci = range.start;
+        while bci < range.end {
+            let (instruction, next_bci) = code.decode(bci);
+            self.move_to(bci);
+            self.scope_mut().next_bci = next_bci;
+            self.stress()?;
+            self.instruction(instruction)?;
+            bci = next_bci;
+        }
+        self.jump_to_block(index + 1)
+    }
+
+    /// Makes the frame stand before the instruction at `bci`.
+    pub(super) fn move_to(&mut self, bci: Bci) {
+        self.scope_mut().bci = bci;
+        self.path.frame.popped.clear();
+    }
+
+    fn start_loop(&mut self, index: usize, assigned: &BitSet, is_irreducible: bool) {
+        let dominator = if is_irreducible { self.scope().entry_block } else { self.path.block };
+        let trips = if is_irreducible { 1.0 } else { ASSUMED_TRIPS };
+        let frequency = (self.path.frequency * trips).min(MAX_FREQUENCY);
+        let block = self.new_block(Some(dominator), frequency);
+        let mut frame = std::mem::take(&mut self.path.frame);
+        let slots = assigned.iter().filter(|&slot| frame.locals[slot].is_some()).map(|slot| slot as u16).collect();
+        let locals = frame.locals.iter_mut().enumerate().filter(|(slot, _)| assigned.contains(*slot));
+        let mut args = Values::new();
+        for value in locals.filter_map(|(_, local)| local.as_mut()).chain(&mut frame.stack) {
+            args.push(*value);
+            *value = self.new_param(block, self.graph.kind(*value));
+        }
+        self.terminate(Op::Goto, &args, &[block]);
+        self.path = Path { block, frequency, frame, ..Path::default() };
+        self.scope_mut().targets[index].started_loop = Some(LoopHeader { block, slots });
+    }
+
+    /// Ends the current path by going to the block that starts at `bci`.
+    pub(super) fn jump(&mut self, bci: Bci) -> Step {
+        self.jump_to_block(self.scope().outline.flow.block_at(bci))
+    }
+
+    fn jump_to_block(&mut self, index: usize) -> Step {
+        if let Some(header) = self.scope().targets[index].started_loop.clone() {
+            return self.close_loop(index, &header);
+        }
+        let path = std::mem::take(&mut self.path);
+        let scope = self.scope_mut();
+        if scope.targets[index].arrivals.is_empty() {
+            scope.ready.push(Reverse((scope.outline.blocks[index].rank, index as u32)));
+        }
+        scope.targets[index].arrivals.push(path);
+        Err(Ended)
+    }
+
+    fn close_loop(&mut self, index: usize, header: &LoopHeader) -> Step {
+        let bci = self.scope().bci;
+        self.move_to(self.scope().outline.flow.blocks()[index].start);
+        let state = self.state(Resume::At);
+        self.scope_mut().bci = bci;
+        self.append(Op::Poll, Kind::Top, &[], Some(state));
+        let frame = std::mem::take(&mut self.path.frame);
+        let locals = header.slots.iter().map(|&slot| frame.locals[usize::from(slot)]);
+        let params = self.graph.blocks[header.block].params.clone();
+        let values = locals.chain(frame.stack.iter().copied().map(Some)).zip(params);
+        let args: Values = values.map(|(value, param)| self.of_kind(value, self.graph.kind(param))).collect();
+        self.terminate(Op::Goto, &args, &[header.block]);
+        Err(Ended)
+    }
+
+    pub(super) fn return_(&mut self, has_result: bool) -> Step {
+        let result = has_result.then(|| {
+            let value = self.pop();
+            self.narrow(value, MethodDescriptor::new(self.scope().body.descriptor).result_type())
+        });
+        if let Some(monitor) = self.scope().monitor {
+            self.synchronize(Op::MonitorExit, monitor, Resume::At);
+        }
+        if self.scopes.len() == 1 {
+            self.terminate(Op::Return, result.as_slice(), &[]);
+        } else {
+            let mut path = std::mem::take(&mut self.path);
+            path.frame.locals.clear();
+            path.frame.stack.clear();
+            path.frame.stack.extend(result);
+            self.scope_mut().returns.push(path);
+        }
+        Err(Ended)
+    }
+}

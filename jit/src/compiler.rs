@@ -1,0 +1,159 @@
+//! The pipeline from a request to machine code, and reading Cranelift's output into the VM's tables.
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::unwind::UnwindInst;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget, ir as cl};
+
+use crate::build::{self, Built, CpuFeatures};
+use crate::lower::{self, Lowered, Records};
+use crate::{
+    Answers, CallSite, CompileError, CompiledCode, Layout, MAX_FRAME_SIZE, OnException, Relocation, Request,
+    SafepointTable, SavedRegister, passes,
+};
+
+/// Compiles one method at a time for the processor that it runs on, and keeps its buffers for the next.
+pub struct Compiler {
+    layout: Layout,
+    isa: OwnedTargetIsa,
+    features: CpuFeatures,
+    context: Context,
+}
+
+impl Compiler {
+    pub fn new(layout: Layout) -> Result<Compiler, CompileError> {
+        let mut flags = settings::builder();
+        for (name, value) in [
+            ("opt_level", "none"),
+            ("enable_pinned_reg", "true"),
+            ("preserve_frame_pointers", "true"),
+            // Tells where the prologue saves registers.
+            ("unwind_info", "true"),
+            ("enable_probestack", "false"),
+            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ] {
+            flags.set(name, value).map_err(backend_error)?;
+        }
+        let isa = cranelift_native::builder().map_err(backend_error)?;
+        let isa = isa.finish(settings::Flags::new(flags)).map_err(backend_error)?;
+        let features = CpuFeatures { fma: isa.has_native_fma(), rounding: isa.has_round() };
+        Ok(Compiler { layout, isa, features, context: Context::new() })
+    }
+
+    /// The target, for making a `JITModule` that matches the code.
+    pub fn isa(&self) -> OwnedTargetIsa {
+        self.isa.clone()
+    }
+
+    pub fn compile(&mut self, answers: &dyn Answers, request: &Request) -> Result<CompiledCode, CompileError> {
+        let Built { graph, facts, bytecode_size } = self.optimized(answers, request)?;
+        self.context.clear();
+        let Lowered { symbols, records, slot_area } =
+            lower::lower(&graph, &self.layout, self.isa.frontend_config(), &mut self.context.func);
+        let cranelift_ir = request.print_ir.then(|| {
+            let legend = symbols.iter().enumerate().map(|(index, symbol)| format!("; u0:{index} = {symbol:?}\n"));
+            legend.collect::<String>() + &self.context.func.display().to_string()
+        });
+        let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
+        compiled.map_err(|error| backend_error(error.inner))?;
+
+        let code = self.context.compiled_code().expect("compiling has just succeeded");
+        let frame = code.buffer.frame_layout().expect("a function has a frame");
+        if frame.frame_to_fp_offset > MAX_FRAME_SIZE {
+            return Err(CompileError::TooLarge);
+        }
+        let slot_base = frame.stackslots[slot_area].offset as i32 - frame.frame_to_fp_offset as i32;
+        let (safepoints, call_sites) = place_records(code, records, slot_base);
+        Ok(CompiledCode {
+            bytes: code.code_buffer().to_vec(),
+            alignment: code.buffer.alignment.max(self.isa.function_alignment().preferred),
+            symbols,
+            relocations: relocations(code, &self.context.func)?,
+            cells: graph.cells,
+            call_sites,
+            safepoints,
+            frame_size: frame.frame_to_fp_offset,
+            saved_registers: saved_registers(code),
+            facts,
+            bytecode_size,
+            cranelift_ir,
+        })
+    }
+
+    /// The optimised SSA of a method, as text.
+    pub fn ssa_text(&self, answers: &dyn Answers, request: &Request) -> Result<String, CompileError> {
+        Ok(self.optimized(answers, request)?.graph.to_string())
+    }
+
+    fn optimized(&self, answers: &dyn Answers, request: &Request) -> Result<Built, CompileError> {
+        let mut built = build::build(answers, request, &self.layout, self.features)?;
+        passes::run(&mut built.graph);
+        Ok(built)
+    }
+}
+
+fn backend_error(error: impl std::fmt::Debug) -> CompileError {
+    CompileError::Backend(format!("{error:?}"))
+}
+
+/// Finds each record's call in the machine code, by the source location that lowering gave it.
+fn place_records(
+    code: &cranelift_codegen::CompiledCode,
+    records: Records,
+    slot_base: i32,
+) -> (SafepointTable, Vec<CallSite>) {
+    let Records { calls, mut writer, .. } = records;
+    let mut locations = code.buffer.get_srclocs_sorted().iter().peekable();
+    let mut call_sites = Vec::new();
+    for call in code.buffer.call_sites() {
+        let return_offset = call.ret_addr;
+        while locations.next_if(|range| range.end < return_offset).is_some() {}
+        let Some(range) = locations.peek().filter(|range| range.start < return_offset && !range.loc.is_default())
+        else {
+            continue;
+        };
+        let record = &calls[range.loc.bits() as usize];
+        let on_exception = match call.exception_handlers {
+            [FinalizedMachExceptionHandler::Default(pad)] => OnException::LandingPad(*pad),
+            _ if record.catches => OnException::Deoptimize,
+            _ => OnException::Unwind,
+        };
+        writer.place(return_offset, record.position, on_exception);
+        call_sites.extend(record.call_site.map(|site| CallSite { return_offset, ..site }));
+    }
+    (writer.finish(slot_base), call_sites)
+}
+
+fn relocations(
+    code: &cranelift_codegen::CompiledCode,
+    function: &cl::Function,
+) -> Result<Vec<Relocation>, CompileError> {
+    let convert = |relocation: &cranelift_codegen::FinalizedMachReloc| match (relocation.kind, &relocation.target) {
+        (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(cl::ExternalName::User(name))) => Ok(Relocation {
+            offset: relocation.offset,
+            symbol: function.params.user_named_funcs()[*name].index,
+            addend: relocation.addend as i32,
+        }),
+        _ => Err(backend_error(relocation)),
+    };
+    code.buffer.relocs().iter().map(convert).collect()
+}
+
+fn saved_registers(code: &cranelift_codegen::CompiledCode) -> Vec<SavedRegister> {
+    let mut area = 0;
+    let mut saved = Vec::new();
+    for (_, step) in &code.buffer.unwind_info {
+        match *step {
+            UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
+                area = -(offset_downward_to_clobbers as i32)
+            }
+            UnwindInst::SaveReg { clobber_offset, reg } => {
+                saved.push(SavedRegister { register: reg.hw_enc(), offset: area + clobber_offset as i32 });
+            }
+            _ => {}
+        }
+    }
+    saved
+}

@@ -1,0 +1,81 @@
+//! The result of a compilation: machine code that is valid at any address once its relocations are applied.
+
+use super::{Bci, ClassId, Fact, FieldId, Helper, MethodId, ObjectId, SafepointTable};
+
+#[derive(Debug)]
+pub struct CompiledCode {
+    /// The entry point is its first byte.
+    pub bytes: Vec<u8>,
+    pub alignment: u32,
+    /// Each symbol once.
+    pub symbols: Vec<Symbol>,
+    pub relocations: Vec<Relocation>,
+    /// How many u32 cells, zero at first and writable, [`Symbol::Cell`] counts.
+    pub cells: u32,
+    /// Sorted by `return_offset`.
+    pub call_sites: Vec<CallSite>,
+    pub safepoints: SafepointTable,
+    /// `rbp - rsp` at every call. The caller's rbp is at `[rbp]`, and the return address at `[rbp + 8]`.
+    pub frame_size: u32,
+    pub saved_registers: Vec<SavedRegister>,
+    pub facts: Vec<Fact>,
+    /// Bytes of bytecode compiled, inlined methods included.
+    pub bytecode_size: u32,
+    /// The Cranelift IR, if the request asked for it.
+    pub cranelift_ir: Option<String>,
+}
+
+/// Something whose value the VM supplies at installation. Every value is below 2 GiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// The class id.
+    Class(ClassId),
+    /// The reference (not the address) of the class's mirror.
+    Mirror(ClassId),
+    /// The method id.
+    Method(MethodId),
+    /// The address of a static field.
+    StaticField(FieldId),
+    /// The address of a root slot that holds the object for as long as the code lives.
+    Object(ObjectId),
+    /// The address of this code's cell with this index.
+    Cell(u32),
+    /// The address of the helper's stub.
+    Helper(Helper),
+}
+
+/// Four bytes at `offset` to be set to `symbol + addend - (address of those bytes)`: Cranelift's `X86CallPCRel4`.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u32,
+    /// An index into [`CompiledCode::symbols`].
+    pub symbol: u32,
+    pub addend: i32,
+}
+
+/// A `call rel32` that the VM may patch. It starts out calling [`Helper::ResolveCall`].
+///
+/// Any receiver has been checked for null. The displacement is the four bytes before `return_offset`, at any alignment.
+#[derive(Clone, Copy, Debug)]
+pub struct CallSite {
+    pub return_offset: u32,
+    /// The method, inlined or not, that has the invoke instruction.
+    pub caller: MethodId,
+    pub bci: Bci,
+    /// `Some`: call exactly this method. Its class needs no initialising, and the arguments are as its descriptor says,
+    /// any appendix included. It need not be the method that the instruction names.
+    ///
+    /// `None`: the instruction, of any of the five kinds, was not linked, or its static callee's class was not
+    /// initialised. The arguments are the instruction's operands. The VM links and initialises, and whatever it then
+    /// patches in does the rest: virtual or interface dispatch, or adding the appendix.
+    pub target: Option<MethodId>,
+}
+
+/// Where the prologue saved one of the caller's rbx, r12, r13 and r14. The others are left untouched.
+#[derive(Clone, Copy, Debug)]
+pub struct SavedRegister {
+    /// The hardware number: 3, 12, 13 or 14.
+    pub register: u8,
+    /// Bytes from rbp; negative.
+    pub offset: i32,
+}

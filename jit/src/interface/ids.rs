@@ -1,0 +1,37 @@
+//! The names by which the compiler knows the VM's things.
+
+/// An offset in a method's bytecode.
+pub type Bci = u32;
+
+/// A loaded class. Opaque: it reaches machine code only through a relocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClassId(pub u32);
+
+/// A method. Opaque, like [`ClassId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MethodId(pub u32);
+
+/// A field. Opaque, like [`ClassId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FieldId(pub u32);
+
+/// A heap object, other than a mirror, that the VM keeps alive and tracks for the length of one compilation.
+///
+/// An object may have several ids. Equal ids mean the same object; different ids need not mean different ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectId(pub u32);
+
+/// A value known at compile time. Booleans, bytes, chars and shorts are ints, extended as the JVM loads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Int(i32),
+    Long(i64),
+    /// The bits of a float.
+    Float(u32),
+    /// The bits of a double.
+    Double(u64),
+    Null,
+    Object(ObjectId),
+    /// The `java.lang.Class` object of a class. A mirror is always given this way, never as an `Object`.
+    Mirror(ClassId),
+}

@@ -1,0 +1,212 @@
+//! The one table of the JDK methods that the compiler expands itself.
+
+use rjvm_classfile::BasicType;
+
+/// A method whose meaning the compiler knows. The VM keeps what [`Intrinsic::find`] returns, and hands it back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    GetClass,
+    HashCode,
+    IdentityHashCode,
+    Clone,
+    ArrayCopy,
+    NewArray,
+    ArrayLength,
+    CurrentThread,
+    CurrentCarrierThread,
+    IsInstance,
+    IsAssignableFrom,
+    Cast,
+    IsArray,
+    IsInterface,
+    IsPrimitive,
+    RefersTo,
+    CheckIndex,
+    GetChar,
+    PutChar,
+    /// Reinterprets a float as an int, a double as a long, or the reverse.
+    BitCast,
+    Sqrt,
+    Abs,
+    Min,
+    Max,
+    Fma,
+    Floor,
+    Ceil,
+    Rint,
+    MultiplyHigh,
+    UnsignedMultiplyHigh,
+    BitCount,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBytes,
+    RotateLeft,
+    RotateRight,
+    Unsafe(UnsafeOperation, BasicType),
+    /// Orders everything but a store with a later load.
+    LightFence,
+    FullFence,
+    IsCompileConstant,
+    /// `MethodHandleImpl.profileBoolean`, which returns its first argument.
+    ProfileBoolean,
+    InvokeBasic,
+    LinkToStatic,
+    LinkToSpecial,
+    /// `linkToVirtual` and `linkToInterface`.
+    LinkToVirtual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnsafeOperation {
+    Get(Ordering),
+    Put(Ordering),
+    CompareAndSet,
+    CompareAndExchange,
+    GetAndAdd,
+    GetAndSet,
+}
+
+/// How a memory access is ordered with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    Plain,
+    /// Acquire for a load, release for a store.
+    Ordered,
+    Volatile,
+}
+
+impl Intrinsic {
+    /// Looks up a method of a class of the boot loader, given by its internal name. A class that has no intrinsics is
+    /// rejected by one `match`. The synthetic `invokeBasic` and `linkTo*` methods are found under
+    /// `java/lang/invoke/MethodHandle`, whatever their descriptors.
+    pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Intrinsic> {
+        use Intrinsic::*;
+        Some(match class {
+            b"java/lang/Object" => match name {
+                b"getClass" => GetClass,
+                b"hashCode" => HashCode,
+                b"clone" => Clone,
+                _ => return None,
+            },
+            b"java/lang/System" => match name {
+                b"identityHashCode" => IdentityHashCode,
+                b"arraycopy" => ArrayCopy,
+                _ => return None,
+            },
+            b"java/lang/reflect/Array" => match name {
+                b"newArray" => NewArray,
+                b"getLength" => ArrayLength,
+                _ => return None,
+            },
+            b"java/lang/Thread" => match name {
+                b"currentThread" => CurrentThread,
+                b"currentCarrierThread" => CurrentCarrierThread,
+                _ => return None,
+            },
+            b"java/lang/Class" => match name {
+                b"isInstance" => IsInstance,
+                b"isAssignableFrom" => IsAssignableFrom,
+                b"cast" => Cast,
+                b"isArray" => IsArray,
+                b"isInterface" => IsInterface,
+                b"isPrimitive" => IsPrimitive,
+                _ => return None,
+            },
+            b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" if name == b"refersTo0" => RefersTo,
+            b"jdk/internal/util/Preconditions" if name == b"checkIndex" => CheckIndex,
+            b"java/lang/StringUTF16" => match (name, descriptor) {
+                (b"getChar", b"([BI)C") => GetChar,
+                (b"putChar", b"([BII)V") => PutChar,
+                _ => return None,
+            },
+            b"java/lang/Float" | b"java/lang/Double" => match name {
+                b"floatToRawIntBits" | b"intBitsToFloat" | b"doubleToRawLongBits" | b"longBitsToDouble" => BitCast,
+                _ => return None,
+            },
+            b"java/lang/Math" | b"java/lang/StrictMath" => match name {
+                b"sqrt" => Sqrt,
+                b"abs" => Abs,
+                b"min" => Min,
+                b"max" => Max,
+                b"fma" => Fma,
+                b"floor" => Floor,
+                b"ceil" => Ceil,
+                b"rint" => Rint,
+                b"multiplyHigh" => MultiplyHigh,
+                b"unsignedMultiplyHigh" => UnsignedMultiplyHigh,
+                _ => return None,
+            },
+            b"java/lang/Integer" | b"java/lang/Long" => match name {
+                b"bitCount" => BitCount,
+                b"numberOfLeadingZeros" => LeadingZeros,
+                b"numberOfTrailingZeros" => TrailingZeros,
+                b"reverseBytes" => ReverseBytes,
+                b"rotateLeft" => RotateLeft,
+                b"rotateRight" => RotateRight,
+                _ => return None,
+            },
+            b"jdk/internal/misc/Unsafe" => return find_unsafe(name, descriptor),
+            b"java/lang/invoke/MethodHandleImpl" => match name {
+                b"isCompileConstant" => IsCompileConstant,
+                b"profileBoolean" => ProfileBoolean,
+                _ => return None,
+            },
+            b"java/lang/invoke/MethodHandle" => match name {
+                b"invokeBasic" => InvokeBasic,
+                b"linkToStatic" => LinkToStatic,
+                b"linkToSpecial" => LinkToSpecial,
+                b"linkToVirtual" | b"linkToInterface" => LinkToVirtual,
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+}
+
+/// Accessors are named verb, type, ordering, and take an object and an offset first.
+fn find_unsafe(name: &[u8], descriptor: &[u8]) -> Option<Intrinsic> {
+    use UnsafeOperation::*;
+    const VERBS: [(&[u8], UnsafeOperation); 7] = [
+        (b"getAndAdd", GetAndAdd),
+        (b"getAndSet", GetAndSet),
+        (b"get", Get(Ordering::Plain)),
+        (b"put", Put(Ordering::Plain)),
+        (b"compareAndSet", CompareAndSet),
+        (b"weakCompareAndSet", CompareAndSet),
+        (b"compareAndExchange", CompareAndExchange),
+    ];
+    const TYPES: [(&[u8], BasicType); 9] = [
+        (b"Boolean", BasicType::Boolean),
+        (b"Byte", BasicType::Byte),
+        (b"Char", BasicType::Char),
+        (b"Short", BasicType::Short),
+        (b"Int", BasicType::Int),
+        (b"Long", BasicType::Long),
+        (b"Float", BasicType::Float),
+        (b"Double", BasicType::Double),
+        (b"Reference", BasicType::Reference),
+    ];
+    match name {
+        b"fullFence" => return Some(Intrinsic::FullFence),
+        b"loadFence" | b"storeFence" | b"storeStoreFence" => return Some(Intrinsic::LightFence),
+        _ => {}
+    }
+    let operands = descriptor.strip_prefix(b"(Ljava/lang/Object;J")?;
+    let (rest, verb) = VERBS.iter().find_map(|&(prefix, verb)| Some((name.strip_prefix(prefix)?, verb)))?;
+    let (suffix, storage) = TYPES.iter().find_map(|&(prefix, storage)| Some((rest.strip_prefix(prefix)?, storage)))?;
+    let ordering = match suffix {
+        b"" | b"Plain" => Ordering::Plain,
+        // The overloads that take a byte order are written in terms of the others.
+        b"Unaligned" if !operands.contains(&b'Z') => Ordering::Plain,
+        b"Acquire" | b"Release" | b"Opaque" => Ordering::Ordered,
+        b"Volatile" => Ordering::Volatile,
+        _ => return None,
+    };
+    let operation = match verb {
+        Get(_) => Get(ordering),
+        Put(_) => Put(ordering),
+        _ if matches!(storage, BasicType::Int | BasicType::Long | BasicType::Reference) => verb,
+        _ => return None,
+    };
+    Some(Intrinsic::Unsafe(operation, storage))
+}

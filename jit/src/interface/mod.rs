@@ -1,0 +1,26 @@
+//! Everything that the VM and the compiler agree on: what goes into a compilation, and what comes out.
+
+mod answers;
+mod code;
+mod fact;
+mod helper;
+mod ids;
+mod intrinsic;
+mod layout;
+mod profile;
+mod request;
+mod safepoint;
+
+pub use answers::{Answers, ArrayInfo, CallInfo, ClassInfo, Dispatch, FieldInfo, HandleLayout, MethodInfo};
+pub use code::{CallSite, CompiledCode, Relocation, SavedRegister, Symbol};
+pub use fact::{ConstantSource, Fact};
+pub use helper::{ExitAction, Helper, HelperClass, ImplicitException};
+pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
+pub use intrinsic::{Intrinsic, Ordering, UnsafeOperation};
+pub use layout::{ClassLayout, Layout, ThreadLayout};
+pub use profile::{MethodProfile, SiteProfile};
+pub use request::{CompileError, MAX_FRAME_SIZE, MAX_IR_VALUES, Request};
+pub use safepoint::{Frame, FrameValue, Location, OnException, Resume, Safepoint, SafepointTable};
+
+pub(crate) use layout::object;
+pub(crate) use safepoint::{FrameHeader, RawLocation, SafepointWriter};

@@ -1,0 +1,240 @@
+//! The operations of the IR, and what passes need to know about them.
+
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use rjvm_classfile::{BasicType, NanIs};
+
+use crate::{Constant, ExitAction, Helper, MethodId, Ordering, Symbol};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(Constant),
+    /// An id or address that the VM supplies.
+    Symbol(Symbol),
+    /// A parameter of a block.
+    Param,
+    /// An argument of the compiled code. These come first in the entry block.
+    Argument(u16),
+
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    /// `a * b + c`, rounded once.
+    Fma,
+    /// 1 if the test holds of the two arguments, else 0.
+    Compare(Test),
+    /// The third argument if the test holds of the first two, else the fourth.
+    Select(Test),
+    /// The class id of an object that is not null.
+    ClassOf,
+    /// 1 if the first class is a subtype of the second, else 0, by the lookup table.
+    IsSubtype,
+
+    /// The arguments are the base and the index, where the access has them.
+    Load(Access),
+    /// As `Load`, then the value. Includes any write barrier.
+    Store(Access),
+    /// As `Load`, then the operands. Gives the old value.
+    Atomic(AtomicOp, Access),
+    /// Orders earlier stores with later loads.
+    Fence,
+
+    /// Leaves for the interpreter, at the node's state, unless the test holds of the two arguments.
+    Guard(Test, ExitAction),
+    StackCheck,
+    Poll,
+    /// Allocates an instance of the class in the argument: inline if its size is given.
+    New(Option<u32>),
+    /// Allocates an array, given its class and length.
+    NewArray(BasicType),
+    MonitorEnter,
+    MonitorExit,
+    /// The result of [`Helper::Link`], cached in the cell whose address is the argument.
+    Link,
+    Call(Callee),
+
+    /// Passes its arguments to the parameters of its one successor.
+    Goto,
+    /// Goes to the first successor if the test holds of the two arguments, else to the second.
+    Branch(Test),
+    /// Has its cases at this index of `Graph::switches`.
+    Switch(u32),
+    /// Follows a call, which returns to the first successor and throws to the second.
+    Catch,
+    Return,
+    /// Leaves for the interpreter, at the node's state.
+    Exit(ExitAction),
+    /// Follows a call that never returns.
+    Unreachable,
+}
+
+impl Op {
+    /// Whether it belongs to no block, and is made anew wherever it is used.
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Symbol(_))
+    }
+
+    pub fn is_terminator(self) -> bool {
+        use Op::*;
+        matches!(self, Goto | Branch(_) | Switch(_) | Catch | Return | Exit(_) | Unreachable)
+    }
+
+    /// Whether it can go when nothing uses its result.
+    pub fn is_removable(self) -> bool {
+        use Op::*;
+        match self {
+            Const(_) | Symbol(_) | Param | Argument(_) | Unary(_) | Binary(_) | Fma | Compare(_) | Select(_) => true,
+            ClassOf | IsSubtype | New(Some(_)) | Call(Callee::Helper(Helper::DoubleRemainder)) => true,
+            Load(access) => access.ordering == Ordering::Plain,
+            _ => false,
+        }
+    }
+
+    /// Whether objects can move during it, after which execution goes on.
+    pub fn is_safepoint(self) -> bool {
+        use Op::*;
+        match self {
+            StackCheck | Poll | New(_) | NewArray(_) | MonitorEnter | MonitorExit | Link => true,
+            Call(Callee::Helper(helper)) => helper.class().is_safepoint,
+            Call(_) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    Negate,
+    /// The JVM's conversion to this type. To `Boolean`, the lowest bit.
+    Convert(BasicType),
+    /// The same bits as the node's kind.
+    BitCast,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    /// These three have the kind of their argument.
+    BitCount,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    /// For integers, the divisor is not zero.
+    Div,
+    /// Integers only, and the divisor is not zero.
+    Rem,
+    Shl,
+    Shr,
+    Ushr,
+    And,
+    Or,
+    Xor,
+    RotateLeft,
+    RotateRight,
+    Min,
+    Max,
+    MultiplyHigh,
+    UnsignedMultiplyHigh,
+    /// -1, 0 or 1.
+    ThreeWay(NanIs),
+}
+
+impl BinaryOp {
+    pub fn is_commutative(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Add | Mul | And | Or | Xor | Min | Max | MultiplyHigh | UnsignedMultiplyHigh)
+    }
+}
+
+/// A comparison of two integers or references, or of two floating-point numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    Int(IntCC),
+    Float(FloatCC),
+}
+
+impl Test {
+    pub const EQ: Test = Test::Int(IntCC::Equal);
+    pub const NE: Test = Test::Int(IntCC::NotEqual);
+    pub const GE: Test = Test::Int(IntCC::SignedGreaterThanOrEqual);
+    pub const BELOW: Test = Test::Int(IntCC::UnsignedLessThan);
+
+    pub fn negated(self) -> Test {
+        match self {
+            Test::Int(code) => Test::Int(code.complement()),
+            Test::Float(code) => Test::Float(code.complement()),
+        }
+    }
+
+    pub fn swapped(self) -> Test {
+        match self {
+            Test::Int(code) => Test::Int(code.swap_args()),
+            Test::Float(code) => Test::Float(code.swap_args()),
+        }
+    }
+}
+
+/// A place in memory: `base + (index << shift) + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub base: Base,
+    /// The shift of the index, if there is one. An index is a long, or an int that is not negative.
+    pub index_shift: Option<u8>,
+    pub offset: i32,
+    pub ty: BasicType,
+    pub ordering: Ordering,
+}
+
+impl Access {
+    pub const fn new(base: Base, offset: i32, ty: BasicType) -> Access {
+        Access { base, index_shift: None, offset, ty, ordering: Ordering::Plain }
+    }
+
+    pub fn indexed(self, shift: u8) -> Access {
+        Access { index_shift: Some(shift), ..self }
+    }
+
+    pub fn ordered(self, ordering: Ordering) -> Access {
+        Access { ordering, ..self }
+    }
+
+    /// How many of a node's arguments make up the address.
+    pub fn address_args(self) -> usize {
+        usize::from(self.base != Base::Thread) + usize::from(self.index_shift.is_some())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Base {
+    /// A reference. Null stands for address 0, as `Unsafe` has it.
+    Object,
+    /// An int or long that is an address outside the moving heap.
+    Address,
+    /// The current thread, which takes no argument.
+    Thread,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Add,
+    Exchange,
+    /// The operands are the expected and the new value.
+    CompareAndExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    /// A patchable call site, with its target if known.
+    Direct(Option<MethodId>),
+    /// The method whose id is an extra last argument.
+    Computed,
+    /// This method of an interface, on the class that is an extra last argument.
+    Interface(MethodId),
+    /// A helper that follows System V.
+    Helper(Helper),
+}

@@ -1,0 +1,147 @@
+//! Which values are live into each block and across each safepoint, and over what span each needs a stack slot.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Block, Graph, Value};
+
+pub struct Liveness {
+    /// The lists that `live_in` and `live_across` point into.
+    lists: Vec<Value>,
+    live_in: SecondaryMap<Block, Range<usize>>,
+    live_across: FxHashMap<Value, Range<usize>>,
+    /// The first and last position at which a value is live, counting nodes in the graph's order.
+    spans: SecondaryMap<Value, (u32, u32)>,
+}
+
+impl Liveness {
+    pub fn new(graph: &Graph) -> Liveness {
+        let mut liveness = Liveness {
+            lists: Vec::new(),
+            live_in: SecondaryMap::with_capacity(graph.blocks.len()),
+            live_across: FxHashMap::default(),
+            spans: SecondaryMap::with_capacity(graph.nodes.len()),
+        };
+        let indices = graph.order_indices();
+        let has_loops = graph
+            .order
+            .iter()
+            .any(|&block| graph.blocks[block].successors.iter().any(|&successor| indices[successor] <= indices[block]));
+        let mut live = ValueSet::new(graph.nodes.len());
+        while has_loops && liveness.sweep(graph, &mut live, false) {}
+        liveness.sweep(graph, &mut live, true);
+        liveness
+    }
+
+    /// Without the block's parameters.
+    pub fn live_in(&self, block: Block) -> &[Value] {
+        &self.lists[self.live_in[block].clone()]
+    }
+
+    /// The values from before a safepoint that are used after it.
+    pub fn live_across(&self, safepoint: Value) -> &[Value] {
+        &self.lists[self.live_across[&safepoint].clone()]
+    }
+
+    pub fn span(&self, value: Value) -> (u32, u32) {
+        self.spans[value]
+    }
+
+    /// Goes backwards through the graph once, and returns whether the set of a loop's header grew.
+    fn sweep(&mut self, graph: &Graph, live: &mut ValueSet, is_last: bool) -> bool {
+        let mut position: u32 = graph.order.iter().map(|&block| graph.blocks[block].nodes.len() as u32 + 1).sum();
+        let mut grew = false;
+        for &block in graph.order.iter().rev() {
+            let data = &graph.blocks[block];
+            live.clear();
+            for &successor in &data.successors {
+                self.lists[self.live_in[successor].clone()].iter().for_each(|&value| live.insert(value));
+            }
+            if is_last {
+                live.members.iter().for_each(|&value| self.extend_span(value, position));
+            }
+            // A value is defined before the state that holds it, so a state that repeats adds nothing.
+            let mut last_state = None;
+            for &value in data.nodes.iter().rev() {
+                let node = &graph.nodes[value];
+                live.remove(value);
+                if is_last {
+                    self.spans[value].0 = position;
+                    if node.op.is_safepoint() {
+                        let list = self.push_list(&live.members);
+                        self.live_across.insert(value, list);
+                    }
+                }
+                let new_state = node.state.filter(|&state| last_state.replace(state) != Some(state));
+                for used in node.args.iter().copied().chain(graph.state_values(new_state)) {
+                    if !graph.nodes[used].op.is_floating() {
+                        live.insert(used);
+                        if is_last {
+                            self.extend_span(used, position);
+                        }
+                    }
+                }
+                position -= 1;
+            }
+            for &param in &data.params {
+                live.remove(param);
+                self.spans[param].0 = position;
+            }
+            position -= 1;
+            if live.members.len() != self.live_in[block].len() {
+                self.live_in[block] = self.push_list(&live.members);
+                grew |= data.predecessors.len() > 1;
+            }
+        }
+        grew
+    }
+
+    fn extend_span(&mut self, value: Value, position: u32) {
+        let end = &mut self.spans[value].1;
+        *end = position.max(*end);
+    }
+
+    fn push_list(&mut self, values: &[Value]) -> Range<usize> {
+        self.lists.extend_from_slice(values);
+        self.lists.len() - values.len()..self.lists.len()
+    }
+}
+
+/// A sparse set: every operation takes constant time, and listing it takes time by its size.
+pub struct ValueSet {
+    pub members: Vec<Value>,
+    indices: Vec<u32>,
+}
+
+impl ValueSet {
+    pub fn new(value_count: usize) -> ValueSet {
+        ValueSet { members: Vec::new(), indices: vec![0; value_count] }
+    }
+
+    pub fn contains(&self, value: Value) -> bool {
+        self.members.get(self.indices[value.index()] as usize) == Some(&value)
+    }
+
+    pub fn insert(&mut self, value: Value) {
+        if !self.contains(value) {
+            self.indices[value.index()] = self.members.len() as u32;
+            self.members.push(value);
+        }
+    }
+
+    fn remove(&mut self, value: Value) {
+        if self.contains(value) {
+            let index = self.indices[value.index()];
+            self.members.swap_remove(index as usize);
+            if let Some(moved) = self.members.get(index as usize) {
+                self.indices[moved.index()] = index;
+            }
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.members.clear();
+    }
+}

@@ -1,0 +1,248 @@
+//! Lowers the IR to Cranelift IR, and keeps the records that become the safepoint table.
+//!
+//! Cranelift knows nothing of references or frame states, so this module tracks where each value is (`places`): in a
+//! Cranelift value, in a stack slot of ours, or both. A value is stored at most once on a path, when a safepoint first
+//! needs it, and is loaded again when next used. Cranelift's own optimiser must stay off: it would merge polls, and
+//! reuse addresses across safepoints.
+
+mod arithmetic;
+mod calls;
+mod edges;
+mod liveness;
+mod memory;
+mod objects;
+mod places;
+mod safepoints;
+mod symbols;
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
+use cranelift_entity::SecondaryMap;
+use rjvm_classfile::Kind;
+
+use self::edges::Edges;
+use self::liveness::{Liveness, ValueSet};
+use self::places::{Place, Slots};
+pub use self::safepoints::Records;
+use self::symbols::Imports;
+use crate::ir::{Block, Graph, Op, State, Value};
+use crate::{ExitAction, Layout, Symbol};
+
+/// How many arguments of a Java call travel in registers.
+const REGISTER_ARGUMENTS: usize = 6;
+
+/// Generated code only touches memory that it has checked, or that `Unsafe` vouches for.
+const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// What is needed, besides Cranelift's output, to finish the code.
+pub struct Lowered {
+    /// Indexed by the `index` of the function's user-defined external names.
+    pub symbols: Vec<Symbol>,
+    pub records: Records,
+    /// Holds all our slots.
+    pub slot_area: cl::StackSlot,
+}
+
+/// What holds along a path until its next safepoint or merge.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    /// The last exit made, which later guards with the same state can share.
+    exit: Option<(State, ExitAction, cl::Block)>,
+    /// An object that was just allocated, and so is young.
+    young: Option<Value>,
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    layout: &'a Layout,
+    liveness: &'a Liveness,
+    frontend: TargetFrontendConfig,
+    cursor: FuncCursor<'a>,
+    /// The IR block being lowered.
+    block: Block,
+    /// The register arguments of the function.
+    arguments: Vec<cl::Value>,
+    /// Meaningful for the values that are live at the cursor.
+    places: SecondaryMap<Value, Place>,
+    recent: Recent,
+    slots: Slots,
+    edges: Edges,
+    imports: Imports,
+    records: Records,
+    scratch: ValueSet,
+}
+
+pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, function: &mut cl::Function) -> Lowered {
+    let mut signature = cl::Signature::new(CallConv::SystemV);
+    let in_registers = graph.parameters.iter().take(REGISTER_ARGUMENTS);
+    signature.params.extend(in_registers.map(|&kind| cl::AbiParam::new(bits_type(kind))));
+    signature.returns.extend(graph.result.map(|kind| cl::AbiParam::new(bits_type(kind))));
+    function.signature = signature;
+
+    let liveness = Liveness::new(graph);
+    let mut lowering = Lowering {
+        graph,
+        layout,
+        liveness: &liveness,
+        frontend,
+        slots: Slots::new(function),
+        cursor: FuncCursor::new(function),
+        block: Graph::ENTRY,
+        arguments: Vec::new(),
+        places: SecondaryMap::with_capacity(graph.nodes.len()),
+        recent: Recent::default(),
+        edges: Edges::new(graph),
+        imports: Imports::default(),
+        records: Records::default(),
+        scratch: ValueSet::new(graph.nodes.len()),
+    };
+    lowering.begin_function();
+    for &block in &graph.order {
+        lowering.lower_block(block);
+    }
+    let slot_area = lowering.slots.finish(lowering.cursor.func);
+    Lowered { symbols: lowering.imports.symbols, records: lowering.records, slot_area }
+}
+
+impl Lowering<'_> {
+    fn begin_function(&mut self) {
+        let entry = self.new_block(false);
+        for index in 0..self.cursor.func.signature.params.len() {
+            let ty = self.cursor.func.signature.params[index].value_type;
+            self.arguments.push(self.cursor.func.dfg.append_block_param(entry, ty));
+        }
+        self.cursor.goto_bottom(entry);
+    }
+
+    fn lower_block(&mut self, block: Block) {
+        self.block = block;
+        if block != Graph::ENTRY {
+            self.enter_block(block);
+        }
+        let graph = self.graph;
+        let nodes = &graph.blocks[block].nodes;
+        let catches = graph.nodes[graph.blocks[block].terminator()].op == Op::Catch;
+        for (index, &value) in nodes.iter().enumerate() {
+            self.places[value] = Place::default();
+            self.lower_node(value, catches && index + 2 == nodes.len());
+        }
+    }
+
+    fn lower_node(&mut self, value: Value, is_caught: bool) {
+        let node = &self.graph.nodes[value];
+        let args = &node.args[..];
+        let result = match node.op {
+            Op::Const(_) | Op::Symbol(_) | Op::Param => unreachable!("{} is in no block's list of nodes", node.op),
+            Op::Argument(index) => self.argument(index.into(), node.kind),
+            Op::Unary(op) => self.unary(op, args[0], node.kind),
+            Op::Binary(op) => self.binary(op, args[0], args[1]),
+            Op::Fma => {
+                let [a, b, c] = [0, 1, 2].map(|index| self.value(args[index]));
+                self.cursor.ins().fma(a, b, c)
+            }
+            Op::Compare(test) => {
+                let holds = self.test(test, args[0], args[1]);
+                self.cursor.ins().uextend(types::I32, holds)
+            }
+            Op::Select(test) => {
+                let (yes, no) = (self.value(args[2]), self.value(args[3]));
+                let holds = self.test(test, args[0], args[1]);
+                self.cursor.ins().select(holds, yes, no)
+            }
+            Op::ClassOf => self.class_of(args[0]),
+            Op::IsSubtype => self.is_subtype(args[0], args[1]),
+            Op::Load(access) => self.load(access, args),
+            Op::Atomic(op, access) => self.atomic(op, access, args),
+            Op::Store(access) => return self.store(access, args),
+            Op::Fence => return self.fence(),
+            Op::Guard(test, action) => return self.guard(value, test, action),
+            Op::StackCheck | Op::Poll => return self.poll(value),
+            Op::New(size) => return self.new_instance(value, size),
+            Op::NewArray(element) => return self.new_array(value, element),
+            Op::MonitorEnter => return self.monitor_enter(value),
+            Op::MonitorExit => return self.monitor_exit(value),
+            Op::Link => return self.link(value),
+            Op::Call(callee) => return self.call(value, callee, is_caught),
+            Op::Goto => return self.goto(),
+            Op::Branch(test) => return self.branch(test, args[0], args[1]),
+            Op::Switch(index) => return self.switch(args[0], &self.graph.switches[index as usize]),
+            Op::Catch => return,
+            Op::Return => return self.return_(args.first().copied()),
+            Op::Exit(action) => return self.exit(node.state.expect("an exit has a state"), action),
+            Op::Unreachable => return self.unreachable(),
+        };
+        self.places[value].register = Some(result);
+    }
+
+    /// A block that is cold if asked, or if the IR block being lowered is.
+    fn new_block(&mut self, is_cold: bool) -> cl::Block {
+        self.new_block_for(self.block, is_cold)
+    }
+
+    fn new_block_for(&mut self, source: Block, is_cold: bool) -> cl::Block {
+        let function = &mut *self.cursor.func;
+        let block = function.dfg.make_block();
+        function.layout.append_block(block);
+        if is_cold || self.graph.blocks[source].is_cold() {
+            function.layout.set_cold(block);
+        }
+        block
+    }
+
+    /// Jumps to `target` if `condition` holds, and goes on in a new block if not.
+    ///
+    /// Cranelift lays out the second target of a branch right after it.
+    fn leave_if(&mut self, condition: cl::Value, target: cl::Block, args: &[cl::BlockArg]) {
+        let is_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
+        let next = self.new_block(is_cold);
+        self.cursor.ins().brif(condition, target, args, next, &[]);
+        self.cursor.goto_bottom(next);
+    }
+
+    fn unreachable(&mut self) {
+        self.cursor.ins().trap(cl::TrapCode::unwrap_user(1));
+    }
+
+    fn thread(&mut self) -> cl::Value {
+        self.cursor.ins().get_pinned_reg(types::I64)
+    }
+
+    /// An int as an unsigned long. A long stays as it is.
+    fn widen(&mut self, value: cl::Value) -> cl::Value {
+        if self.type_of(value) == types::I64 { value } else { self.cursor.ins().uextend(types::I64, value) }
+    }
+
+    fn type_of(&self, value: cl::Value) -> cl::Type {
+        self.cursor.func.dfg.value_type(value)
+    }
+
+    fn int(&mut self, value: u32) -> cl::Value {
+        self.cursor.ins().iconst(types::I32, i64::from(value))
+    }
+
+    /// A value as it travels in an integer register.
+    fn bits_of(&mut self, value: cl::Value) -> cl::Value {
+        let ty = self.type_of(value);
+        if ty.is_float() { self.cursor.ins().bitcast(ty.as_int(), MemFlagsData::new(), value) } else { value }
+    }
+
+    fn value_of_bits(&mut self, bits: cl::Value, kind: Kind) -> cl::Value {
+        let ty = value_type(kind);
+        if ty.is_float() { self.cursor.ins().bitcast(ty, MemFlagsData::new(), bits) } else { bits }
+    }
+}
+
+fn value_type(kind: Kind) -> cl::Type {
+    match kind {
+        Kind::Int | Kind::Reference => types::I32,
+        Kind::Long => types::I64,
+        Kind::Float => types::F32,
+        Kind::Double => types::F64,
+        Kind::Top => unreachable!("a node without a result has no type"),
+    }
+}
+
+fn bits_type(kind: Kind) -> cl::Type {
+    value_type(kind).as_int()
+}

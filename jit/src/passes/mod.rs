@@ -1,0 +1,32 @@
+//! Passes over the whole graph, after building has done the local optimisations.
+
+mod dead_code;
+mod redundant_params;
+
+use crate::ir::{Callee, Graph, Op};
+
+pub fn run(graph: &mut Graph) {
+    graph.compute_order();
+    check(graph, "building");
+    remove_leaf_stack_check(graph);
+    redundant_params::remove(graph);
+    dead_code::remove(graph);
+    check(graph, "the passes");
+}
+
+fn check(graph: &Graph, stage: &str) {
+    if cfg!(debug_assertions)
+        && let Err(problem) = graph.verify()
+    {
+        panic!("invalid IR after {stage}: {problem}\n{graph}");
+    }
+}
+
+/// A method that calls no other cannot recurse, and its frame fits in the margin below the stack limit.
+fn remove_leaf_stack_check(graph: &mut Graph) {
+    let Graph { blocks, nodes, order, .. } = graph;
+    let calls_java = |op| matches!(op, Op::Call(callee) if !matches!(callee, Callee::Helper(_)));
+    if !order.iter().flat_map(|&block| &blocks[block].nodes).any(|&value| calls_java(nodes[value].op)) {
+        blocks[Graph::ENTRY].nodes.retain(|&value| nodes[value].op != Op::StackCheck);
+    }
+}
