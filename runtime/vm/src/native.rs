@@ -176,17 +176,25 @@ pub struct NativeClass {
     pub methods: &'static [(&'static str, NativeFn)],
 }
 
+/// The [`NativeFn`] of a typed function, for a method whose descriptor matches it.
+#[macro_export]
+macro_rules! native {
+    ($function:expr) => {
+        |thread, _, arguments| {
+            let function = $function;
+            // SAFETY: a function is bound only to the method with the descriptor written beside it.
+            unsafe { $crate::native::TypedNative::call(function, thread, arguments) }.map($crate::objects::Value::to_bits)
+        }
+    };
+}
+
 /// A `&[NativeClass]`: `natives! { "java/lang/Object" { "hashCode()I" => identity_hash } }`.
 #[macro_export]
 macro_rules! natives {
     ($($class:literal { $($signature:literal => $function:expr),* $(,)? })*) => {
         &[$($crate::native::NativeClass {
             name: $class,
-            methods: &[$(($signature, |thread, _, arguments| {
-                let function = $function;
-                // SAFETY: a function is bound only to the method with the descriptor written beside it.
-                unsafe { $crate::native::TypedNative::call(function, thread, arguments) }.map($crate::objects::Value::to_bits)
-            })),*],
+            methods: &[$(($signature, $crate::native!($function))),*],
         }),*]
     };
 }

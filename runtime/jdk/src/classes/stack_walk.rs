@@ -196,7 +196,8 @@ fn fill_element(thread: &mut Thread, mode: i32, array: Handle, index: usize, fra
     }
     if !release::has_class_frame_info() {
         let name = info.get_object(thread, MEMBER_NAME.get()).expect("the constructor makes a MemberName");
-        return member_name::init_method(thread, name, method);
+        member_name::init_method(thread, name, method);
+        return Ok(());
     }
     let subject = if classes_only { method.class.mirror() } else { resolved_method(thread, method)? };
     info.set_object(thread, CLASS_OR_METHOD.get(), subject);

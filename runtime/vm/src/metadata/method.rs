@@ -45,8 +45,8 @@ pub struct MethodData {
     pub(crate) overridden: AtomicBool,
     /// The `NativeFn` of a native method, or 0 until it is bound.
     pub(crate) native: AtomicUsize,
-    /// The C function of a JNI method, or 0.
-    pub jni_function: AtomicUsize,
+    /// The id of a JNI method's binding to its C function, or 0.
+    pub jni_binding: AtomicU32,
 }
 
 impl MethodData {
@@ -69,7 +69,7 @@ impl MethodData {
             handle_intrinsic: None,
             overridden: AtomicBool::new(false),
             native: AtomicUsize::new(0),
-            jni_function: AtomicUsize::new(0),
+            jni_binding: AtomicU32::new(0),
         }
     }
 

@@ -30,6 +30,11 @@ impl Symbol {
         Self::intern(text.as_ref())
     }
 
+    /// The internal form of a class or package name that has dots.
+    pub fn from_dotted(name: &[u8]) -> Self {
+        Self::new(name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<u8>>())
+    }
+
     /// The symbol for `text`, if anything has that name.
     pub fn existing(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
