@@ -8,6 +8,7 @@ mod launch;
 mod management;
 mod release;
 mod system;
+mod unsupported;
 
 pub use launch::{Program, launch};
 use rjvm_vm::native::NativeClass;

@@ -44,3 +44,24 @@ pub fn sleeps_in_nanoseconds() -> bool {
 pub fn groups_list_their_threads() -> bool {
     !at_least(19)
 }
+
+/// The JNI versions that the release knows, oldest first.
+pub fn jni_versions() -> impl Iterator<Item = i32> {
+    let later = [9, 10, 19, 20, 21, 24].into_iter().filter(|&release| at_least(release));
+    [0x1_0001, 0x1_0002, 0x1_0004, 0x1_0006, 0x1_0008].into_iter().chain(later.map(|release| i32::from(release) << 16))
+}
+
+/// `ClassLoader.findNative` takes the class and the method's name too, to check for native access.
+pub fn checks_native_access_on_binding() -> bool {
+    at_least(24)
+}
+
+/// The `DirectByteBuffer` constructor for JNI takes its capacity as a `long`.
+pub fn has_long_buffer_capacity() -> bool {
+    at_least(21)
+}
+
+/// The layout of the management interface's function table.
+pub fn has_management_version_4() -> bool {
+    at_least(21)
+}
