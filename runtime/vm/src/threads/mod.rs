@@ -3,12 +3,18 @@
 mod locks;
 mod machine_stack;
 pub mod monitor;
+mod monitor_table;
+mod parker;
+mod pause;
 mod safepoint;
 mod shared;
+mod status;
 mod thread;
 
+pub(crate) use locks::LockStack;
 pub(crate) use machine_stack::stack_pointer;
 pub use machine_stack::{DEFAULT_STACK_SIZE, machine_stack_size};
 pub use safepoint::World;
-pub use shared::Shared;
+pub use shared::{Shared, Stalls, TIME_STALLS};
+pub use status::{HeldField, Status};
 pub use thread::{MAX_ARGUMENTS, Thread};
