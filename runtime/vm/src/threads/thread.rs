@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use rjvm_heap::{Mutator, ObjectRef, Slot};
 
-use super::locks::LockStack;
+use super::LockStack;
 use super::shared::Shared;
 use super::{machine_stack, safepoint};
 use crate::interpreter::InterpreterStack;
@@ -44,6 +44,10 @@ pub struct Thread {
     pub(crate) arguments: [u64; MAX_ARGUMENTS],
     /// A `JNIEnv` is the address of this field.
     pub jni_functions: usize,
+    /// How many JNI critical sections it is in. Within one it never becomes safe, so no object moves.
+    pub critical_depth: u32,
+    /// Where each JNI local frame of the current native method begins.
+    pub local_frames: Vec<crate::objects::HandleMark>,
     pub(crate) scoped_value_cache: Option<ObjectRef>,
     /// What `stack_limit` holds when no safepoint is wanted.
     pub(crate) real_stack_limit: usize,
@@ -65,6 +69,7 @@ impl Thread {
     pub fn attach(stack_size: usize, shared: std::sync::Arc<Shared>) -> std::io::Result<&'static mut Thread> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let limit = machine_stack::java_limit(stack_size);
+        shared.bind_to_calling_thread();
         let thread = Box::leak(Box::new(Thread {
             mutator: Mutator::new(),
             stack_limit: AtomicUsize::new(limit),
@@ -78,6 +83,8 @@ impl Thread {
             locks: LockStack::default(),
             arguments: [0; MAX_ARGUMENTS],
             jni_functions: vm().hooks.jni_functions,
+            critical_depth: 0,
+            local_frames: Vec::new(),
             scoped_value_cache: None,
             real_stack_limit: limit,
             is_safe: AtomicBool::new(true),
