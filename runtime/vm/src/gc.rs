@@ -38,7 +38,7 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     let outcome = thread.stop_the_world(|world| {
         world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
         // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
-        let outcome = unsafe { heap.collect(request, world) };
+        let outcome = crate::gc_history::record(|| unsafe { heap.collect(request, world) });
         if outcome.collection > Some(Collection::Minor) {
             string::sweep_interned();
         }

@@ -7,6 +7,7 @@ pub mod code_heap;
 pub mod compiled;
 pub mod exception;
 pub mod gc;
+pub mod gc_history;
 pub mod host;
 pub mod interpreter;
 pub mod known;
