@@ -236,14 +236,18 @@ impl Thread {
         (self.handles.memory.start()..self.handles.top).contains(&(cell as usize))
     }
 
-    /// Frees one local handle early, as JNI's `DeleteLocalRef` does. Any other kind is left alone.
-    pub fn delete_handle(&mut self, handle: Handle) {
-        if self.owns_handle(handle.cell()) {
-            // SAFETY: the cell is on this thread's handle stack.
-            unsafe { handle.cell().write(0) };
-            // Only the newest is reused: anything older might lie below a mark.
-            if handle.cell() as usize + size_of::<u32>() == self.handles.top {
-                self.handles.top -= size_of::<u32>();
+    /// Frees one local handle early, as JNI's `DeleteLocalRef` does. Any other cell is left alone.
+    /// Freed cells at the top are reused, so the caller keeps a live handle just above each mark.
+    pub fn delete_handle(&mut self, cell: *mut u32) {
+        if !self.owns_handle(cell) {
+            return;
+        }
+        let stack = &mut self.handles;
+        // SAFETY: these cells are on this thread's handle stack.
+        unsafe {
+            cell.write(0);
+            while stack.top > stack.memory.start() && (stack.top as *const u32).sub(1).read() == 0 {
+                stack.top -= size_of::<u32>();
             }
         }
     }

@@ -102,9 +102,14 @@ pub fn length(thread: &Thread, string: Handle) -> usize {
 }
 
 pub fn to_utf16(thread: &Thread, string: Handle) -> Vec<u16> {
+    region(thread, string, 0..length(thread, string))
+}
+
+/// The UTF-16 units in a range that the caller has checked.
+pub fn region(thread: &Thread, string: Handle, range: std::ops::Range<usize>) -> Vec<u16> {
     match Contents::of(string.raw(), thread) {
-        Contents { coder: LATIN1, bytes } => bytes.iter().copied().map(u16::from).collect(),
-        Contents { bytes, .. } => bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect(),
+        Contents { coder: LATIN1, bytes } => bytes[range].iter().copied().map(u16::from).collect(),
+        Contents { bytes, .. } => bytes.as_chunks().0[range].iter().copied().map(u16::from_ne_bytes).collect(),
     }
 }
 
