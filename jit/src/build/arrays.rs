@@ -25,7 +25,7 @@ impl Builder<'_> {
             }
             _ => {
                 let length = self.pure(LENGTH, Kind::Int, &[array]);
-                self.knowledge.lengths.insert(length);
+                self.knowledge.maxima.insert(length, i32::MAX.into());
                 length
             }
         }

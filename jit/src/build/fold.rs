@@ -149,8 +149,8 @@ impl Builder<'_> {
         match node.op {
             Op::Const(_) => self.graph.integer(x).filter(|&number| number >= 0),
             Op::Compare(_) | Op::IsSubtype => Some(1),
-            Op::Load(_) if self.knowledge.lengths.contains(x) => Some(i32::MAX.into()),
-            Op::Load(access) => of_type(access.ty),
+            Op::Param => self.knowledge.maxima.get(&x).copied(),
+            Op::Load(access) => of_type(access.ty).or_else(|| self.knowledge.maxima.get(&x).copied()),
             Op::Unary(UnaryOp::Convert(ty)) => of_type(ty),
             Op::Binary(BinaryOp::And) => constant().filter(|&mask| mask >= 0),
             Op::Binary(BinaryOp::Ushr) => {

@@ -4,7 +4,7 @@
 //! has to be copied when paths split, nor intersected when they merge.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use rjvm_classfile::{Kind, NanIs};
 use rustc_hash::FxHashMap;
 
@@ -19,8 +19,8 @@ pub struct Knowledge {
     pub types: Types,
     /// For a constant `@Stable` array, how many of its dimensions are stable.
     pub stable_dimensions: FxHashMap<Value, usize>,
-    /// The loads that are lengths of arrays.
-    pub lengths: EntitySet<Value>,
+    /// Upper bounds of values that are never negative, where their operations do not show it.
+    pub maxima: FxHashMap<Value, i64>,
     numbered: FxHashMap<(Op, Values), (Value, Block)>,
     conditions: FxHashMap<Condition, Block>,
 }

@@ -44,8 +44,9 @@ impl Outline {
         if outline.is_irreducible {
             let mut every_local = BitSet::new(body.code.max_locals.into());
             (0..body.code.max_locals.into()).for_each(|slot| _ = every_local.insert(slot));
-            for block in outline.blocks.iter_mut().filter(|block| block.predecessors.len() > 1) {
-                block.assigned_in_loop = Some(every_local.clone());
+            for (index, block) in outline.blocks.iter_mut().enumerate() {
+                let ways_in = block.predecessors.len() + usize::from(index == outline.entry);
+                block.assigned_in_loop = (ways_in > 1).then(|| every_local.clone());
             }
         }
         outline

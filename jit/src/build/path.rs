@@ -198,6 +198,8 @@ impl Builder<'_> {
         }
         if kind == Kind::Reference {
             self.set_merged_type(param, &inputs);
+        } else if let Some(maximum) = inputs.iter().try_fold(0, |most, input| Some(self.maximum(input.0)?.max(most))) {
+            self.knowledge.maxima.insert(param, maximum);
         }
         param
     }

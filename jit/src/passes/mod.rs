@@ -1,5 +1,6 @@
 //! Passes over the whole graph, after building has done the local optimisations.
 
+mod branch_threading;
 mod dead_code;
 mod redundant_params;
 
@@ -11,6 +12,10 @@ pub fn run(graph: &mut Graph) {
     remove_leaf_stack_check(graph);
     redundant_params::remove(graph);
     dead_code::remove(graph);
+    if branch_threading::run(graph) {
+        graph.compute_order();
+        dead_code::remove(graph);
+    }
     check(graph, "the passes");
 }
 

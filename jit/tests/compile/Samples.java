@@ -1,0 +1,40 @@
+/** Each static method has a snapshot of its optimised IR. */
+class Samples {
+    interface Shape { int area(); }
+
+    static final class Square implements Shape {
+        int side;
+        Square(int side) { this.side = side; }
+        public int area() { return side * side; }
+    }
+
+    static int counter;
+
+    static int folds(int x) { return (x * 8 + 3 + 4) / 1 + (6 * x * 0); }
+
+    static int dividesByConstant(int x) { return x / 7; }
+
+    static int sumsArray(int[] values) {
+        int sum = 0;
+        for (int i = 0; i < values.length; i++) sum += values[i];
+        return sum;
+    }
+
+    static int inlinesAndForwardsStores(int side) { return new Square(side).area(); }
+
+    static int dropsRepeatedChecks(Object shape) {
+        return shape instanceof Square ? ((Square) shape).side + ((Square) shape).side : 0;
+    }
+
+    static boolean fusesComparison(double a, double b) { return a < b; }
+
+    static int guardsReceiver(Shape shape) { return shape.area(); }
+
+    static int prunesBranch(int x) { return x < 0 ? Integer.parseInt("1") : x; }
+
+    static int catches(int a, int b) {
+        try { return a / b; } catch (ArithmeticException e) { return -1; }
+    }
+
+    static int linksAtRunTime(Square square) { return counter + square.area(); }
+}

@@ -1,0 +1,139 @@
+//! Tests of the compiler against a mock of the VM. They need a JDK: `JAVA_HOME`, or else the tools on `PATH`.
+//!
+//! `UPDATE_SNAPSHOTS=1` rewrites the snapshots. `ALL_OF_JAVA_BASE=1` compiles that whole module, which takes minutes.
+
+mod mock;
+mod world;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rjvm_classfile::Flow;
+use rjvm_jit_compiler::*;
+use tempfile::TempDir;
+
+use crate::mock::{History, Mock, layout};
+use crate::world::World;
+
+fn java_home() -> PathBuf {
+    std::env::var_os("JAVA_HOME").map(PathBuf::from).unwrap_or_else(|| {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let javac = std::env::split_paths(&path).find_map(|folder| folder.join("javac").canonicalize().ok());
+        javac.expect("these tests need a JDK").ancestors().nth(2).expect("javac is in a bin folder").into()
+    })
+}
+
+fn run(command: &mut Command) {
+    assert!(command.status().expect("the JDK's tool starts").success(), "{command:?} failed");
+}
+
+/// Unpacks the classes of `java.base` whose names match.
+fn unpack_jdk(pattern: &str) -> TempDir {
+    let folder = TempDir::new().expect("a temporary folder");
+    let mut jimage = Command::new(java_home().join("bin/jimage"));
+    jimage.args(["extract", "--include", &format!("regex:/java.base/{pattern}"), "--dir"]).arg(folder.path());
+    run(jimage.arg(java_home().join("lib/modules")));
+    folder
+}
+
+fn source_file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compile").join(name)
+}
+
+#[test]
+fn optimised_ir_matches_snapshots() {
+    let folder = unpack_jdk("java/(lang/(constant/)?[^/]*|io/Serializable.class)");
+    run(Command::new(java_home().join("bin/javac")).arg("-d").arg(folder.path()).arg(source_file("Samples.java")));
+    let world = World::new(vec![folder.path().into(), folder.path().join("java.base")]);
+    let [samples, square] = [&b"Samples"[..], b"Samples$Square"].map(|name| world.load(name).expect("it compiled"));
+    let compiler = Compiler::new(layout()).expect("a supported processor");
+    let usual = SiteProfile { taken: 100, not_taken: 100, reached: true, ..SiteProfile::default() };
+    for method in world.methods(samples).filter(|&method| world.method(method).1.access.is_static()) {
+        let mut mock = Mock::new(&world, History::Steady);
+        let name = String::from_utf8_lossy(mock.method(method).name).into_owned();
+        match name.as_str() {
+            "guardsReceiver" => mock.site = Some(SiteProfile { classes: [Some((square, 100)), None], ..usual }),
+            "prunesBranch" => mock.site = Some(SiteProfile { not_taken: 0, ..usual }),
+            "catches" => mock.site = Some(SiteProfile { threw: true, ..usual }),
+            "linksAtRunTime" => mock.history = History::Unlinked,
+            _ => {}
+        }
+        let text = compiler.ssa_text(&mock, &Request::new(method)).expect("it compiles");
+        let snapshot = source_file(&format!("snapshots/{name}.ir"));
+        if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+            std::fs::write(&snapshot, &text).expect("the snapshot is writable");
+        }
+        assert_eq!(text, std::fs::read_to_string(&snapshot).unwrap_or_default(), "{name} became:\n{text}");
+    }
+}
+
+/// Debug builds verify our IR and Cranelift's, so this checks more than that nothing is declined.
+#[test]
+fn jdk_methods_compile_under_any_history() {
+    let is_exhaustive = std::env::var_os("ALL_OF_JAVA_BASE").is_some();
+    let folder = unpack_jdk(if is_exhaustive { ".*" } else { "(java/(lang|util|io)|jdk/internal/(misc|util))/.*" });
+    let root = folder.path().join("java.base");
+    let world = World::new(vec![root.clone()]);
+    let mut names =
+        ["java/lang/Math", "java/util/Hashtable", "java/util/concurrent/ConcurrentHashMap", "java/util/TimSort"]
+            .map(String::from)
+            .to_vec();
+    if is_exhaustive {
+        list_classes(&root, &root, &mut names);
+    }
+    let mut compiler = Compiler::new(layout()).expect("a supported processor");
+    for name in &names {
+        for method in world.methods(world.load(name.as_bytes()).expect("the class was unpacked")) {
+            let Some(body) = world.body(method) else { continue };
+            let flow = Flow::of(&body);
+            let loops = flow.blocks().iter().filter(|block| block.is_backward_target && block.is_reachable);
+            let osr = loops.map(|block| (History::Random(block.start.into()), Some(block.start)));
+            for (history, osr_entry) in [(History::Unlinked, None), (History::Random(1), None)].into_iter().chain(osr) {
+                let stress_seed = method.0.is_multiple_of(8).then_some(1);
+                let request = Request { osr_entry, stress_seed, ..Request::new(method) };
+                match compiler.compile(&Mock::new(&world, history), &request) {
+                    Ok(code) => check_tables(&code),
+                    Err(error) => panic!("{name}, {request:?}, {history:?}: {error}"),
+                }
+            }
+        }
+    }
+}
+
+fn list_classes(root: &Path, folder: &Path, names: &mut Vec<String>) {
+    for path in std::fs::read_dir(folder).expect("a readable folder").map(|entry| entry.expect("an entry").path()) {
+        if path.is_dir() {
+            list_classes(root, &path, names);
+        } else if let Some(name) =
+            path.strip_prefix(root).expect("below the root").to_string_lossy().strip_suffix(".class")
+        {
+            names.push(name.into());
+        }
+    }
+}
+
+/// Every call that needs a record has one, and every slot that a record names is in the frame.
+fn check_tables(code: &CompiledCode) {
+    for relocation in &code.relocations {
+        let is_call = code.bytes[relocation.offset as usize - 1] == 0xe8;
+        if let (Symbol::Helper(helper), true) = (code.symbols[relocation.symbol as usize], is_call) {
+            let return_offset = relocation.offset + 4;
+            assert_eq!(code.safepoints.find(return_offset).is_some(), helper.class().is_safepoint, "{helper:?}");
+            let is_listed = code.call_sites.iter().any(|site| site.return_offset == return_offset);
+            assert_eq!(is_listed, helper == Helper::ResolveCall);
+        }
+    }
+    let lowest_saved = code.saved_registers.iter().map(|saved| saved.offset).min().unwrap_or(0);
+    let slots = -(code.frame_size as i32)..lowest_saved;
+    for safepoint in code.safepoints.iter() {
+        let mut references: Vec<_> = safepoint.reference_slots().collect();
+        references.sort_unstable();
+        assert!(references.is_sorted_by(|a, b| a < b), "two references share a slot");
+        assert!(references.iter().all(|offset| slots.contains(offset)));
+        assert!(safepoint.frames().skip(1).all(|frame| frame.resume == Resume::InCall));
+        for value in safepoint.frames().flat_map(Frame::values) {
+            let (FrameValue::Local(_, location) | FrameValue::Stack(location) | FrameValue::Monitor(location)) = value;
+            assert!(!matches!(location, Location::Slot(offset) if !slots.contains(&offset)));
+        }
+    }
+}

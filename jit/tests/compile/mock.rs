@@ -1,0 +1,251 @@
+//! Answers over a [`World`], with made-up profiles.
+
+use std::hash::{Hash, Hasher};
+
+use rjvm_classfile::{BasicType, Constant as PoolEntry, MemberRef, MethodBody};
+use rjvm_jit_compiler::*;
+use rustc_hash::FxHasher;
+
+use crate::world::World;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum History {
+    /// As under `-Xcomp`: nothing is resolved, and there is no profile.
+    Unlinked,
+    /// Everything is resolved. Branches go both ways, and nothing has thrown.
+    Steady,
+    /// Every answer is drawn from this seed.
+    Random(u64),
+}
+
+pub struct Mock<'a> {
+    pub world: &'a World,
+    pub history: History,
+    /// Overrides the `deopts` of every profile.
+    pub deopts: u32,
+    /// Overrides the profile of every instruction.
+    pub site: Option<SiteProfile>,
+}
+
+impl Mock<'_> {
+    pub fn new(world: &World, history: History) -> Mock<'_> {
+        Mock { world, history, deopts: 0, site: None }
+    }
+
+    /// Whether something unusual happens, which under a random history is one time in `odds`.
+    fn happens(&self, odds: u64, question: impl Hash) -> bool {
+        let History::Random(seed) = self.history else { return false };
+        let mut hasher = FxHasher::default();
+        (seed, question).hash(&mut hasher);
+        (hasher.finish() >> 8).is_multiple_of(odds)
+    }
+
+    fn is_resolved(&self, method: MethodId, index: u16) -> bool {
+        self.history != History::Unlinked && !self.happens(20, (method, index))
+    }
+
+    fn member(&self, method: MethodId, index: u16) -> Option<(ClassId, MemberRef<'static>)> {
+        let pool = self.world.method(method).0.pool();
+        if !self.is_resolved(method, index) || matches!(pool.get(index), PoolEntry::InvokeDynamic { .. }) {
+            return None;
+        }
+        let member = pool.member(index);
+        Some((self.world.load(pool.class_name(member.class))?, member))
+    }
+}
+
+impl Answers for Mock<'_> {
+    fn method(&self, method: MethodId) -> MethodInfo<'_> {
+        let ((file, member), (holder, index)) = (self.world.method(method), World::split(method.0));
+        let (name, descriptor) = (file.pool().utf8(member.name), file.pool().utf8(member.descriptor));
+        let access = member.access;
+        let is_direct = access.is_static() || access.is_private() || access.is_final() || file.access.is_final();
+        let is_marked = |mark: &[u8]| file.member_attributes(member).annotation_types().any(|ty| ty.ends_with(mark));
+        MethodInfo {
+            holder,
+            name,
+            descriptor,
+            is_static: access.is_static(),
+            is_synchronized: access.is_synchronized(),
+            dispatch: match (is_direct, file.access.is_interface()) {
+                (true, _) => Dispatch::Direct,
+                (false, true) => Dispatch::Interface,
+                (false, false) => Dispatch::Virtual(self.world.class(holder).first_slot + index),
+            },
+            code_size: file.body(member).map_or(0, |body| body.code.bytecode.len() as u32),
+            compiled_size: 0,
+            force_inline: is_marked(b"/ForceInline;"),
+            dont_inline: is_marked(b"/DontInline;"),
+            intrinsic: Intrinsic::find(file.name(), name, descriptor),
+        }
+    }
+
+    fn body(&self, method: MethodId) -> Option<MethodBody<'_>> {
+        self.world.body(method)
+    }
+
+    fn class(&self, id: ClassId) -> ClassInfo {
+        let class = self.world.class(id);
+        let access = class.file.as_ref().map(|file| file.access);
+        let is_interface = access.is_some_and(|access| access.is_interface());
+        let element_is_final = || class.component.is_none_or(|component| self.class(component).is_final);
+        ClassInfo {
+            is_interface,
+            is_primitive: false,
+            is_final: access.map_or_else(element_is_final, |access| access.is_final()),
+            is_initialized: self.history != History::Unlinked && !self.happens(30, id),
+            display_depth: (access.is_some() && !is_interface && class.depth < 8).then_some(class.depth),
+            instance_size: access.filter(|access| !access.is_abstract()).map(|_| class.size),
+            array: access
+                .is_none()
+                .then(|| ArrayInfo { element: BasicType::of_descriptor(&class.name[1..]), component: class.component }),
+        }
+    }
+
+    fn object_class(&self) -> ClassId {
+        self.world.load(b"java/lang/Object").expect("the folders have the JDK's classes")
+    }
+
+    fn primitive_array_class(&self, element: BasicType) -> ClassId {
+        self.world.load(&[b'[', element.descriptor_char()]).expect("the folders have the JDK's classes")
+    }
+
+    fn array_class(&self, component: ClassId) -> Option<ClassId> {
+        let name = &self.world.class(component).name[..];
+        self.world.load(&if name[0] == b'[' { [b"[", name].concat() } else { [b"[L", name, b";"].concat() })
+    }
+
+    fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {
+        self.world.is_subtype(sub, sup)
+    }
+
+    fn resolved_class(&self, method: MethodId, index: u16) -> Option<ClassId> {
+        self.is_resolved(method, index)
+            .then(|| self.world.load(self.world.method(method).0.pool().class_name(index)))?
+    }
+
+    fn resolved_field(&self, method: MethodId, _: Bci, index: u16) -> Option<FieldInfo> {
+        let (class, member) = self.member(method, index)?;
+        let id = self.world.find_field(class, member.name, member.descriptor)?;
+        let (holder, index) = World::split(id.0);
+        let class = self.world.class(holder);
+        Some(FieldInfo {
+            id,
+            holder,
+            offset: class.first_field + 8 * index,
+            is_volatile: class.file.as_ref()?.fields[index as usize].access.is_volatile(),
+            is_stable: false,
+            declared_class: self.world.load_described(member.descriptor),
+        })
+    }
+
+    fn resolved_call(&self, method: MethodId, _: Bci, index: u16) -> Option<CallInfo> {
+        let (class, member) = self.member(method, index)?;
+        let method = self.world.find_method(class, member.name, member.descriptor)?;
+        let receiver_class = (!self.world.method(method).1.access.is_static()).then_some(class);
+        Some(CallInfo { method, appendix: None, receiver_class })
+    }
+
+    fn resolved_constant(&self, method: MethodId, index: u16) -> Option<Constant> {
+        let is_string = matches!(self.world.method(method).0.pool().get(index), PoolEntry::String(_));
+        (is_string && self.is_resolved(method, index)).then_some(Constant::Object(ObjectId(index.into())))
+    }
+
+    fn select(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
+        let info = self.method(method);
+        let target = self.world.find_method(receiver, info.name, info.descriptor)?;
+        (self.is_subtype(receiver, info.holder) && !self.world.method(target).1.access.is_abstract()).then_some(target)
+    }
+
+    fn sole_implementation(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
+        self.happens(2, (receiver, method)).then(|| self.select(receiver, method))?
+    }
+
+    fn class_of(&self, _: ObjectId) -> ClassId {
+        self.world.load(b"java/lang/String").expect("the only objects are strings")
+    }
+
+    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
+        a == b
+    }
+
+    fn constant_static(&self, _: FieldId) -> Option<Constant> {
+        None
+    }
+
+    fn constant_field(&self, _: Constant, _: FieldId) -> Option<Constant> {
+        None
+    }
+
+    fn array_length(&self, _: ObjectId) -> u32 {
+        unreachable!("the only objects are strings")
+    }
+
+    fn array_element(&self, _: ObjectId, _: u32) -> Option<Constant> {
+        None
+    }
+
+    fn handle_target(&self, _: ObjectId) -> Option<MethodId> {
+        None
+    }
+
+    fn member_target(&self, _: ObjectId) -> Option<MethodId> {
+        None
+    }
+
+    fn handle_layout(&self) -> Option<HandleLayout> {
+        None
+    }
+
+    fn profile(&self, method: MethodId) -> Option<MethodProfile> {
+        let deopts = if self.happens(4, method) { MethodProfile::DEOPT_LIMIT } else { self.deopts };
+        (self.history != History::Unlinked).then_some(MethodProfile { invocations: 100, deopts })
+    }
+
+    fn site_profile(&self, method: MethodId, bci: Bci) -> SiteProfile {
+        let happens = |odds, what: &str| self.happens(odds, (method, bci, what));
+        let seen = |odds, name: &str| Some((self.world.load(name.as_bytes()).filter(|_| happens(odds, name))?, 50));
+        self.site.unwrap_or_else(|| SiteProfile {
+            taken: if happens(8, "never taken") { 0 } else { 100 },
+            not_taken: if happens(8, "always taken") { 0 } else { 100 },
+            reached: !happens(2, "unreached"),
+            classes: [seen(2, "java/util/ArrayList"), seen(2, "java/lang/String")],
+            other_classes: happens(3, "other classes").into(),
+            null_seen: happens(3, "null"),
+            threw: happens(8, "threw"),
+        })
+    }
+
+    fn switch_count(&self, method: MethodId, bci: Bci, target: Bci) -> u32 {
+        if self.happens(4, (method, bci, target)) { 0 } else { 10 }
+    }
+
+    fn handler_entered(&self, method: MethodId, handler: Bci) -> bool {
+        self.site.is_some_and(|site| site.threw) || self.happens(2, (method, handler))
+    }
+}
+
+pub fn layout() -> Layout {
+    Layout {
+        thread: ThreadLayout {
+            alloc_top: 0,
+            alloc_end: 8,
+            stack_limit: 16,
+            callee: 24,
+            pending_exception: 28,
+            current_thread: 32,
+            carrier_thread: 36,
+            lock_top: 40,
+            lock_stack: 44,
+            extra_arguments: 128,
+        },
+        class: ClassLayout { supers: 0, mirror: 32, component: 36, lookup: 40, vtable: 48 },
+        method_entry: 0,
+        mirror_class: 8,
+        reference_referent: 8,
+        young_start: 0xfc00_0000,
+        lock_stack_capacity: 8,
+        max_inline_array_bytes: 4096,
+        new_instances_are_young: true,
+    }
+}

@@ -1,0 +1,162 @@
+//! A stand-in for the VM's metadata: classes read from folders on demand, and linked by name.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use rjvm_classfile::{BasicType, ClassFile, Member, MethodBody, ParseOptions};
+use rjvm_jit_compiler::{ClassId, FieldId, MethodId};
+
+/// Ids are a class's index times this, plus the index of any member.
+const MEMBERS: u32 = 4096;
+
+pub struct Class {
+    pub name: Vec<u8>,
+    /// `None` for an array.
+    pub file: Option<ClassFile<'static>>,
+    pub superclass: Option<ClassId>,
+    pub interfaces: Vec<ClassId>,
+    pub component: Option<ClassId>,
+    pub depth: u8,
+    /// Every field takes 8 bytes.
+    pub first_field: u32,
+    pub size: u32,
+    /// Every method has a slot of its own, so overriding is left to `select`.
+    pub first_slot: u32,
+    pub slots: u32,
+}
+
+pub struct World {
+    folders: Vec<PathBuf>,
+    classes: RefCell<Vec<&'static Class>>,
+    by_name: RefCell<HashMap<Vec<u8>, Option<ClassId>>>,
+}
+
+impl World {
+    pub fn new(folders: Vec<PathBuf>) -> World {
+        World { folders, classes: RefCell::default(), by_name: RefCell::default() }
+    }
+
+    pub fn class(&self, class: ClassId) -> &'static Class {
+        self.classes.borrow()[(class.0 / MEMBERS) as usize]
+    }
+
+    /// `None` if it or one of its supertypes is in none of the folders.
+    pub fn load(&self, name: &[u8]) -> Option<ClassId> {
+        if let Some(&known) = self.by_name.borrow().get(name) {
+            return known;
+        }
+        let id = self.read(name).map(|class| {
+            self.classes.borrow_mut().push(Box::leak(Box::new(class)));
+            ClassId((self.classes.borrow().len() as u32 - 1) * MEMBERS)
+        });
+        self.by_name.borrow_mut().insert(name.to_vec(), id);
+        id
+    }
+
+    /// The class of a field descriptor, if that is a reference type.
+    pub fn load_described(&self, descriptor: &[u8]) -> Option<ClassId> {
+        match descriptor {
+            [b'L', name @ .., b';'] => self.load(name),
+            [b'[', ..] => self.load(descriptor),
+            _ => None,
+        }
+    }
+
+    fn read(&self, name: &[u8]) -> Option<Class> {
+        let (mut file, mut interfaces, mut component) = (None, Vec::new(), None);
+        let superclass = if let [b'[', element @ ..] = name {
+            if BasicType::of_descriptor(element) == BasicType::Reference {
+                component = Some(self.load_described(element)?);
+            }
+            Some(self.load(b"java/lang/Object")?)
+        } else {
+            let relative = format!("{}.class", String::from_utf8_lossy(name));
+            let bytes = self.folders.iter().find_map(|folder| std::fs::read(folder.join(&relative)).ok())?;
+            let options = ParseOptions { check_format: false, max_major: u16::MAX, enable_preview: true };
+            let parsed = &*file.insert(ClassFile::parse(bytes.leak(), options).expect("a valid class"));
+            let names = parsed.interfaces.iter().map(|&index| parsed.pool().class_name(index));
+            interfaces = names.map(|name| self.load(name)).collect::<Option<_>>()?;
+            match parsed.super_name() {
+                Some(name) => Some(self.load(name)?),
+                None => None,
+            }
+        };
+        let above = superclass.map(|class| self.class(class));
+        let (depth, first_field, first_slot) =
+            above.map_or((0, 8, 0), |above| (above.depth + 1, above.size, above.slots));
+        let (fields, methods) =
+            file.as_ref().map_or((0, 0), |file| (file.fields.len() as u32, file.methods.len() as u32));
+        let (size, slots) = (first_field + 8 * fields, first_slot + methods);
+        Some(Class {
+            name: name.to_vec(),
+            file,
+            superclass,
+            interfaces,
+            component,
+            depth,
+            first_field,
+            size,
+            first_slot,
+            slots,
+        })
+    }
+
+    pub fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {
+        let class = self.class(sub);
+        match (class.component, self.class(sup).component) {
+            (Some(sub), Some(sup)) => self.is_subtype(sub, sup),
+            _ => {
+                sub == sup || class.superclass.iter().chain(&class.interfaces).any(|&above| self.is_subtype(above, sup))
+            }
+        }
+    }
+
+    /// The class of a method or field id, and the member's index in it.
+    pub fn split(id: u32) -> (ClassId, u32) {
+        (ClassId(id - id % MEMBERS), id % MEMBERS)
+    }
+
+    pub fn method(&self, method: MethodId) -> (&'static ClassFile<'static>, &'static Member) {
+        let (class, index) = Self::split(method.0);
+        let file = self.class(class).file.as_ref().expect("a method is in a class file");
+        (file, &file.methods[index as usize])
+    }
+
+    pub fn body(&self, method: MethodId) -> Option<MethodBody<'static>> {
+        let (file, member) = self.method(method);
+        file.body(member)
+    }
+
+    pub fn methods(&self, class: ClassId) -> impl Iterator<Item = MethodId> + use<> {
+        let count = self.class(class).file.as_ref().map_or(0, |file| file.methods.len() as u32);
+        (0..count).map(move |index| MethodId(class.0 + index))
+    }
+
+    pub fn find_method(&self, class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<MethodId> {
+        self.find_member(class, name, descriptor, |file| &file.methods).map(MethodId)
+    }
+
+    pub fn find_field(&self, class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
+        self.find_member(class, name, descriptor, |file| &file.fields).map(FieldId)
+    }
+
+    fn find_member(
+        &self,
+        id: ClassId,
+        name: &[u8],
+        descriptor: &[u8],
+        members: for<'f> fn(&'f ClassFile) -> &'f [Member],
+    ) -> Option<u32> {
+        let class = self.class(id);
+        let own = class.file.as_ref().and_then(|file| {
+            let matches = |member: &Member| {
+                file.pool().utf8(member.name) == name && file.pool().utf8(member.descriptor) == descriptor
+            };
+            members(file).iter().position(matches)
+        });
+        let mut above = class.superclass.iter().chain(&class.interfaces);
+        let inherited = || above.find_map(|&above| self.find_member(above, name, descriptor, members));
+        own.map(|index| id.0 + index as u32).or_else(inherited)
+    }
+}
