@@ -71,7 +71,7 @@ fn optimised_ir_matches_snapshots() {
 #[test]
 fn jdk_methods_compile_under_any_history() {
     let is_exhaustive = std::env::var_os("ALL_OF_JAVA_BASE").is_some();
-    let folder = unpack_jdk(if is_exhaustive { ".*" } else { "(java/(lang|util|io)|jdk/internal/(misc|util))/.*" });
+    let folder = unpack_jdk(if is_exhaustive { ".*/.*" } else { "(java/(lang|util|io)|jdk/internal/(misc|util))/.*" });
     let root = folder.path().join("java.base");
     let world = World::new(vec![root.clone()]);
     let mut names =
