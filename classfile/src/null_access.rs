@@ -182,9 +182,9 @@ impl Writer<'_> {
             Instruction::NullConst => self.write("null"),
             Instruction::IntConst(value) => self.write(value),
             Instruction::ArrayLoad(BasicType::Int | BasicType::Reference) => {
-                for (depth, detail, after) in [(1, detail - 1, '['), (0, detail, ']')] {
+                for (depth, detail, unknown, after) in [(1, detail - 1, "<array>", '['), (0, detail, "...", ']')] {
                     if !self.operand(source, depth, detail) {
-                        self.write("...");
+                        self.write(unknown);
                     }
                     self.write(after);
                 }

@@ -4,6 +4,7 @@ use super::checker::Checker;
 use super::fault::{Fault, Verdict, require};
 use super::types::{Type, Types};
 use super::{ClassHierarchy, constraints};
+use crate::class::version;
 use crate::pool::tag;
 use crate::reader::u16_at;
 use crate::stack_map::{Item, MapFrame, StackMap, StackMapError};
@@ -22,7 +23,8 @@ pub(super) fn verify<'a, H: ClassHierarchy>(
     body: MethodBody<'a>,
 ) -> Verdict<H::Error> {
     let boundaries = constraints::check(types, body.code)?;
-    for row in body.code.local_variables(body.pool) {
+    // Version 50 would fall back on inference, which does not look at this table.
+    for row in body.code.local_variables(body.pool).filter(|_| body.pool.major() > version::JAVA_6) {
         let (start, length) = (usize::from(u16_at(row, 0)), usize::from(u16_at(row, 2)));
         if !boundaries.contains(start) || !boundaries.contains(start + length) {
             return Err(Fault::malformed("Illegal local variable table range").at(start as u32));
@@ -51,6 +53,8 @@ fn read_map<'a, H: ClassHierarchy>(
         Item::Object(class) if body.pool.tag(class) == tag::CLASS => Ok(Type::Object(types.class_at(class))),
         Item::Object(_) => Err(StackMapError::Malformed("bad class index")),
         Item::Uninitialized(bci) if is_new(bci) => Ok(Type::Uninitialized(bci)),
+        // Alone among malformed tables, this one lets version 50 fall back on inference.
+        Item::Uninitialized(_) if body.pool.major() == version::JAVA_6 => Err(StackMapError::BadOffset),
         Item::Uninitialized(_) => Err(StackMapError::Malformed("bad offset for Uninitialized")),
     };
     match StackMap::read::<Checker<H>>(table.unwrap_or(&[0, 0]), body, entry, type_of) {

@@ -34,10 +34,11 @@ pub fn verify<H: ClassHierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result
     let mut types = Types::new(class, hierarchy);
     if class.major >= version::JAVA_6 {
         match verify_methods(&mut types, declared::verify) {
-            Err(VerifyFailure::Rejected(_) | VerifyFailure::Malformed(_)) if class.major == version::JAVA_6 => {}
+            Err(VerifyFailure::Rejected(_)) if class.major == version::JAVA_6 => {}
             verdict => return verdict,
         }
     }
+    types.is_inferring = true;
     verify_methods(&mut types, inferred::verify)
 }
 

@@ -81,6 +81,7 @@ pub(super) struct Types<'a, H> {
     pub class: &'a ClassFile<'a>,
     pub pool: ConstantPool<'a>,
     pub current: Reference,
+    pub is_inferring: bool,
     hierarchy: &'a mut H,
     names: Vec<Cow<'a, [u8]>>,
     by_name: FxHashMap<Cow<'a, [u8]>, Reference>,
@@ -99,6 +100,7 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
             class,
             pool,
             current: Reference::OBJECT,
+            is_inferring: false,
             hierarchy,
             names: Vec::with_capacity(expected_names),
             by_name: FxHashMap::with_capacity_and_hasher(expected_names, Default::default()),
@@ -203,7 +205,9 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
             return from.component().zip(to.component()).map_or(Ok(false), |(from, to)| self.is_subtype(from, to));
         }
         if self.is_interface(to)? {
-            return Ok(!from.is_array() || matches!(to, Reference::CLONEABLE | Reference::SERIALIZABLE));
+            // HotSpot's inference takes an array of primitives for any interface.
+            let passes_for_class = if self.is_inferring { from.component().is_none() } else { !from.is_array() };
+            return Ok(passes_for_class || matches!(to, Reference::CLONEABLE | Reference::SERIALIZABLE));
         }
         if from.is_array() {
             return Ok(false);
