@@ -102,3 +102,7 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Handle>> {
 fn inherited_context(thread: &mut Thread) -> Option<Handle> {
     thread.object()?.get_object(thread, INHERITED_CONTEXT.get())
 }
+
+/// Its only purpose is to be opaque to compilers, so that its argument exists while frames are walked.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_EnsureMaterializedForStackWalk_func() {}

@@ -29,6 +29,7 @@ pub const NATIVES: &[&[NativeClass]] = &[
     runtime::NATIVES,
     scoped_memory::NATIVES,
     threads::NATIVES,
+    unsafe_memory::ACCESSORS,
     unsafe_memory::NATIVES,
     unsafe_objects::NATIVES,
 ];

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 use rjvm_classfile::Constant;
 use rustc_hash::FxHashMap;
 
-use super::verification;
+use super::{constraints, verification};
 use crate::exception::{self, Exception, Result, Thrown};
 use crate::known::{KnownField, KnownMethod};
 use crate::metadata::{Class, InitState};
@@ -43,6 +43,7 @@ impl Class {
         if self.needs_verification {
             verification::verify(thread, self)?;
         }
+        constraints::check_overriding(thread, self)?;
         self.state.init.fetch_max(InitState::Linked as u8, Ordering::AcqRel);
         Ok(())
     }

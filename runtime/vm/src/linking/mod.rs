@@ -2,6 +2,7 @@
 
 pub mod access;
 mod call_target;
+pub mod constraints;
 pub mod failure;
 mod initialization;
 pub mod lookup;

@@ -3,7 +3,7 @@
 use rjvm_classfile::{Access, Constant};
 
 use super::failure::{self, Resolvable};
-use super::{access, lookup, method_handles};
+use super::{access, constraints, lookup, method_handles};
 use crate::exception::{Exception, Result};
 use crate::metadata::{Class, Field, Method, Pool, Symbol, describe_method};
 use crate::objects::{Root, Strength, string};
@@ -67,6 +67,7 @@ impl Pool {
         let class = self.resolve_class(thread, reference.class)?;
         let field = lookup::require_field(thread, class, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
         access::check_field(thread, self.class, class, field)?;
+        constraints::check_field(thread, self.class, field)?;
         // SAFETY: `resolved_field` checked the entry's tag.
         Ok(unsafe { self.publish(index, field) })
     }
@@ -121,6 +122,7 @@ impl Pool {
         }
         let method = lookup::require_method(thread, class, name, descriptor)?;
         access::check_method(thread, self.class, class, method)?;
+        constraints::check_method(thread, self.class, method)?;
         // SAFETY: `resolved_method` checked the entry's tag.
         Ok(unsafe { self.publish(index, method) })
     }

@@ -105,7 +105,7 @@ impl Loader {
             class.mirror().set_object(thread, mirror::CLASS_DATA.get(), definition.class_data);
         }
         hierarchy::add(thread, class);
-        let recorded = if class.is_hidden { class } else { self.record(class) };
+        let recorded = if class.is_hidden { class } else { self.record(thread, class)? };
         if recorded == class || is_race { Ok(recorded) } else { Err(self.duplicate(thread, name)) }
     }
 

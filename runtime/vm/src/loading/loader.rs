@@ -10,6 +10,7 @@ use super::module::{Module, ModuleData, Package};
 use super::{Definition, primitive_class};
 use crate::exception::{Exception, Result};
 use crate::known::{KnownField, KnownMethod};
+use crate::linking::constraints;
 use crate::metadata::{Arena, Class, Meta, MetaCell, Symbol};
 use crate::objects::{Handle, Root, string};
 use crate::threads::{Thread, monitor};
@@ -121,8 +122,8 @@ impl Loader {
     }
 
     /// Enters a class in the namespace, and returns the one that has the name now.
-    pub(super) fn record(self, class: Class) -> Class {
-        *self.namespace.write().entry(class.name).or_insert(class)
+    pub(super) fn record(self, thread: &mut Thread, class: Class) -> Result<Class> {
+        constraints::admit(thread, self, class, || *self.namespace.write().entry(class.name).or_insert(class))
     }
 
     /// Loads a class or an array class. `None` if there is none, which a Java loader says by throwing
@@ -163,7 +164,7 @@ impl Loader {
                 return Ok(Some(class));
             }
             let class = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
-            Ok(class.filter(|class| class.name == name).map(|class| self.record(class)))
+            class.filter(|class| class.name == name).map(|class| self.record(thread, class)).transpose()
         };
         // A loader that is not parallel capable counts on being locked while the VM asks it.
         match object.get_object(thread, PARALLEL_LOCKS.get()) {
