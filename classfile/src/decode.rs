@@ -40,6 +40,29 @@ const ARITHMETIC: [BinaryOp; 5] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, 
 const BITWISE: [BinaryOp; 6] =
     [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::Ushr, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
 
+/// The size of an instruction that has a fixed size and always goes on to the next. Looking for control flow through
+/// this table avoids the unpredictable jump of decoding.
+#[inline]
+pub(crate) fn straight_size(op: u8) -> Option<usize> {
+    static SIZES: [u8; 256] = {
+        let mut sizes = [0; 256];
+        let mut op = 0;
+        while op < sizes.len() {
+            sizes[op] = match op {
+                0x99..=0xb1 | 0xbf | 0xc4 | 0xc6.. => 0,
+                0x10 | 0x12 | 0x15..=0x19 | 0x36..=0x3a | 0xbc => 2,
+                0x11 | 0x13 | 0x14 | 0x84 | 0xb2..=0xb8 | 0xbb | 0xbd | 0xc0 | 0xc1 => 3,
+                0xc5 => 4,
+                0xb9 | 0xba => 5,
+                _ => 1,
+            };
+            op += 1;
+        }
+        sizes
+    };
+    Some(SIZES[usize::from(op)].into()).filter(|&size| size != 0)
+}
+
 #[inline]
 pub(crate) fn trusted(bytecode: &[u8], bci: u32) -> (Instruction<'_>, u32) {
     decode(bytecode, bci).unwrap_or_else(|| panic!("unverified code has a malformed instruction at {bci}"))
@@ -141,4 +164,18 @@ fn switch(bytecode: &[u8], bci: u32, is_table: bool) -> Option<(Instruction<'_>,
     };
     let operands = bytecode.get(start..start + length)?;
     Some((Instruction::Switch(Switch { operands, bci, is_table }), (start + length) as u32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn straight_sizes_agree_with_decoding() {
+        for op in 0..=u8::MAX {
+            let bytes = [op, 4, 0, 0, 0];
+            let straight = decode(&bytes, 0).filter(|(it, _)| it.falls_through() && it.branch_target().is_none());
+            assert_eq!(straight_size(op), straight.map(|(_, next)| next as usize), "opcode {op:#x}");
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{BitSet, Code};
+use crate::{BitSet, Code, decode};
 
 /// A run of instructions that is entered only at its start, and that the same handlers cover throughout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -137,11 +137,17 @@ fn split(code: Code) -> Vec<Block> {
             ends.insert(boundary as usize);
         }
     }
-    let mut instructions = code.instructions();
-    while let Some((bci, instruction)) = instructions.next() {
-        starts.insert(bci as usize);
+    let mut bci = 0;
+    while let Some(&op) = code.bytecode.get(bci) {
+        starts.insert(bci);
+        if let Some(size) = decode::straight_size(op) {
+            bci += size;
+            continue;
+        }
+        let (instruction, next) = code.decode(bci as u32);
+        bci = next as usize;
         if !instruction.falls_through() || instruction.branch_target().is_some() {
-            ends.insert(instructions.next_bci() as usize);
+            ends.insert(bci);
             instruction.targets().for_each(|target| _ = ends.insert(target as usize));
         }
     }

@@ -63,7 +63,7 @@ pub enum Instruction<'a> {
     MonitorExit,
 }
 
-impl Instruction<'_> {
+impl<'a> Instruction<'a> {
     /// Whether the next instruction can follow directly. That after a `jsr` is reached only by `ret`.
     #[inline]
     pub fn falls_through(&self) -> bool {
@@ -86,12 +86,15 @@ impl Instruction<'_> {
 
     /// Every target that the instruction names, repeats included; of a switch, the default comes first.
     #[inline]
-    pub fn targets(&self) -> impl Iterator<Item = u32> + use<'_> {
-        let (first, switch) = match self {
-            Self::Switch(switch) => (Some(switch.default()), Some(switch)),
-            _ => (self.branch_target(), None),
+    pub fn targets(&self) -> impl Iterator<Item = u32> + use<'_, 'a> {
+        let (first, count) = match self {
+            Self::Switch(switch) => (switch.default(), 1 + switch.len()),
+            _ => self.branch_target().map_or((0, 0), |target| (target, 1)),
         };
-        first.into_iter().chain(switch.into_iter().flat_map(|switch| switch.cases().map(|(_, target)| target)))
+        (0..count).map(move |index| match self {
+            Self::Switch(switch) if index > 0 => switch.case(index - 1).1,
+            _ => first,
+        })
     }
 }
 
