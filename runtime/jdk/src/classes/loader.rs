@@ -115,7 +115,7 @@ fn define_through_lookup(
 
 /// The package and module of each class that the boot loader has taken from the image.
 fn boot_packages() -> impl Iterator<Item = (Symbol, Symbol)> {
-    let classes = Loader::boot().defined_classes().into_iter().filter(|class| !class.is_hidden);
+    let classes = Loader::boot().defined_classes().into_iter().filter(|class| class.pool().is_some_and(|pool| rjvm_vm::vm().image.holds(pool.bytes)));
     classes.filter_map(|class| Some((class.package, class.module.name?)))
 }
 

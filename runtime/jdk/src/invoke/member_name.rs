@@ -143,9 +143,6 @@ pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, 
     };
     let (class, descriptor) = (Class::from_mirror(class), Symbol::new(descriptor_of(thread, type_)?));
     let reference = Reference { caller, class, name: Symbol::new(string::to_mutf8(thread, simple_name)), descriptor, kind };
-    if let Some(caller) = caller {
-        access::check_class(thread, caller, class)?;
-    }
     // The JDK probes for many pregenerated forms that do not exist; making an error for each would be slow.
     if is_speculative && !kind.is_field() && class.find_method(reference.name, descriptor).is_none() {
         return Ok(None);

@@ -84,6 +84,11 @@ impl Image {
         self.data.get(location.offset..)?.get(..location.size)
     }
 
+    /// Whether these bytes lie in the image.
+    pub fn holds(&self, bytes: &[u8]) -> bool {
+        self.data.as_ptr_range().contains(&bytes.as_ptr())
+    }
+
     fn string_is(&self, offset: usize, text: &[u8]) -> bool {
         self.strings.get(offset..).and_then(|rest| rest.strip_prefix(text)).is_some_and(|rest| rest.first() == Some(&0))
     }
