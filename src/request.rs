@@ -68,6 +68,7 @@ impl Request {
             stats: flags.stats,
             stress,
             verify_heap: flags.verify_heap || stress.gc,
+            log: Vec::new(),
         };
         Ok(Self::Run(Box::new(options), program))
     }

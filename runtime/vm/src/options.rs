@@ -57,6 +57,61 @@ pub struct Assertions {
     pub rules: Vec<AssertionRule>,
 }
 
+/// How much a log says. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warning,
+    #[default]
+    Info,
+    Debug,
+    Trace,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum LogOutput {
+    #[default]
+    Stdout,
+    Stderr,
+    /// `%p` in the name stands for the process id.
+    File(PathBuf),
+}
+
+/// Something shown in brackets before each line of a log, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogDecorator {
+    Time,
+    UtcTime,
+    Uptime,
+    TimeMillis,
+    UptimeMillis,
+    TimeNanos,
+    UptimeNanos,
+    Hostname,
+    Pid,
+    Tid,
+    Level,
+    Tags,
+}
+
+impl LogDecorator {
+    /// What `-Xlog` and `-verbose` show unless told otherwise.
+    pub const DEFAULT: [LogDecorator; 3] = [LogDecorator::Uptime, LogDecorator::Level, LogDecorator::Tags];
+}
+
+/// One selection of `-Xlog`, such as `class+load=debug`, and where its lines go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogSelection {
+    /// In lower case and in any order. `all` is no tags and a wildcard.
+    pub tags: Vec<String>,
+    /// `class*`: also the tag sets that have more tags than these.
+    pub wildcard: bool,
+    pub level: LogLevel,
+    pub output: LogOutput,
+    pub decorators: Vec<LogDecorator>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub jdk: Jdk,
@@ -77,6 +132,8 @@ pub struct Options {
     pub print_ir: Option<String>,
     pub print_compilation: bool,
     pub stats: bool,
+    /// In command-line order. For each output, the last selection that matches a tag set decides its level.
+    pub log: Vec<LogSelection>,
     pub stress: Stress,
     /// Check the whole heap around every collection.
     pub verify_heap: bool,
