@@ -100,7 +100,7 @@ pub trait Answers {
     /// How often the switch at `bci` jumped to `target`, over all the cases that lead there, default included.
     fn switch_count(&self, method: MethodId, bci: Bci, target: Bci) -> u32;
 
-    /// Whether an exception ever entered the handler that starts at `handler`.
+    /// Whether an exception ever entered the handler that starts at `handler`. A VM may count one that passed it by.
     fn handler_entered(&self, method: MethodId, handler: Bci) -> bool;
 }
 

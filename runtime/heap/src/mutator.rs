@@ -68,6 +68,11 @@ impl Mutator {
         }
     }
 
+    /// The barrier for a slot outside the nursery that will be filled, without one, before the next collection.
+    pub fn remember_ahead(&mut self, slot: Slot) {
+        self.log(slot);
+    }
+
     /// The barrier for `count` adjacent slots that the caller has just filled.
     #[inline]
     pub fn remember_range(&mut self, first_slot: Slot, count: usize) {

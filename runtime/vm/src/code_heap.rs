@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rjvm_heap::layout::CODE_RANGE;
 
-const ALIGNMENT: usize = 32;
+pub(crate) const ALIGNMENT: usize = 32;
 
 static TOP: AtomicUsize = AtomicUsize::new(CODE_RANGE.start);
 

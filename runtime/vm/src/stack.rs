@@ -77,7 +77,7 @@ pub(crate) fn walk_physical(thread: &Thread, mut visit: impl FnMut(PhysicalFrame
             unsafe { word(caller - stubs::ENTRY_ANCHOR_OFFSET) }
         } else {
             // SAFETY: any other caller is compiled code, stopped at this return address.
-            visit(PhysicalFrame::Compiled(unsafe { CompiledFrame::at(thread, caller, frame_pointer + 8) }))?;
+            visit(PhysicalFrame::Compiled(unsafe { CompiledFrame::at(caller, return_address) }))?;
             caller | RUNTIME_CALL_TAG
         };
     }

@@ -20,7 +20,7 @@ pub(crate) type Assembler = VecAssembler<X64Relocation>;
 pub(crate) const ENTRY_ANCHOR_OFFSET: usize = 16;
 
 pub(crate) const ANCHOR: i32 = offset_of!(Thread, anchor) as i32;
-const ARGUMENTS: i32 = offset_of!(Thread, arguments) as i32;
+pub(crate) const ARGUMENTS: i32 = offset_of!(Thread, arguments) as i32;
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
 

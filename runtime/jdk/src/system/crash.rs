@@ -19,16 +19,13 @@ const CRASH_STATUS: c_int = 128 + libc::SIGABRT;
 const MAX_FRAMES: usize = 64;
 const REPORT_STACK_BYTES: usize = 256 << 10;
 
-/// The thread that recovers from its own panics, by declining the method.
-const COMPILER_THREAD: &str = "compiler";
-
 static IS_REPORTING: AtomicBool = AtomicBool::new(false);
 
 pub fn report_panics_and_faults() {
     let describe_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         describe_panic(panic);
-        if std::thread::current().name() != Some(COMPILER_THREAD) {
+        if std::thread::current().name() != Some(rjvm_vm::compiled::THREAD_NAME) {
             print_java_stack();
             std::process::abort();
         }

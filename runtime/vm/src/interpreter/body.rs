@@ -56,7 +56,8 @@ pub(super) struct CatchEntry {
     pub handler: Handler,
     /// The index of its first instruction.
     pub target: u32,
-    pub entered: AtomicBool,
+    /// An exception has been tested against it, whether it matched or not.
+    pub reached: AtomicBool,
 }
 
 /// Its instructions follow it in the arena.

@@ -222,6 +222,13 @@ impl InterpreterStack {
         frame
     }
 
+    /// Pops the newest frame if compiled code has taken its place, and says whether it started a segment.
+    pub fn pop_replaced(&mut self) -> Option<bool> {
+        let frame = self.top.filter(|frame| frame.is_replaced())?;
+        self.top = frame.caller();
+        Some(frame.starts_segment())
+    }
+
     /// Pushes an activation, oldest first. The oldest of a compiled frame's starts a segment.
     pub fn push_rebuilt(&mut self, state: &Rebuilt<'_>, starts_segment: bool) {
         let body = state.body;

@@ -126,8 +126,8 @@ impl Body {
         cases.fold(0, |total, (case, _)| total.saturating_add(case.count.load(Ordering::Relaxed)))
     }
 
-    /// Whether an exception ever entered the handler that starts at `bci`.
-    pub fn handler_entered(self, bci: u32) -> bool {
-        self.catches.iter().any(|entry| entry.handler.handler == bci && entry.entered.load(Ordering::Relaxed))
+    /// Whether an exception was ever tested against the handler that starts at `bci`.
+    pub fn handler_reached(self, bci: u32) -> bool {
+        self.catches.iter().any(|entry| entry.handler.handler == bci && entry.reached.load(Ordering::Relaxed))
     }
 }

@@ -158,7 +158,7 @@ impl Translator {
             self.output.slots[index].quicken(if enters_loop { Op::GotoLoop } else { op }, target);
         }
         self.output.switches.iter_mut().flatten().for_each(|(_, target)| *target = slot_of(*target));
-        let catches = body.code.handlers().map(|handler| CatchEntry { handler, target: slot_of(handler.handler), entered: AtomicBool::new(false) });
+        let catches = body.code.handlers().map(|handler| CatchEntry { handler, target: slot_of(handler.handler), reached: AtomicBool::new(false) });
         self.output.catches = catches.collect();
     }
 

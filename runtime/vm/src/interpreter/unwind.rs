@@ -36,8 +36,8 @@ fn registers(frame: Frame) -> Registers {
 fn catch(thread: &mut Thread, frame: Frame) -> bool {
     let (body, bci) = (frame.body(), frame.bci());
     for entry in body.catches.iter().filter(|entry| entry.handler.covers(bci)) {
+        entry.reached.store(true, Ordering::Relaxed);
         if entry.handler.catch_type == 0 || is_instance(thread, frame, entry.handler.catch_type) {
-            entry.entered.store(true, Ordering::Relaxed);
             let exception = thread.pending_exception.take().expect("an exception is pending");
             frame.set(registers(frame).stack(0), exception.bits().into());
             frame.set_position(body.instruction(entry.target as usize));

@@ -13,7 +13,7 @@ use crate::known::{KnownField, KnownMethod};
 use crate::metadata::{Class, InitState};
 use crate::objects::{Handle, Root, Value, string};
 use crate::threads::Thread;
-use crate::{backtrace, compiled};
+use crate::backtrace;
 
 static WRAP_FAILURE: KnownMethod = KnownMethod::new("java/lang/ExceptionInInitializerError", "<init>", "(Ljava/lang/Throwable;)V");
 static THREAD_NAME: KnownField = KnownField::new("java/lang/Thread", "name");
@@ -72,7 +72,7 @@ impl Class {
                 self.state.init.store(state as u8, Ordering::Release);
                 drop(guard);
                 FINISHED.notify_all();
-                result.inspect(|()| compiled::class_initialized(self))
+                result
             }
         }
     }

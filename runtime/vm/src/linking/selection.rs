@@ -84,7 +84,7 @@ impl Class {
         thread.throw(Exception::AbstractMethodError, message)
     }
 
-    /// For an interface, a class too deep for the display, or an array of those.
+    /// Needed for an interface, a class too deep for the display, or an array of those, but right for any type.
     #[inline]
     pub(crate) fn has_secondary_supertype(self, other: Class) -> bool {
         self.state.lookup.get(other.id()).map_or_else(|| self.search_supertypes(other), |answer| answer != 0)
@@ -93,6 +93,7 @@ impl Class {
     #[cold]
     fn search_supertypes(self, other: Class) -> bool {
         let answer = match (self.component, other.component) {
+            _ if self == other => true,
             (Some(element), Some(other_element)) => element.is_subtype_of(other_element),
             _ if other.is_interface() => self.all_interfaces.contains(&other),
             _ => self.ancestry().any(|class| class == other),

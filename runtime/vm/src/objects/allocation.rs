@@ -55,13 +55,18 @@ impl Thread {
         Ok(object)
     }
 
-    /// As the `new` instruction: refuses an abstract class, and initialises any other.
+    /// As the `new` instruction.
     pub fn instantiate(&mut self, class: Class) -> Result<Handle> {
+        self.prepare_to_instantiate(class)?;
+        self.new_instance(class)
+    }
+
+    /// Refuses an abstract class, and initialises any other.
+    pub(crate) fn prepare_to_instantiate(&mut self, class: Class) -> Result<()> {
         if class.is_abstract() || class.is_interface() {
             return Err(self.throw(Exception::InstantiationError, class));
         }
-        class.initialize(self)?;
-        self.new_instance(class)
+        class.initialize(self)
     }
 
     /// `class` is the array's own class.

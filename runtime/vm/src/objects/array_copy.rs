@@ -37,6 +37,26 @@ pub fn try_copy(thread: &mut Thread, from: Position<ObjectRef>, to: Position<Obj
     true
 }
 
+/// Copies between distinct arrays of references, up to an element that does not fit the target. Says whether it copied
+/// all. It never collects.
+pub(crate) fn try_copy_narrowing(thread: &mut Thread, from: Position<ObjectRef>, to: Position<ObjectRef>, length: i32) -> bool {
+    let component = |array| Class::of(array).component.filter(|component| !component.is_primitive());
+    let Some((_, target)) = component(from.0).zip(component(to.0)) else { return false };
+    let element = |index: i32| from.0.element_slot(index as usize).load();
+    if !(fits(from, length) && fits(to, length)) {
+        return false;
+    }
+    // Each element is read once, since another thread may change the source.
+    (0..length).all(|offset| {
+        let element = element(from.1 + offset);
+        let is_assignable = element.is_none_or(|element| Class::of(element).is_subtype_of(target));
+        if is_assignable {
+            thread.mutator.write(to.0.element_slot((to.1 + offset) as usize), element);
+        }
+        is_assignable
+    })
+}
+
 pub fn copy(thread: &mut Thread, from: Position<Option<Handle>>, to: Position<Option<Handle>>, length: i32) -> Result<()> {
     let (from, to) = ((thread.non_null(from.0)?, from.1), (thread.non_null(to.0)?, to.1));
     if try_copy(thread, (from.0.raw(), from.1), (to.0.raw(), to.1), length) {

@@ -1,0 +1,338 @@
+//! What the VM tells the compiler. The compiler thread is safe meanwhile, but for the answers that look at objects.
+
+use std::cell::RefCell;
+
+use rjvm_classfile::{Access, BasicType, Code, Instruction, InvokeKind, Kind, MethodBody};
+use rjvm_jit_compiler::{
+    Answers, ArrayInfo, Bci, CallInfo, ClassId, ClassInfo, Constant, Dispatch, FieldId, FieldInfo, HandleLayout,
+    Intrinsic, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
+};
+use rustc_hash::FxHashMap;
+
+use super::constants::{self, Objects, object_of};
+use super::{invalidation, policy};
+use crate::interpreter::Body;
+use crate::known;
+use crate::linking::method_handles::{self, FORM_ENTRY, HANDLE_FORM, MEMBER_TARGET};
+use crate::linking::{CallSite, CallTarget, FieldUse};
+use crate::loading::{self, Loader};
+use crate::metadata::{Annotations, Class, ClassKind, DISPLAY_SIZE, Field, InitState, Method, Symbol};
+use crate::objects::{Root, Value, boxing};
+use crate::threads::Thread;
+
+/// Larger instances and arrays are left to the runtime.
+pub(super) const MAX_INLINE_ALLOCATION: u32 = 8 << 10;
+
+pub(super) fn class_of(id: ClassId) -> Class {
+    // SAFETY: the compiler only hands back the ids that it was given.
+    unsafe { Class::from_valid_id(id.0) }
+}
+
+pub(super) fn method_of(id: MethodId) -> Method {
+    // SAFETY: as in `class_of`.
+    unsafe { Method::from_valid_id(id.0) }
+}
+
+pub(super) fn field_of(id: FieldId) -> Field {
+    // SAFETY: as in `class_of`.
+    unsafe { Field::from_valid_id(id.0) }
+}
+
+fn class_id(class: Class) -> ClassId {
+    ClassId(class.id())
+}
+
+pub(super) fn method_id(method: Method) -> MethodId {
+    MethodId(method.id())
+}
+
+pub(super) fn instruction_at(body: Body, bci: Bci) -> Instruction<'static> {
+    body.code().expect("a compiled method has code").decode(bci).0
+}
+
+pub(super) fn call_site_at(body: Body, bci: Bci) -> CallSite {
+    let Instruction::Invoke(kind, index) = instruction_at(body, bci) else { unreachable!("a call is an invoke") };
+    CallSite { body, bci, kind, index }
+}
+
+/// The pool index and use of a field instruction.
+pub(super) fn field_operand(instruction: &Instruction<'_>) -> Option<(u16, FieldUse)> {
+    let (index, is_static, is_write) = match *instruction {
+        Instruction::GetField(index) => (index, false, false),
+        Instruction::PutField(index) => (index, false, true),
+        Instruction::GetStatic(index) => (index, true, false),
+        Instruction::PutStatic(index) => (index, true, true),
+        _ => return None,
+    };
+    Some((index, FieldUse { is_static, is_write }))
+}
+
+/// The VM as one compilation sees it.
+pub(super) struct VmAnswers<'a> {
+    thread: RefCell<&'a mut Thread>,
+    objects: &'a Objects,
+    /// Whether the code may rely on what can become false.
+    may_assume: bool,
+    methods: RefCell<FxHashMap<MethodId, MethodInfo<'static>>>,
+}
+
+impl<'a> VmAnswers<'a> {
+    /// `thread` is in the safe state.
+    pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body) -> Self {
+        let may_assume = policy::may_assume(root);
+        Self { thread: RefCell::new(thread), objects, may_assume, methods: RefCell::default() }
+    }
+
+    fn in_heap<T>(&self, look: impl FnOnce(&mut Thread) -> T) -> T {
+        let mut thread = self.thread.borrow_mut();
+        thread.leave_safe_state();
+        let result = thread.scope(look);
+        thread.enter_safe_state();
+        result
+    }
+
+    fn content(&self, root: Root) -> Constant {
+        self.in_heap(|thread| {
+            let object = root.get(thread);
+            self.objects.constant(thread, Value::Object(object))
+        })
+    }
+}
+
+fn describe(method: Method) -> MethodInfo<'static> {
+    let code = match method.existing_body() {
+        Some(body) => body.code(),
+        None => method.attributes().filter(|_| !method.is_native()).and_then(|all| all.find(b"Code")).map(Code::new),
+    };
+    let dispatch = match CallTarget::dispatching(method) {
+        _ if method.is_statically_bound() => Dispatch::Direct,
+        CallTarget::Virtual(_) => Dispatch::Virtual(method.vtable_slot),
+        _ => Dispatch::Interface,
+    };
+    let (class, annotations) = (method.class, method.annotations());
+    let (name, descriptor) = (method.name.bytes(), method.descriptor.bytes());
+    MethodInfo {
+        holder: class_id(class),
+        name,
+        descriptor,
+        is_static: method.is_static(),
+        is_synchronized: method.is_synchronized() && !method.is_class_initializer(),
+        dispatch,
+        code_size: code.map_or(0, |code| code.bytecode.len() as u32),
+        compiled_size: method.existing_body().and_then(|body| body.compiled.code()).map_or(0, |code| code.size),
+        force_inline: annotations.contains(Annotations::FORCE_INLINE),
+        dont_inline: annotations.contains(Annotations::DONT_INLINE)
+            || annotations.contains(Annotations::CHANGES_CURRENT_THREAD),
+        intrinsic: class.loader.is_boot().then(|| Intrinsic::find(class.name.bytes(), name, descriptor)).flatten(),
+    }
+}
+
+/// The class of a field descriptor, if it is a reference type that the loader knows.
+fn loaded_type(loader: Loader, descriptor: &[u8]) -> Option<Class> {
+    match descriptor {
+        [b'L', name @ .., b';'] => loader.find_loaded(Symbol::existing(name)?),
+        [b'[', b'L' | b'[', ..] => loaded_type(loader, &descriptor[1..])?.existing_array_class(),
+        [b'[', element @ ..] => Some(loading::primitive_array_class(BasicType::of_descriptor(element))),
+        _ => None,
+    }
+}
+
+impl Answers for VmAnswers<'_> {
+    fn method(&self, method: MethodId) -> MethodInfo<'_> {
+        *self.methods.borrow_mut().entry(method).or_insert_with(|| describe(method_of(method)))
+    }
+
+    fn body(&self, method: MethodId) -> Option<MethodBody<'_>> {
+        let method = method_of(method);
+        let is_linked = method.existing_body().is_some() || method.class.init_state() != InitState::Loaded;
+        is_linked.then(|| method.body().method_body())?
+    }
+
+    fn class(&self, class: ClassId) -> ClassInfo {
+        let class = class_of(class);
+        let (innermost, size) = (class.innermost_element(), class.shape.instance_size);
+        let is_plain = class.kind == ClassKind::Instance && !class.is_abstract() && !class.has_finalizer;
+        ClassInfo {
+            is_interface: class.is_interface(),
+            is_primitive: class.is_primitive(),
+            is_final: innermost.is_primitive() || innermost.access.contains(Access::FINAL),
+            is_initialized: class.is_array() || class.is_initialized(),
+            display_depth: (usize::from(class.depth) < DISPLAY_SIZE).then_some(class.depth),
+            instance_size: (is_plain && size <= MAX_INLINE_ALLOCATION).then_some(size),
+            array: class.element_type().map(|element| ArrayInfo {
+                element,
+                component: class.component.filter(|_| element == BasicType::Reference).map(class_id),
+            }),
+        }
+    }
+
+    fn object_class(&self) -> ClassId {
+        class_id(known::OBJECT.loaded())
+    }
+
+    fn primitive_array_class(&self, element: BasicType) -> ClassId {
+        class_id(loading::primitive_array_class(element))
+    }
+
+    fn array_class(&self, component: ClassId) -> Option<ClassId> {
+        class_of(component).existing_array_class().map(class_id)
+    }
+
+    fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {
+        class_of(sub).is_subtype_of(class_of(sup))
+    }
+
+    fn resolved_class(&self, method: MethodId, index: u16) -> Option<ClassId> {
+        method_of(method).body().pool.resolved_class(index).map(class_id)
+    }
+
+    fn resolved_field(&self, method: MethodId, bci: Bci, index: u16) -> Option<FieldInfo> {
+        let body = method_of(method).body();
+        let field = body.pool.linked_field(index, body.method, field_operand(&instruction_at(body, bci))?.1)?;
+        Some(FieldInfo {
+            id: FieldId(field.id()),
+            holder: class_id(field.class),
+            offset: field.offset,
+            is_volatile: field.access.contains(Access::VOLATILE),
+            is_stable: constants::is_stable(field),
+            declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
+        })
+    }
+
+    fn resolved_call(&self, method: MethodId, bci: Bci, index: u16) -> Option<CallInfo> {
+        let site = call_site_at(method_of(method).body(), bci);
+        let pool = site.body.pool;
+        let target = match site.linked()? {
+            CallTarget::Direct(target) | CallTarget::Virtual(target) | CallTarget::Interface(target) => target,
+            CallTarget::Linked(link) => {
+                let appendix = link.appendix.map(|root| self.content(root));
+                return Some(CallInfo { method: method_id(link.adapter), appendix, receiver_class: None });
+            }
+        };
+        let receiver_class = match site.kind {
+            InvokeKind::Virtual | InvokeKind::Interface => pool.resolved_class(pool.constants().member(index).class),
+            InvokeKind::Special if !target.is_constructor() => Some(pool.class).filter(|class| class.is_interface()),
+            _ => None,
+        };
+        Some(CallInfo { method: method_id(target), appendix: None, receiver_class: receiver_class.map(class_id) })
+    }
+
+    fn resolved_constant(&self, method: MethodId, index: u16) -> Option<Constant> {
+        let pool = method_of(method).body().pool;
+        let root = pool.resolved_constant(index)?;
+        if pool.constants().loadable_kind(index) == Kind::Reference {
+            return Some(self.content(root));
+        }
+        self.in_heap(|thread| {
+            let (_, value) = root.get(thread).and_then(|boxed| boxing::unboxed(thread, boxed))?;
+            Some(self.objects.constant(thread, value))
+        })
+    }
+
+    fn select(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
+        let (receiver, method) = (class_of(receiver), method_of(method));
+        let selected = receiver.is_subtype_of(method.class).then(|| receiver.try_select(method))??;
+        (!selected.is_abstract()).then(|| method_id(selected))
+    }
+
+    fn sole_implementation(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
+        invalidation::sole_implementation(class_of(receiver), method_of(method))
+            .filter(|_| self.may_assume)
+            .map(method_id)
+    }
+
+    fn class_of(&self, object: ObjectId) -> ClassId {
+        self.in_heap(|_| class_id(Class::of(object_of(object))))
+    }
+
+    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
+        a == b
+    }
+
+    fn constant_static(&self, field: FieldId) -> Option<Constant> {
+        let field =
+            Some(field_of(field)).filter(|&field| field.class.is_initialized() && constants::may_be_constant(field))?;
+        self.in_heap(|thread| self.objects.field(thread, field.class.mirror(), field))
+    }
+
+    fn constant_field(&self, object: Constant, field: FieldId) -> Option<Constant> {
+        let field = field_of(field);
+        if !constants::may_be_constant(field) || !self.may_assume && invalidation::is_call_site_target(field) {
+            return None;
+        }
+        self.in_heap(|thread| {
+            let holder = match object {
+                Constant::Object(object) => thread.handle(object_of(object)),
+                Constant::Mirror(class) => class_of(class).mirror(),
+                _ => return None,
+            };
+            // Code that can never run may ask about any object.
+            holder.is_instance_of(field.class).then(|| self.objects.field(thread, holder, field))?
+        })
+    }
+
+    fn array_length(&self, array: ObjectId) -> u32 {
+        self.in_heap(|_| object_of(array).array_length())
+    }
+
+    fn array_element(&self, array: ObjectId, index: u32) -> Option<Constant> {
+        self.in_heap(|thread| {
+            let value = thread.handle(object_of(array)).element_value(thread, index as usize);
+            Some(self.objects.constant(thread, value))
+        })
+    }
+
+    fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {
+        self.in_heap(|_| {
+            let is_handle = Class::of(object_of(handle)).is_subtype_of(HANDLE_FORM.class().if_loaded()?);
+            is_handle.then(|| method_handles::handle_target(object_of(handle)))?.map(method_id)
+        })
+    }
+
+    fn member_target(&self, member: ObjectId) -> Option<MethodId> {
+        self.in_heap(|_| {
+            let is_member = MEMBER_TARGET.class().is(Class::of(object_of(member)));
+            is_member.then(|| method_handles::member_target(object_of(member)))?.map(method_id)
+        })
+    }
+
+    fn handle_layout(&self) -> Option<HandleLayout> {
+        handle_layout()
+    }
+
+    fn parameter_class(&self, method: MethodId, index: usize) -> Option<ClassId> {
+        let method = method_of(method);
+        loaded_type(method.class.loader, method.signature().parameters().nth(index)?).map(class_id)
+    }
+
+    fn profile(&self, method: MethodId) -> Option<MethodProfile> {
+        policy::profile(method_of(method).existing_body()?)
+    }
+
+    fn site_profile(&self, method: MethodId, bci: Bci) -> SiteProfile {
+        let site = method_of(method).body().site_profile(bci);
+        SiteProfile {
+            taken: site.taken,
+            not_taken: site.not_taken,
+            reached: site.reached,
+            classes: site.classes.map(|row| row.map(|(class, count)| (class_id(class), count))),
+            other_classes: site.other_classes,
+            null_seen: site.null_seen,
+            threw: site.threw,
+        }
+    }
+
+    fn switch_count(&self, method: MethodId, bci: Bci, target: Bci) -> u32 {
+        method_of(method).body().switch_count(bci, target)
+    }
+
+    fn handler_entered(&self, method: MethodId, handler: Bci) -> bool {
+        method_of(method).body().handler_reached(handler)
+    }
+}
+
+pub(super) fn handle_layout() -> Option<HandleLayout> {
+    let [handle_form, form_entry, member_target] =
+        [&HANDLE_FORM, &FORM_ENTRY, &MEMBER_TARGET].map(|field| field.class().if_loaded().map(|_| field.get().offset));
+    Some(HandleLayout { handle_form: handle_form?, form_entry: form_entry?, member_target: member_target? })
+}

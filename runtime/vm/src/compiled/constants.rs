@@ -1,0 +1,125 @@
+//! Objects and field values as constants of a compilation. An [`ObjectId`] is the address of a root.
+
+use std::cell::RefCell;
+
+use rjvm_classfile::{Access, BasicType};
+use rjvm_heap::ObjectRef;
+use rjvm_jit_compiler::{ClassId, Constant, ObjectId};
+
+use super::answers::class_of;
+use crate::known;
+use crate::metadata::{Annotations, Class, Field, Meta};
+use crate::objects::{Handle, Root, Strength, Value};
+use crate::threads::Thread;
+
+/// The JDK does not change the final fields of these classes and packages, though reflection could.
+const TRUSTED_CLASSES: [&str; 9] = [
+    "java/lang/String",
+    "java/lang/Boolean",
+    "java/lang/Byte",
+    "java/lang/Character",
+    "java/lang/Short",
+    "java/lang/Integer",
+    "java/lang/Long",
+    "java/lang/Float",
+    "java/lang/Double",
+];
+const TRUSTED_PACKAGES: [&str; 5] =
+    ["java/lang/invoke", "sun/invoke", "jdk/internal/reflect", "jdk/internal/foreign", "java/lang/foreign"];
+const TRUSTED_PREFIXES: [&str; 3] = [
+    "java/util/concurrent/atomic/AtomicIntegerFieldUpdater$",
+    "java/util/concurrent/atomic/AtomicLongFieldUpdater$",
+    "java/util/concurrent/atomic/AtomicReferenceFieldUpdater$",
+];
+
+pub(super) fn root_of(object: ObjectId) -> Root {
+    // SAFETY: only `Objects::constant` makes ids, of roots that it keeps while the compilation or its code needs them.
+    Root(unsafe { Meta::from_valid_id(object.0) })
+}
+
+/// Where the object is now.
+pub(super) fn object_of(object: ObjectId) -> ObjectRef {
+    root_of(object).raw().expect("null has no id")
+}
+
+/// The form that a register holds.
+pub(super) fn bits(constant: Constant) -> u64 {
+    match constant {
+        Constant::Int(value) => u64::from(value as u32),
+        Constant::Long(value) => value as u64,
+        Constant::Float(bits) => bits.into(),
+        Constant::Double(bits) => bits,
+        Constant::Null => 0,
+        Constant::Object(object) => object_of(object).bits().into(),
+        Constant::Mirror(class) => class_of(class).mirror_ref().bits().into(),
+    }
+}
+
+/// The objects that one compilation has been told about, each once.
+#[derive(Default)]
+pub(super) struct Objects(RefCell<Vec<Root>>);
+
+impl Objects {
+    pub fn constant(&self, thread: &mut Thread, value: Value) -> Constant {
+        match value {
+            Value::Int(value) => Constant::Int(value),
+            Value::Long(value) => Constant::Long(value),
+            Value::Float(value) => Constant::Float(value.to_bits()),
+            Value::Double(value) => Constant::Double(value.to_bits()),
+            Value::Void | Value::Object(None) => Constant::Null,
+            Value::Object(Some(object)) if known::CLASS.is(object.class()) => {
+                Constant::Mirror(ClassId(Class::from_mirror(object).id()))
+            }
+            Value::Object(Some(object)) => Constant::Object(ObjectId(self.root(thread, object).address())),
+        }
+    }
+
+    fn root(&self, thread: &mut Thread, object: Handle) -> Root {
+        let mut roots = self.0.borrow_mut();
+        let known = roots.iter().copied().find(|root| root.raw() == Some(object.raw()));
+        known.unwrap_or_else(|| {
+            let root = Root::new(thread, object);
+            roots.push(root);
+            root
+        })
+    }
+
+    /// The field's value in `holder`, if it cannot change again.
+    pub fn field(&self, thread: &mut Thread, holder: Handle, field: Field) -> Option<Constant> {
+        let value = holder.get_value(thread, field);
+        let is_unset = value.to_bits() == 0;
+        // An object may be published before its constructor has set a final field.
+        let is_settled = !is_unset || field.is_static() || field.basic_type != BasicType::Reference;
+        let is_constant = if is_stable(field) { !is_unset } else { is_trusted_final(field) && is_settled };
+        is_constant.then(|| self.constant(thread, value))
+    }
+
+    /// Ends the compilation. The roots in `kept` now belong to its code.
+    pub fn release_all_but(self, kept: &[ObjectId]) {
+        let unused = self.0.into_inner().into_iter().filter(|root| !kept.contains(&ObjectId(root.address())));
+        unused.for_each(|root| root.release(Strength::Strong));
+    }
+}
+
+pub(super) fn is_stable(field: Field) -> bool {
+    field.annotations().contains(Annotations::STABLE)
+}
+
+/// Whether the field may be folded at all. This needs no look at the heap.
+pub(super) fn may_be_constant(field: Field) -> bool {
+    is_trusted_final(field) || is_stable(field)
+}
+
+fn is_trusted_final(field: Field) -> bool {
+    let class = field.class;
+    if !field.access.contains(Access::FINAL) || !class.loader.is_boot() {
+        return field.is_trusted_final();
+    }
+    if field.is_static() {
+        return !(class.name.is("java/lang/System") && ["in", "out", "err"].iter().any(|name| field.name.is(name)));
+    }
+    field.is_trusted_final()
+        || TRUSTED_PACKAGES.iter().any(|package| class.package.is(package))
+        || TRUSTED_CLASSES.iter().any(|name| class.name.is(name))
+        || TRUSTED_PREFIXES.iter().any(|prefix| class.name.starts_with(prefix.as_bytes()))
+}

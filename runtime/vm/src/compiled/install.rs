@@ -1,0 +1,134 @@
+//! Putting a compilation's result into the code heap, through `cranelift-jit`, and into use.
+
+use std::io;
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
+use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, ObjectId, Symbol};
+
+use super::answers::{class_of, field_of};
+use super::call_sites::{self, Site};
+use super::code::{ARENA, Code, CodeData, State};
+use super::queue::Task;
+use super::{invalidation, policy, x86_64};
+use crate::code_heap;
+use crate::threads::Thread;
+
+/// The module's one import. It is at address 0, so each relocation's addend can carry its symbol's whole value.
+const ORIGIN: &str = "origin";
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error(transparent)]
+    Compiler(CompileError),
+    #[error(transparent)]
+    Module(Box<ModuleError>),
+    #[error("two of its safepoints are too close for it to be invalidated")]
+    Crowded,
+    #[error("a fact that it relies on broke meanwhile")]
+    Outdated,
+}
+
+struct CodeHeapMemory;
+
+impl JITMemoryProvider for CodeHeapMemory {
+    fn allocate(&mut self, size: usize, align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
+        assert!(align as usize <= code_heap::ALIGNMENT);
+        // Invalidation writes a call after the last one.
+        let address = code_heap::allocate(size + x86_64::CALL_SIZE as usize);
+        address.map(|address| address as *mut u8).ok_or_else(|| io::Error::other("the code heap is full"))
+    }
+
+    /// The code outlives the module that installs it.
+    unsafe fn free_memory(&mut self) {}
+
+    /// The code heap is always executable.
+    fn finalize(&mut self, _protection: BranchProtection) -> ModuleResult<()> {
+        Ok(())
+    }
+}
+
+/// The objects that must live as long as the code.
+pub(super) fn objects_needed(compiled: &mut CompiledCode) -> Vec<ObjectId> {
+    let symbols =
+        compiled.symbols.iter().filter_map(|symbol| if let Symbol::Object(id) = symbol { Some(*id) } else { None });
+    let constants = compiled.safepoints.constants_mut().iter();
+    let in_frames = constants.filter_map(|constant| if let Constant::Object(id) = constant { Some(*id) } else { None });
+    let watched = compiled.facts.iter().filter_map(invalidation::watched_call_site).flatten();
+    symbols.chain(in_frames).chain(watched).collect()
+}
+
+pub(super) fn install(
+    thread: &mut Thread,
+    task: Task,
+    number: u32,
+    compiled: CompiledCode,
+    isa: OwnedTargetIsa,
+) -> Result<Code, Refusal> {
+    let returns = || compiled.safepoints.iter().map(|safepoint| safepoint.return_offset());
+    if returns().zip(returns().skip(1)).any(|(first, next)| next - first < x86_64::CALL_SIZE) {
+        return Err(Refusal::Crowded);
+    }
+    let start = define(task, &compiled, isa).map_err(Refusal::Module)?;
+    let code = Code::register(CodeData {
+        task,
+        number,
+        start,
+        size: compiled.bytes.len() as u32,
+        frame_size: compiled.frame_size,
+        saved_registers: compiled.saved_registers.into(),
+        safepoints: compiled.safepoints,
+        sites: compiled.call_sites.iter().map(|site| Site::new(start, site)).collect(),
+        earlier_loop: task.body.compiled.newest_loop(),
+        harmless_exits: AtomicU32::new(0),
+        state: AtomicU8::new(State::InUse as u8),
+    });
+    if !invalidation::watch(thread, code, &compiled.facts) {
+        return Err(Refusal::Outdated);
+    }
+    call_sites::bind_known_targets(code, &compiled.call_sites);
+    policy::note_installed(code);
+    call_sites::update_entry(task.body);
+    Ok(code)
+}
+
+/// Copies and relocates the code, and returns its address. A module cannot free one function, so each gets its own.
+fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u32, Box<ModuleError>> {
+    let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
+    builder.symbol(ORIGIN, std::ptr::null()).memory_provider(Box::new(CodeHeapMemory));
+    let mut module = JITModule::new(builder);
+    let origin = module.declare_data(ORIGIN, Linkage::Import, false, false)?;
+    // The name is for `perf`.
+    let function = module.declare_function(&task.to_string(), Linkage::Local, &module.make_signature())?;
+
+    let cells = ARENA.zeroed(compiled.cells as usize * size_of::<u32>(), align_of::<u32>()) as u32;
+    let relocations = compiled.relocations.iter().map(|relocation| ModuleReloc {
+        offset: relocation.offset,
+        kind: Reloc::X86CallPCRel4,
+        name: origin.into(),
+        addend: i64::from(value(compiled.symbols[relocation.symbol as usize], cells)) + i64::from(relocation.addend),
+    });
+    module.define_function_bytes(
+        function,
+        compiled.alignment.into(),
+        &compiled.bytes,
+        &relocations.collect::<Vec<_>>(),
+    )?;
+    module.finalize_definitions()?;
+    Ok(module.get_finalized_function(function) as u32)
+}
+
+fn value(symbol: Symbol, cells: u32) -> u32 {
+    match symbol {
+        Symbol::Class(class) => class.0,
+        Symbol::Mirror(class) => class_of(class).mirror_ref().bits(),
+        Symbol::Method(method) => method.0,
+        Symbol::StaticField(field) => field_of(field).static_address(),
+        Symbol::Object(object) => object.0,
+        Symbol::Cell(index) => cells + index * size_of::<u32>() as u32,
+        Symbol::Helper(helper) => x86_64::helper_stub(helper),
+    }
+}

@@ -1,0 +1,129 @@
+//! The stubs through which compiled code calls the VM. They are made with the first compilation.
+
+use std::mem::offset_of;
+use std::sync::LazyLock;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
+use rjvm_jit_compiler::Helper;
+
+use super::registers::emit_transfer;
+use super::{CALL_SIZE, assemble};
+use crate::compiled::{helpers, transfer};
+use crate::stack::RUNTIME_CALL_TAG;
+use crate::stubs::{ANCHOR, ARGUMENTS, Assembler, load_arguments, save_arguments};
+use crate::threads::Thread;
+
+const PENDING_EXCEPTION: i32 = offset_of!(Thread, pending_exception) as i32;
+const REMEMBERED_TOP: i32 = offset_of!(Thread, mutator.remembered_top) as i32;
+const REMEMBERED_END: i32 = offset_of!(Thread, mutator.remembered_end) as i32;
+
+/// The general registers that a C function may change: rax, rcx, rdx, rsi, rdi and r8 to r11.
+const VOLATILE: [u8; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
+const VECTORS: u8 = 16;
+const VECTOR_AREA: i32 = VECTORS as i32 * 16;
+const SAVE_AREA: i32 = VECTOR_AREA + (VOLATILE.len() * 8).next_multiple_of(16) as i32;
+
+static HELPERS: LazyLock<[u32; Helper::ALL.len()]> =
+    LazyLock::new(|| Helper::ALL.map(|helper| assemble(|code| emit_helper(code, helper))));
+
+/// Called from where a call returns to, as if that call had been to it.
+pub(super) static LEAVE_INVALID: LazyLock<u32> = LazyLock::new(|| {
+    assemble(|code| {
+        dynasm!(code; .arch x64; sub QWORD [rsp], CALL_SIZE as i32);
+        emit_transfer(code, transfer::leave_invalid);
+    })
+});
+
+pub(in crate::compiled) fn helper_stub(helper: Helper) -> u32 {
+    HELPERS[helper as usize]
+}
+
+/// The code that passes the pending exception to the caller whose return address is on top of the stack.
+pub(crate) fn emit_throw_to_caller(code: &mut Assembler) {
+    emit_transfer(code, transfer::unwind);
+}
+
+fn emit_helper(code: &mut Assembler, helper: Helper) {
+    match helper {
+        Helper::Deoptimize => return emit_transfer(code, transfer::exit),
+        Helper::Throw => {
+            dynasm!(code; .arch x64; mov [r15 + PENDING_EXCEPTION], edi);
+            return emit_throw_to_caller(code);
+        }
+        Helper::RememberSlot => dynasm!(code; .arch x64
+            ; push rax
+            ; mov rax, [r15 + REMEMBERED_TOP]
+            ; mov [rax], rdi
+            ; add rax, 8
+            ; mov [r15 + REMEMBERED_TOP], rax
+            ; cmp rax, [r15 + REMEMBERED_END]
+            ; pop rax
+            ; je >drain
+            ; ret
+            ; drain:
+        ),
+        _ => {}
+    }
+    emit_runtime_call(code, helper);
+}
+
+fn emit_runtime_call(code: &mut Assembler, helper: Helper) {
+    let (class, routine) = (helper.class(), helpers::routine(helper).expect("the helper has a routine"));
+    let is_java_call = matches!(helper, Helper::ResolveCall | Helper::DispatchInterface);
+    dynasm!(code; .arch x64; push rbp; mov rbp, rsp);
+    if class.preserves_all {
+        save_volatile_registers(code);
+    }
+    if is_java_call {
+        save_arguments(code);
+    }
+    if class.is_safepoint {
+        dynasm!(code; .arch x64; lea rax, [rbp + RUNTIME_CALL_TAG as i32]; mov [r15 + ANCHOR], rax);
+    }
+    dynasm!(code; .arch x64
+        ; mov r9, r8
+        ; mov r8, rcx
+        ; mov rcx, rdx
+        ; mov rdx, rsi
+        ; mov rsi, rdi
+        ; mov rdi, r15
+        ; mov rax, QWORD routine as i64
+        ; call rax
+    );
+    if class.is_safepoint {
+        dynasm!(code; .arch x64; cmp DWORD [r15 + PENDING_EXCEPTION], 0; jne >throw);
+    }
+    if class.preserves_all {
+        if helper != Helper::RememberSlot {
+            dynasm!(code; .arch x64; mov [r15 + ARGUMENTS], rax);
+        }
+        restore_volatile_registers(code);
+    }
+    if is_java_call {
+        dynasm!(code; .arch x64;; load_arguments(code); mov eax, eax; leave; jmp rax);
+    } else {
+        dynasm!(code; .arch x64; leave; ret);
+    }
+    if class.is_safepoint {
+        dynasm!(code; .arch x64; throw:; leave;; emit_throw_to_caller(code));
+    }
+}
+
+fn save_volatile_registers(code: &mut Assembler) {
+    dynasm!(code; .arch x64; sub rsp, SAVE_AREA);
+    for (offset, register) in (VECTOR_AREA..).step_by(8).zip(VOLATILE) {
+        dynasm!(code; .arch x64; mov [rsp + offset], Rq(register));
+    }
+    for (offset, register) in (0..).step_by(16).zip(0..VECTORS) {
+        dynasm!(code; .arch x64; movups [rsp + offset], Rx(register));
+    }
+}
+
+fn restore_volatile_registers(code: &mut Assembler) {
+    for (offset, register) in (VECTOR_AREA..).step_by(8).zip(VOLATILE) {
+        dynasm!(code; .arch x64; mov Rq(register), [rsp + offset]);
+    }
+    for (offset, register) in (0..).step_by(16).zip(0..VECTORS) {
+        dynasm!(code; .arch x64; movups Rx(register), [rsp + offset]);
+    }
+}
