@@ -32,7 +32,8 @@ struct Dependents {
 
 /// What every loaded subclass of `receiver` selects for `method`, if they are known to agree.
 pub(super) fn sole_implementation(receiver: Class, method: Method) -> Option<Method> {
-    let target = receiver.try_select(method)?;
+    // Overriding is noticed in vtables, where an interface's default method has no slot.
+    let target = receiver.try_select(method).filter(|target| !target.class.is_interface())?;
     (!target.is_abstract() && !(target.is_overridden() && receiver.has_subclass())).then_some(target)
 }
 
