@@ -5,13 +5,13 @@ use rjvm_classfile::{BasicType, Kind};
 use super::knowledge::Condition;
 use super::{Builder, Step};
 use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, element_shift};
-use crate::ir::{Access, Base, BinaryOp, Callee, Op, Test, Value};
+use crate::ir::{Access, Base, BinaryOp, Callee, Op, Region, Test, Value};
 use crate::{ArrayInfo, Constant, ConstantSource, Helper, ImplicitException, Resume, Symbol};
 
-const LENGTH: Op = Op::Load(Access::new(Base::Object, ARRAY_LENGTH, BasicType::Int));
+const LENGTH: Op = Op::Load(Access::new(Base::Object, ARRAY_LENGTH, BasicType::Int).within(Region::Immutable));
 
 pub fn element_access(ty: BasicType) -> Access {
-    Access::new(Base::Object, ARRAY_ELEMENTS, ty).indexed(element_shift(ty))
+    Access::new(Base::Object, ARRAY_ELEMENTS, ty).indexed(element_shift(ty)).within(Region::Elements(ty))
 }
 
 impl Builder<'_> {

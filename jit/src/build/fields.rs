@@ -4,7 +4,7 @@ use rjvm_classfile::{self as classfile, BasicType, Kind};
 
 use super::{Builder, Step};
 use crate::interface::object::BOX_VALUE;
-use crate::ir::{Access, Base, Op, Value};
+use crate::ir::{Access, Base, Op, Region, Value};
 use crate::{Constant, ConstantSource, Fact, FieldInfo, Ordering, Resume, Symbol};
 
 impl Builder<'_> {
@@ -60,14 +60,15 @@ impl Builder<'_> {
 
     fn field_access(&mut self, field: FieldInfo, ty: BasicType, object: Option<Value>) -> Step<(Access, Value)> {
         let ordering = if field.is_volatile { Ordering::Volatile } else { Ordering::Plain };
+        let region = if field.is_referent { Region::Unknown } else { Region::Field(field.id) };
         let Some(object) = object else {
             return Ok((
-                Access::new(Base::Address, 0, ty).ordered(ordering),
+                Access::new(Base::Address, 0, ty).ordered(ordering).within(region),
                 self.symbol(Symbol::StaticField(field.id)),
             ));
         };
         self.check_not_null(object)?;
-        Ok((Access::new(Base::Object, field.offset as i32, ty).ordered(ordering), object))
+        Ok((Access::new(Base::Object, field.offset as i32, ty).ordered(ordering).within(region), object))
     }
 
     /// Finds the field at run time. It may turn out to be volatile.

@@ -2,13 +2,17 @@
 
 use rjvm_classfile::{BasicType, Kind};
 
-use super::arrays::element_access;
 use super::calls::Call;
 use super::knowledge::Condition;
 use super::{Builder, Step, argument_kinds, result_kind};
-use crate::interface::object::IDENTITY_HASH;
-use crate::ir::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Test, UnaryOp, Value};
+use crate::interface::object::{ARRAY_ELEMENTS, IDENTITY_HASH};
+use crate::ir::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, Value};
 use crate::{ClassInfo, Constant, Fact, Helper, Intrinsic, MethodId, ObjectId, Ordering, Symbol, UnsafeOperation};
+
+const CHAR_IN_BYTES: Access = Access {
+    index_shift: Some(1),
+    ..Access::new(Base::Object, ARRAY_ELEMENTS, BasicType::Char).within(Region::Elements(BasicType::Byte))
+};
 
 /// `None` if the method has to be called after all; else its result, if it has one.
 type Expansion = Step<Option<Option<Value>>>;
@@ -55,16 +59,14 @@ impl Builder<'_> {
                 self.guard_against_exception(Condition::new(Test::BELOW, args[0], args[1]))?;
                 Some(args[0])
             }
-            GetChar => Some(self.load(element_access(BasicType::Char), args)),
+            GetChar => Some(self.load(CHAR_IN_BYTES, args)),
             PutChar => {
-                self.store(element_access(BasicType::Char), &args[..2], args[2]);
+                self.store(CHAR_IN_BYTES, &args[..2], args[2]);
                 None
             }
             Unsafe(operation, ty) => self.unsafe_access(operation, ty, &args[1..]),
             LightFence | FullFence => {
-                if intrinsic == FullFence {
-                    self.append(Op::Fence, Kind::Top, &[], None);
-                }
+                self.append(if intrinsic == FullFence { Op::Fence } else { Op::Barrier }, Kind::Top, &[], None);
                 self.clobber_memory();
                 None
             }

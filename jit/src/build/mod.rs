@@ -64,7 +64,6 @@ struct Builder<'a> {
     /// The compiled method, then the methods being inlined into it.
     scopes: Vec<Scope<'a>>,
     knowledge: Knowledge,
-    floating: FxHashMap<Op, Value>,
     outlines: FxHashMap<MethodId, Rc<Outline>>,
     facts: Vec<Fact>,
     listed_facts: FxHashSet<Fact>,
@@ -89,7 +88,6 @@ pub fn build(
         path: Path::default(),
         scopes: Vec::new(),
         knowledge: Knowledge::default(),
-        floating: FxHashMap::default(),
         outlines: FxHashMap::default(),
         facts: Vec::new(),
         listed_facts: FxHashSet::default(),
@@ -178,20 +176,8 @@ impl Builder<'_> {
         value
     }
 
-    fn floating(&mut self, op: Op, kind: Kind) -> Value {
-        let node = || Node { op, kind, args: Values::new(), state: None };
-        *self.floating.entry(op).or_insert_with(|| self.graph.nodes.push(node()))
-    }
-
     fn constant(&mut self, constant: Constant) -> Value {
-        let kind = match constant {
-            Constant::Int(_) => Kind::Int,
-            Constant::Long(_) => Kind::Long,
-            Constant::Float(_) => Kind::Float,
-            Constant::Double(_) => Kind::Double,
-            Constant::Null | Constant::Object(_) | Constant::Mirror(_) => Kind::Reference,
-        };
-        self.floating(Op::Const(constant), kind)
+        self.graph.make_constant(constant)
     }
 
     fn int(&mut self, int: i32) -> Value {
@@ -200,7 +186,7 @@ impl Builder<'_> {
 
     /// An int, which takes the low bits, or a long.
     fn integer(&mut self, kind: Kind, number: i64) -> Value {
-        self.constant(if kind == Kind::Long { Constant::Long(number) } else { Constant::Int(number as i32) })
+        self.graph.make_integer(kind, number)
     }
 
     fn zero(&mut self, kind: Kind) -> Value {
@@ -213,7 +199,7 @@ impl Builder<'_> {
     }
 
     fn symbol(&mut self, symbol: Symbol) -> Value {
-        self.floating(Op::Symbol(symbol), Kind::Int)
+        self.graph.make_symbol(symbol)
     }
 
     /// The address of a new cell that belongs to this code.

@@ -190,6 +190,17 @@ impl<'a> Builder<'a> {
         self.terminate(Op::Goto, &args, &[block]);
         self.path = Path { block, frequency, frame, ..Path::default() };
         self.scope_mut().targets[index].started_loop = Some(LoopHeader { block, slots });
+        if !is_irreducible {
+            self.poll_at(index);
+        }
+    }
+
+    fn poll_at(&mut self, index: usize) {
+        let bci = self.scope().bci;
+        self.move_to(self.scope().outline.flow.blocks()[index].start);
+        let state = self.state(Resume::At);
+        self.scope_mut().bci = bci;
+        self.append(Op::Poll, Kind::Top, &[], Some(state));
     }
 
     /// Ends the current path by going to the block that starts at `bci`.
@@ -211,11 +222,9 @@ impl<'a> Builder<'a> {
     }
 
     fn close_loop(&mut self, index: usize, header: &LoopHeader) -> Step {
-        let bci = self.scope().bci;
-        self.move_to(self.scope().outline.flow.blocks()[index].start);
-        let state = self.state(Resume::At);
-        self.scope_mut().bci = bci;
-        self.append(Op::Poll, Kind::Top, &[], Some(state));
+        if self.scope().outline.is_irreducible {
+            self.poll_at(index);
+        }
         let frame = std::mem::take(&mut self.path.frame);
         let locals = header.slots.iter().map(|&slot| frame.locals[usize::from(slot)]);
         let params = self.graph.blocks[header.block].params.clone();

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::knowledge::Condition;
 use super::{Builder, Step};
-use crate::ir::{Access, Base, Block, Op, Test, Value};
+use crate::ir::{Access, Base, Block, Op, Region, Test, Value};
 use crate::{ClassId, Constant, ExitAction, Fact, ImplicitException, Symbol};
 
 /// The reference is null, or an instance of `class`.
@@ -155,7 +155,7 @@ impl Builder<'_> {
 
     /// A word of a class's metadata that never changes.
     pub(super) fn class_word(&mut self, class: Value, offset: i32, ty: BasicType) -> Value {
-        self.pure(Op::Load(Access::new(Base::Address, offset, ty)), ty.kind(), &[class])
+        self.pure(Op::Load(Access::new(Base::Address, offset, ty).within(Region::Immutable)), ty.kind(), &[class])
     }
 
     pub(super) fn mirror_of(&mut self, class: Value) -> Value {
@@ -170,7 +170,8 @@ impl Builder<'_> {
 
     /// The class id of a mirror that is not null.
     pub(super) fn class_of_mirror(&mut self, mirror: Value) -> Value {
-        let load = Op::Load(Access::new(Base::Object, self.layout.mirror_class, BasicType::Int));
+        let load =
+            Op::Load(Access::new(Base::Object, self.layout.mirror_class, BasicType::Int).within(Region::Immutable));
         self.mirrored_class(mirror).unwrap_or_else(|| self.pure(load, Kind::Int, &[mirror]))
     }
 

@@ -102,6 +102,12 @@ pub trait Answers {
 
     /// Whether an exception ever entered the handler that starts at `handler`. A VM may count one that passed it by.
     fn handler_entered(&self, method: MethodId, handler: Bci) -> bool;
+
+    /// How often code has left by [`ExitAction::Hoisted`](super::ExitAction::Hoisted) for the loop that starts at
+    /// `header`. Asked of methods without a profile too.
+    fn hoisting_failures(&self, _method: MethodId, _header: Bci) -> u32 {
+        0
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -158,6 +164,8 @@ pub struct FieldInfo {
     /// Bytes from the start of the object. Unused for a static field.
     pub offset: u32,
     pub is_volatile: bool,
+    /// `Reference.referent`, which the collector may clear at any safepoint.
+    pub is_referent: bool,
     /// `@Stable`: if it holds an array, the elements that are not zero or null are constant too.
     pub is_stable: bool,
     /// The field's declared class, if it is a reference type that the holder's loader has already loaded. Optional.

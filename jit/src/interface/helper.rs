@@ -145,4 +145,7 @@ pub enum ExitAction {
     /// A guess was wrong. Stop entering this code, and count one of the method's `deopts` (once for each code).
     /// Its other frames may run on.
     Invalidate = 1,
+    /// A guard that was moved in front of a loop failed, which the loop itself might never have reached. Stop entering
+    /// this code, and count one of the loop's [`hoisting_failures`](super::Answers::hoisting_failures), but no deopt.
+    Hoisted = 2,
 }

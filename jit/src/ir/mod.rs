@@ -7,15 +7,17 @@
 //! - Only `Goto` leads to a block with several predecessors or with parameters, so no edge is critical.
 //! - Allocation, locking and write barriers stay whole until lowering.
 
+mod edit;
 mod op;
 mod text;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rjvm_classfile::Kind;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Test, UnaryOp};
+pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp};
 
 use crate::{Bci, Constant, MethodId, Resume};
 
@@ -33,6 +35,7 @@ entity_impl!(State, "s");
 
 pub type Values = SmallVec<[Value; 4]>;
 
+#[derive(Clone)]
 pub struct Node {
     pub op: Op,
     /// `Top` if it has no result. Class ids, method ids and other low addresses are ints.
@@ -64,6 +67,7 @@ impl BlockData {
 }
 
 /// What the interpreter would hold for one frame, inlined or not.
+#[derive(Clone)]
 pub struct FrameState {
     /// The caller's state, if this method is inlined.
     pub parent: Option<State>,
@@ -95,6 +99,8 @@ pub struct Graph {
     pub cells: u32,
     /// The reachable blocks in reverse postorder. Filled in by [`Graph::compute_order`].
     pub order: Vec<Block>,
+    /// Each constant and symbol has one node.
+    floating: FxHashMap<Op, Value>,
 }
 
 impl Graph {

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use rjvm_classfile::{BasicType, NanIs};
 
-use crate::{Constant, ExitAction, Helper, MethodId, Ordering, Symbol};
+use crate::{Constant, ExitAction, FieldId, Helper, MethodId, Ordering, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -36,10 +36,13 @@ pub enum Op {
     Atomic(AtomicOp, Access),
     /// Orders earlier stores with later loads.
     Fence,
+    /// No code, but no access moves across it.
+    Barrier,
 
     /// Leaves for the interpreter, at the node's state, unless the test holds of the two arguments.
     Guard(Test, ExitAction),
     StackCheck,
+    /// The builder puts one first in the header of each loop, so its state is that at the start of a turn.
     Poll,
     /// Allocates an instance of the class in the argument: inline if its size is given.
     New(Option<u32>),
@@ -188,11 +191,16 @@ pub struct Access {
     pub offset: i32,
     pub ty: BasicType,
     pub ordering: Ordering,
+    pub region: Region,
 }
 
 impl Access {
     pub const fn new(base: Base, offset: i32, ty: BasicType) -> Access {
-        Access { base, index_shift: None, offset, ty, ordering: Ordering::Plain }
+        Access { base, index_shift: None, offset, ty, ordering: Ordering::Plain, region: Region::Unknown }
+    }
+
+    pub const fn within(self, region: Region) -> Access {
+        Access { region, ..self }
     }
 
     pub fn indexed(self, shift: u8) -> Access {
@@ -207,6 +215,19 @@ impl Access {
     pub fn address_args(self) -> usize {
         usize::from(self.base != Base::Thread) + usize::from(self.index_shift.is_some())
     }
+}
+
+/// Which accesses may touch the same memory: those of one region, and any with those of `Unknown`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Region {
+    /// A load from here is never moved or shared.
+    Unknown,
+    /// Nothing writes here: an array's length, or a class's metadata.
+    Immutable,
+    /// A field, static or not.
+    Field(FieldId),
+    /// The elements of the arrays of this type.
+    Elements(BasicType),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

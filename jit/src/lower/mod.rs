@@ -167,7 +167,7 @@ impl Lowering<'_> {
             Op::Goto => return self.goto(),
             Op::Branch(test) => return self.branch(test, args[0], args[1]),
             Op::Switch(index) => return self.switch(args[0], &self.graph.switches[index as usize]),
-            Op::Catch => return,
+            Op::Catch | Op::Barrier => return,
             Op::Return => return self.return_(args.first().copied()),
             Op::Exit(action) => return self.exit(node.state.expect("an exit has a state"), action),
             Op::Unreachable => return self.unreachable(),

@@ -134,6 +134,7 @@ impl Answers for Mock<'_> {
             holder,
             offset: class.first_field + 8 * index,
             is_volatile: class.file.as_ref()?.fields[index as usize].access.is_volatile(),
+            is_referent: false,
             is_stable: false,
             declared_class: self.world.load_described(member.descriptor),
         })

@@ -194,6 +194,7 @@ impl Answers for VmAnswers<'_> {
             holder: class_id(field.class),
             offset: field.offset,
             is_volatile: field.access.contains(Access::VOLATILE),
+            is_referent: crate::REFERENT.find() == Some(field),
             is_stable: constants::is_stable(field),
             declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
         })
@@ -307,6 +308,10 @@ impl Answers for VmAnswers<'_> {
 
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {
         policy::profile(method_of(method).existing_body()?)
+    }
+
+    fn hoisting_failures(&self, method: MethodId, header: Bci) -> u32 {
+        policy::hoisting_failures(method_of(method), header)
     }
 
     fn site_profile(&self, method: MethodId, bci: Bci) -> SiteProfile {

@@ -1,17 +1,19 @@
 //! Tiering: when a method starts to be profiled, when it is compiled, and when it is compiled again.
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{LazyLock, OnceLock};
 
-use rjvm_jit_compiler::MethodProfile;
+use parking_lot::Mutex;
+use rjvm_jit_compiler::{Bci, MethodProfile};
+use rustc_hash::FxHashMap;
 
 use super::code::{Code, CodeData};
 use super::invalidation;
 use super::queue::{self, Task};
 use crate::interpreter::Body;
-use crate::metadata::MetaCell;
+use crate::metadata::{MetaCell, Method};
 use crate::options::ExecutionMode;
 use crate::stack::{self, PhysicalFrame};
 use crate::threads::Thread;
@@ -60,6 +62,9 @@ const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loo
 
 /// Empty until `start`, and under `-Xint`.
 static THRESHOLDS: OnceLock<Thresholds> = OnceLock::new();
+
+/// By the position of a loop's header. Few loops ever get an entry.
+static HOISTING_FAILURES: LazyLock<Mutex<FxHashMap<(Method, Bci), u32>>> = LazyLock::new(Mutex::default);
 
 /// What tiering keeps for each body.
 #[derive(Default)]
@@ -233,6 +238,18 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
     if is_stale && invalidation::retire(code) {
         body.compiled.wrong_guesses.fetch_add(1, Relaxed);
     }
+}
+
+/// A guard that the compiler moved in front of this loop has failed. That says nothing against its other guesses.
+pub(super) fn note_failed_hoisting(code: Code, method: Method, header: Bci) {
+    code.task.body.loops.grant(TURNS_AFTER_EXIT);
+    if invalidation::retire(code) {
+        *HOISTING_FAILURES.lock().entry((method, header)).or_default() += 1;
+    }
+}
+
+pub(super) fn hoisting_failures(method: Method, header: Bci) -> u32 {
+    HOISTING_FAILURES.lock().get(&(method, header)).copied().unwrap_or(0)
 }
 
 /// Under `--stress=deopt`, now and then invalidates the code of one of the thread's newest compiled frames.

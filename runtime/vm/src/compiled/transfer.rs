@@ -21,6 +21,7 @@ use crate::threads::Thread;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reason {
     WrongGuess,
+    Hoisted,
     /// The interpreter is to throw, or stress asked for it.
     Exit,
     Exception,
@@ -31,6 +32,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::WrongGuess => "a guard failed",
+            Self::Hoisted => "a guard in front of a loop failed",
             Self::Exit => "a rare case is left to the interpreter",
             Self::Exception => "an exception needs a handler that is not compiled",
             Self::Invalid => "the code was invalidated",
@@ -66,10 +68,14 @@ pub(super) unsafe extern "C" fn unwind(thread: &mut Thread, registers: &mut Regi
 
 /// A compiled frame has called `Helper::Deoptimize`.
 pub(super) unsafe extern "C" fn exit(thread: &mut Thread, registers: &mut Registers) {
-    let was_wrong = registers.argument as u32 == ExitAction::Invalidate as u32;
+    let reason = match registers.argument as u32 {
+        action if action == ExitAction::Invalidate as u32 => Reason::WrongGuess,
+        action if action == ExitAction::Hoisted as u32 => Reason::Hoisted,
+        _ => Reason::Exit,
+    };
     // SAFETY: only compiled code calls the helper.
     let frame = unsafe { frame_of(registers) };
-    deoptimize(thread, frame, registers, if was_wrong { Reason::WrongGuess } else { Reason::Exit });
+    deoptimize(thread, frame, registers, reason);
 }
 
 /// A call has returned to invalid code.
@@ -92,8 +98,10 @@ fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registe
     let (stubs, innermost) = (stubs::get(), frame.innermost());
     let JavaFrame { body, bci } = activation(innermost);
     Event::Deoptimized.note(format_args!("{} in {}@{bci}: {reason}", frame.code, Name(body.method)));
-    if reason != Reason::Invalid {
-        policy::note_exit(frame.code, reason == Reason::WrongGuess);
+    match reason {
+        Reason::Invalid => {}
+        Reason::Hoisted => policy::note_failed_hoisting(frame.code, body.method, bci),
+        _ => policy::note_exit(frame.code, reason == Reason::WrongGuess),
     }
     pop(frame, registers);
 
