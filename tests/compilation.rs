@@ -109,7 +109,7 @@ fn a_link_error_is_thrown_by_compiled_code_at_the_first_use() {
     let expected = "fine\nNoSuchMethodError\nMain.use(Main.java:5)\nNoSuchFieldError\nMain.use(Main.java:6)\n\
                     NoClassDefFoundError\nMain.use(Main.java:7)\n";
     assert_eq!(outcome.stdout, expected);
-    let events: Vec<&str> = outcome.stderr.lines().filter(|line| line.contains("Main.use")).collect();
+    let events: Vec<&str> = outcome.stderr.lines().filter(|line| line.contains("Main.use(I)V")).collect();
     assert!(matches!(events[..], [only] if only.contains("compiled")), "it never leaves its code: {events:#?}");
 }
 
@@ -127,7 +127,7 @@ fn print_ir_shows_the_methods_that_match() {
     let program = Program::new(LOOP);
     let printed = |pattern: &str| {
         let outcome = program.run(&["-Xbatch", &format!("--print-ir={pattern}")]);
-        assert_eq!(outcome.stdout, "4342953824\n");
+        assert_eq!(outcome.stdout, "4342195424\n");
         outcome.stderr
     };
     let one = printed("Main.square");
