@@ -38,7 +38,8 @@ pub fn jdk_tool(jdk: &Jdk, name: &str) -> Command {
     isolated(jdk.home.join("bin").join(name), jdk)
 }
 
-fn isolated(executable: PathBuf, jdk: &Jdk) -> Command {
+/// Any executable, in an environment that names `jdk` and passes it no options.
+pub fn isolated(executable: PathBuf, jdk: &Jdk) -> Command {
     let mut command = Command::new(executable);
     for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(name);
@@ -61,7 +62,7 @@ impl Outcome {
     }
 
     pub fn ending(&self) -> String {
-        self.status.map_or_else(|| "killed at the time limit (RJVM_TEST_TIMEOUT)".into(), |status| status.to_string())
+        self.status.map_or_else(|| "killed at the time limit".into(), |status| status.to_string())
     }
 }
 
@@ -69,12 +70,16 @@ impl Outcome {
 pub fn run(command: &mut Command) -> Outcome {
     let seconds = env::var("RJVM_TEST_TIMEOUT")
         .map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.parse().expect("RJVM_TEST_TIMEOUT is a number of seconds"));
+    run_within(command, Duration::from_secs(seconds))
+}
+
+pub fn run_within(command: &mut Command, limit: Duration) -> Outcome {
     // Files, not pipes: nothing blocks when the child writes much or leaves a child of its own behind.
     let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().expect("a temporary file"));
     let share = |file: &File| file.try_clone().expect("a second descriptor");
     command.stdin(Stdio::null()).stdout(share(&stdout)).stderr(share(&stderr));
     let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-    let status = child.wait_timeout(Duration::from_secs(seconds)).expect("waiting for the child");
+    let status = child.wait_timeout(limit).expect("waiting for the child");
     if status.is_none() {
         child.kill().expect("killing the child");
     }

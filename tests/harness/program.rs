@@ -1,13 +1,8 @@
 //! The test programs, and what their header comments ask for.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-#[derive(Hash)]
-pub struct Source {
-    pub path: PathBuf,
-    pub text: String,
-}
+use super::javac::{Source, children, sources};
 
 pub struct Program {
     /// `area/Class`
@@ -49,16 +44,4 @@ pub fn support() -> Vec<Source> {
 
 fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
-}
-
-fn sources(folder: &Path) -> Vec<Source> {
-    let files = children(folder).into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "java"));
-    files.map(|path| Source { text: fs::read_to_string(&path).expect("a UTF-8 source file"), path }).collect()
-}
-
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
-    let mut paths: Vec<_> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
-    paths.sort();
-    paths
 }

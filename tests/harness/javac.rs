@@ -1,0 +1,77 @@
+//! Java sources, and their classes, which are kept under `target/` by content. The benchmarks use this too.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rjvm_vm::options::Jdk;
+
+use crate::common;
+
+/// `-g` keeps the names of locals, which `NullPointerException` quotes. `-XD` silences warnings about `sun.misc`.
+const OPTIONS: &[&str] = &["-g", "-XDignore.symbol.file", "-parameters", "-nowarn", "-proc:none", "-encoding", "UTF-8"];
+
+#[derive(Hash)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Source {
+    pub fn read(path: PathBuf) -> Self {
+        Self { text: fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display())), path }
+    }
+}
+
+pub fn sources(folder: &Path) -> Vec<Source> {
+    let files = children(folder).into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "java"));
+    files.map(Source::read).collect()
+}
+
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut paths: Vec<_> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The folder that holds the classes of `sources`.
+pub fn compile(jdk: &Jdk, sources: &[&Source], options: &[&str]) -> io::Result<PathBuf> {
+    let kept = cache_entry(jdk, "classes", (sources, options))?;
+    if kept.exists() {
+        return Ok(kept);
+    }
+    let output = tempfile::tempdir_in(cache_folder()?)?;
+    let mut javac = common::jdk_tool(jdk, "javac");
+    javac.args(OPTIONS).args(options).arg("-d").arg(output.path()).args(sources.iter().map(|source| &source.path));
+    let outcome = common::run(&mut javac);
+    if outcome.code() != Some(0) {
+        return Err(io::Error::other(format!("javac failed ({}):\n{}", outcome.ending(), outcome.stderr)));
+    }
+    match fs::rename(&output, &kept) {
+        // Another run may have got there first.
+        Err(error) if !kept.exists() => Err(error),
+        _ => Ok(kept),
+    }
+}
+
+/// Where to keep what `jdk` makes of `inputs`.
+pub fn cache_entry(jdk: &Jdk, name: &str, inputs: impl Hash) -> io::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    (&jdk.home, &jdk.version, OPTIONS, inputs).hash(&mut hasher);
+    Ok(cache_folder()?.join(format!("jdk{}-{name}-{:016x}", jdk.release, hasher.finish())))
+}
+
+/// Fills a cache entry in one step, so that no other run sees part of it.
+pub fn keep(entry: &Path, contents: &str) -> io::Result<()> {
+    let file = tempfile::NamedTempFile::new_in(cache_folder()?)?;
+    fs::write(&file, contents)?;
+    file.persist(entry)?;
+    Ok(())
+}
+
+fn cache_folder() -> io::Result<PathBuf> {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
