@@ -1,4 +1,4 @@
-//! The ratios as an SVG bar chart. The scale is logarithmic, so twice as fast and twice as slow look equally far from 1.
+//! The ratios as an SVG bar chart, on a logarithmic scale: twice as fast and twice as slow are equally far from 1.
 
 use std::fmt;
 

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::catalogue::Benchmark;
-use crate::fork::{Fork, Launcher, Vm};
+use crate::fork::{Fork, HOTSPOT_HEAP, Launcher, Vm};
 use crate::javac;
 use crate::statistics::Estimate;
 
@@ -78,7 +78,8 @@ fn estimate(forks: &[Fork]) -> Estimate {
 }
 
 fn store(launcher: &Launcher, vm: Vm, benchmark: &Benchmark) -> Result<PathBuf> {
-    Ok(javac::cache_entry(&launcher.jdk, "times", (vm, &benchmark.name, benchmark.version, benchmark.schedule))?)
+    let inputs = (vm, HOTSPOT_HEAP, &benchmark.name, benchmark.version, benchmark.schedule);
+    Ok(javac::cache_entry(&launcher.jdk, "times", inputs)?)
 }
 
 fn stored_forks(launcher: &Launcher, vm: Vm, benchmark: &Benchmark) -> Option<Vec<Fork>> {

@@ -15,6 +15,10 @@ use crate::options::Options;
 
 /// For start-up, set-up, and operations that outlast their iteration.
 const GRACE: Duration = Duration::from_secs(300);
+const MAX_HEAP: &str = "-Xmx1g";
+/// By default HotSpot spends seconds on the first touch of each page, which can multiply an allocation's time by 30.
+/// rjvm-jit asks for huge pages by itself.
+pub const HOTSPOT_HEAP: [&str; 4] = [MAX_HEAP, "-Xms1g", "-XX:+AlwaysPreTouch", "-XX:+UseTransparentHugePages"];
 
 #[derive(Clone, Copy, Hash, PartialEq, Serialize)]
 pub enum Vm {
@@ -58,15 +62,18 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn command(&self, vm: Vm, benchmark: &Benchmark) -> Command {
-        let hotspot = |collector: &str| (common::jdk_tool(&self.jdk, "java"), vec![collector.to_owned()]);
-        let (mut command, vm_options) = match vm {
-            Vm::Rjvm => (common::isolated(self.executable.clone(), &self.jdk), self.options.vm_arg.clone()),
-            Vm::G1 => hotspot("-XX:+UseG1GC"),
-            Vm::Parallel => hotspot("-XX:+UseParallelGC"),
+        let mut command = match vm {
+            Vm::Rjvm => common::isolated(self.executable.clone(), &self.jdk),
+            Vm::G1 | Vm::Parallel => common::jdk_tool(&self.jdk, "java"),
+        };
+        match vm {
+            Vm::Rjvm => command.arg(MAX_HEAP).args(&self.options.vm_arg),
+            Vm::G1 => command.arg("-XX:+UseG1GC").args(HOTSPOT_HEAP),
+            Vm::Parallel => command.arg("-XX:+UseParallelGC").args(HOTSPOT_HEAP),
         };
         let schedule = benchmark.schedule;
         let lengths = [schedule.iteration_millis, schedule.iterations.into(), schedule.warm_up_cap_millis];
-        command.args(vm_options).args(&benchmark.java_options).args(["Harness", &benchmark.name, schedule.clock]);
+        command.args(&benchmark.java_options).args(["Harness", &benchmark.name, schedule.clock]);
         command.args(lengths.map(|length| length.to_string()));
         command
     }
@@ -83,7 +90,8 @@ impl<'a> Launcher<'a> {
             // Options such as --stats are given for what they print.
             eprint!("{}", outcome.stderr);
         }
-        outcome.stdout.lines().find_map(|line| serde_json::from_str(line).ok()).with_context(failure)
+        let fork = outcome.stdout.lines().find_map(|line| serde_json::from_str(line).ok());
+        fork.with_context(|| format!("no result, {}", failure()))
     }
 }
 

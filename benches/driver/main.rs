@@ -27,10 +27,16 @@ use fork::{Launcher, Vm};
 use options::Options;
 use report::{Failure, Report};
 
-fn main() -> Result<ExitCode> {
-    let options = Options::parse();
-    let launcher = Launcher::new(&options)?;
-    let benchmarks = catalogue::select(&launcher.jdk, &options)?;
+fn main() -> ExitCode {
+    run(&Options::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(options: &Options) -> Result<ExitCode> {
+    let launcher = Launcher::new(options)?;
+    let benchmarks = catalogue::select(&launcher.jdk, options)?;
     if options.list || options.print_command {
         for benchmark in &benchmarks {
             let command = || fork::shell_line(&launcher.command(Vm::Rjvm, benchmark));

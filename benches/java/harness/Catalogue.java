@@ -10,7 +10,9 @@ public final class Catalogue {
 
     static Operation setUp(String name) throws Exception {
         var benchmarks = benchmarksOf(name.split("/")[0]);
-        if (!benchmarks.containsKey(name)) throw new IllegalArgumentException(name + " is not in " + benchmarks.keySet());
+        if (!benchmarks.containsKey(name)) {
+            throw new IllegalArgumentException(name + " is not in " + benchmarks.keySet());
+        }
         return benchmarks.get(name).call();
     }
 

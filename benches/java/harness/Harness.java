@@ -1,3 +1,4 @@
+import java.io.*;
 import java.lang.management.*;
 import java.util.*;
 import java.util.function.LongSupplier;
@@ -5,9 +6,9 @@ import java.util.function.LongSupplier;
 /** One fork: warms up and measures one benchmark, then prints a line of JSON. */
 public final class Harness {
     private static final String USAGE = "usage: Harness NAME wall|cpu ITERATION_MILLIS ITERATIONS WARM_UP_CAP_MILLIS";
-    /** Warm-up ends after this many iterations in a row with no gain in speed and little compilation. */
+    /** Warm-up ends after this many iterations in a row with little gain in speed, compilation or new memory. */
     private static final int CALM_ITERATIONS = 4;
-    private static final double GAIN = 0.03, COMPILING_SHARE = 0.1;
+    private static final double GAIN = 0.03, COMPILING_SHARE = 0.1, MEMORY_GROWTH = 0.02;
     /** Batches grow to this length, so that reading the clock costs next to nothing. */
     private static final long BATCH_NANOS = 500_000;
 
@@ -50,10 +51,11 @@ public final class Harness {
         double best = Double.MAX_VALUE;
         for (int calm = 0; calm < CALM_ITERATIONS; ) {
             if (System.nanoTime() - deadline > 0) return false;
-            long compilingBefore = compilingNanos(compiler);
+            long compilingBefore = compilingNanos(compiler), pagesBefore = residentPages();
             double nanos = iteration();
             boolean compiling = compilingNanos(compiler) - compilingBefore > COMPILING_SHARE * iterationNanos;
-            calm = compiling || nanos < best * (1 - GAIN) ? 0 : calm + 1;
+            boolean growing = residentPages() > pagesBefore * (1 + MEMORY_GROWTH);
+            calm = compiling || growing || nanos < best * (1 - GAIN) ? 0 : calm + 1;
             best = Math.min(best, nanos);
         }
         return true;
@@ -63,6 +65,12 @@ public final class Harness {
     private static long compilingNanos(CompilationMXBean compiler) {
         boolean timed = compiler != null && compiler.isCompilationTimeMonitoringSupported();
         return timed ? compiler.getTotalCompilationTime() * 1_000_000 : 0;
+    }
+
+    private static long residentPages() throws IOException {
+        try (var sizes = new FileInputStream("/proc/self/statm")) {
+            return Long.parseLong(new String(sizes.readAllBytes()).split(" ")[1]);
+        }
     }
 
     /** Nanoseconds per operation: the mean, so that collections count. */

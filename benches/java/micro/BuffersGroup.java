@@ -7,7 +7,9 @@ public class BuffersGroup {
     static Operation writeAndRead(ByteBuffer buffer) {
         return () -> {
             buffer.clear();
-            for (int id = 0; buffer.remaining() >= 15; id++) buffer.put((byte) id).putShort((short) 7).putInt(id).putLong(id * 31L);
+            for (int id = 0; buffer.remaining() >= 15; id++) {
+                buffer.put((byte) id).putShort((short) 7).putInt(id).putLong(id * 31L);
+            }
             buffer.flip();
             long sum = 0;
             while (buffer.hasRemaining()) sum += buffer.get() + buffer.getShort() + buffer.getInt() + buffer.getLong();
@@ -44,6 +46,9 @@ public class BuffersGroup {
     @Sizes(3000)
     public static Operation base64(int length) {
         byte[] data = Inputs.bytes(length);
-        return () -> Blackhole.consume(Base64.getDecoder().decode(Base64.getEncoder().encodeToString(data)))[length - 1];
+        return () -> {
+            String encoded = Base64.getEncoder().encodeToString(data);
+            return Blackhole.consume(Base64.getDecoder().decode(encoded))[length - 1];
+        };
     }
 }

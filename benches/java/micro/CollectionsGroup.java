@@ -29,9 +29,11 @@ public class CollectionsGroup {
                 Cell cell = queue.remove();
                 int x = cell.x(), y = cell.y(), distance = distances.get(cell);
                 total += distance;
-                for (Cell next : List.of(new Cell(x + 1, y), new Cell(x - 1, y), new Cell(x, y + 1), new Cell(x, y - 1))) {
+                var around = List.of(new Cell(x + 1, y), new Cell(x - 1, y), new Cell(x, y + 1), new Cell(x, y - 1));
+                for (Cell next : around) {
                     boolean inside = next.x() >= 0 && next.x() < side && next.y() >= 0 && next.y() < side;
-                    if (inside && !walls.contains(next) && distances.putIfAbsent(next, distance + 1) == null) queue.add(next);
+                    if (!inside || walls.contains(next)) continue;
+                    if (distances.putIfAbsent(next, distance + 1) == null) queue.add(next);
                 }
             }
             return total;
@@ -58,7 +60,8 @@ public class CollectionsGroup {
         List<String> keys = Inputs.words(count);
         return () -> {
             Map<String, Integer> cache = new LinkedHashMap<>(16, 0.75f, true) {
-                @Override protected boolean removeEldestEntry(Map.Entry<String, Integer> eldest) { return size() > 256; }
+                @Override
+                protected boolean removeEldestEntry(Map.Entry<String, Integer> eldest) { return size() > 256; }
             };
             long sum = 0;
             for (String key : keys) sum += cache.computeIfAbsent(key, String::length);

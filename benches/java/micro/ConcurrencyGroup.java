@@ -94,7 +94,9 @@ public class ConcurrencyGroup {
         return () -> {
             ConcurrentMap<String, AtomicInteger> counts = new ConcurrentHashMap<>();
             long repeats = 0;
-            for (String word : words) repeats += counts.computeIfAbsent(word, key -> new AtomicInteger()).getAndIncrement();
+            for (String word : words) {
+                repeats += counts.computeIfAbsent(word, key -> new AtomicInteger()).getAndIncrement();
+            }
             return repeats;
         };
     }

@@ -1,6 +1,6 @@
 import java.nio.ByteBuffer;
 import java.security.*;
-import java.util.Arrays;
+import java.util.*;
 import java.util.zip.*;
 import javax.crypto.Cipher;
 import javax.crypto.spec.*;
@@ -31,7 +31,7 @@ public class CryptoGroup {
         var key = new SecretKeySpec(Inputs.bytes(32), "AES");
         var cipher = Cipher.getInstance("AES/GCM/NoPadding");
         // A cipher refuses to encrypt twice in a row with one nonce.
-        GCMParameterSpec[] nonces = {new GCMParameterSpec(128, Inputs.bytes(12)), new GCMParameterSpec(128, new byte[12])};
+        var nonces = List.of(new GCMParameterSpec(128, Inputs.bytes(12)), new GCMParameterSpec(128, new byte[12]));
         return () -> {
             long tags = 0;
             for (var nonce : nonces) {

@@ -61,7 +61,8 @@ public class ExceptionsGroup {
 
     @Sizes(100)
     public static Operation withStackTrace(int count) {
-        List<String> fields = Inputs.words(count).stream().map(word -> word.length() > 8 ? word : "" + word.hashCode()).toList();
+        List<String> fields = Inputs.words(count).stream()
+                .map(word -> word.length() > 8 ? word : "" + word.hashCode()).toList();
         return () -> {
             long sum = 0;
             for (String field : fields) {

@@ -16,8 +16,9 @@ public class InvokeGroup {
 
     static {
         try {
-            SCALE = MethodHandles.lookup().findVirtual(Gauge.class, "scale", MethodType.methodType(int.class, int.class));
-            LEVEL = MethodHandles.lookup().findVarHandle(Gauge.class, "level", int.class);
+            var lookup = MethodHandles.lookup();
+            SCALE = lookup.findVirtual(Gauge.class, "scale", MethodType.methodType(int.class, int.class));
+            LEVEL = lookup.findVarHandle(Gauge.class, "level", int.class);
         } catch (ReflectiveOperationException e) {
             throw new ExceptionInInitializerError(e);
         }
@@ -73,7 +74,8 @@ public class InvokeGroup {
     public static Operation proxy(int count) {
         var gauge = new Gauge();
         InvocationHandler forward = (proxy, method, arguments) -> method.invoke(gauge, arguments);
-        var scaler = (Scaler) Proxy.newProxyInstance(Scaler.class.getClassLoader(), new Class<?>[] {Scaler.class}, forward);
+        Class<?>[] interfaces = {Scaler.class};
+        var scaler = (Scaler) Proxy.newProxyInstance(Scaler.class.getClassLoader(), interfaces, forward);
         return () -> {
             long sum = 0;
             for (int i = 0; i < count; i++) sum += scaler.scale(i);

@@ -20,7 +20,8 @@ public class NumbersGroup {
 
     @Sizes(360)
     public static Operation decimalInterest(int months) {
-        BigDecimal loan = new BigDecimal("250000.00"), payment = new BigDecimal("1300.00"), rate = new BigDecimal("0.0475");
+        BigDecimal loan = new BigDecimal("250000.00"), payment = new BigDecimal("1300.00");
+        BigDecimal rate = new BigDecimal("0.0475");
         return () -> {
             BigDecimal owed = loan;
             for (int month = 0; month < months; month++) {

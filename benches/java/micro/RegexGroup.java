@@ -7,7 +7,8 @@ public class RegexGroup {
     public static Operation matchLines(int count) {
         Pattern entry = Pattern.compile("(\\d+\\.\\d+\\.\\d+\\.\\d+) \"(GET|POST) (/[\\w/]*)\" (\\d{3})");
         List<String> lines = Inputs.words(count).stream()
-                .map(page -> "10.0." + page.length() + ".7 \"" + (page.length() > 10 ? "PUT" : "GET") + " /shop/" + page + "\" 200")
+                .map(page -> "10.0." + page.length() + ".7 \"" + (page.length() > 10 ? "PUT" : "GET")
+                        + " /shop/" + page + "\" 200")
                 .toList();
         return () -> {
             long sum = 0;

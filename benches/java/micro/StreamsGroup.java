@@ -17,7 +17,8 @@ public class StreamsGroup {
     public static Operation grouping(int count) {
         int[] amounts = Inputs.ints(count, 1000);
         List<String> products = Inputs.words(50);
-        List<Sale> sales = IntStream.range(0, count).mapToObj(i -> new Sale(products.get(i % 50), i % 7, amounts[i])).toList();
+        List<Sale> sales = IntStream.range(0, count)
+                .mapToObj(i -> new Sale(products.get(i % 50), i % 7, amounts[i])).toList();
         return () -> sales.stream()
                 .filter(sale -> sale.amount() > 100)
                 .collect(groupingBy(Sale::region, groupingBy(Sale::product, summingInt(Sale::amount))))
@@ -28,6 +29,7 @@ public class StreamsGroup {
     public static Operation flatMap(int count) {
         List<String> words = Inputs.words(count * 8);
         List<List<String>> lines = IntStream.range(0, count).mapToObj(i -> words.subList(8 * i, 8 * i + 8)).toList();
-        return () -> lines.stream().flatMap(List::stream).distinct().sorted().limit(100).collect(joining(",")).hashCode();
+        return () -> lines.stream()
+                .flatMap(List::stream).distinct().sorted().limit(100).collect(joining(",")).hashCode();
     }
 }

@@ -9,7 +9,9 @@ public class StringsGroup {
         List<String> names = Inputs.words(count);
         return () -> {
             long length = 0;
-            for (int i = 0; i < count; i++) length += Blackhole.consume("user " + names.get(i) + " has id " + i * 7919).length();
+            for (int i = 0; i < count; i++) {
+                length += Blackhole.consume("user " + names.get(i) + " has id " + i * 7919).length();
+            }
             return length;
         };
     }
@@ -65,7 +67,9 @@ public class StringsGroup {
         String ascii = Inputs.text(words), mixed = ascii.replace("el", "él").replace("tion", "ция");
         return () -> {
             long length = 0;
-            for (String text : List.of(ascii, mixed)) length += Blackhole.consume(new String(text.getBytes(UTF_8), UTF_8)).length();
+            for (String text : List.of(ascii, mixed)) {
+                length += Blackhole.consume(new String(text.getBytes(UTF_8), UTF_8)).length();
+            }
             return length;
         };
     }
@@ -75,7 +79,9 @@ public class StringsGroup {
         List<String> names = Inputs.words(count);
         return () -> {
             long hash = 0;
-            for (int i = 0; i < count; i++) hash += String.format(Locale.ROOT, "%-12s %5d %8.2f", names.get(i), i, i * 1.37).hashCode();
+            for (int i = 0; i < count; i++) {
+                hash += String.format(Locale.ROOT, "%-12s %5d %8.2f", names.get(i), i, i * 1.37).hashCode();
+            }
             return hash;
         };
     }

@@ -45,7 +45,8 @@ public class ProgramsGroup {
     static JavaFileManager writingTo(OutputStream classes, JavaFileManager files) {
         return new ForwardingJavaFileManager<>(files) {
             @Override
-            public JavaFileObject getJavaFileForOutput(Location at, String name, JavaFileObject.Kind kind, FileObject source) {
+            public JavaFileObject getJavaFileForOutput(
+                    Location at, String name, JavaFileObject.Kind kind, FileObject source) {
                 return new SimpleJavaFileObject(URI.create("memory:///" + name), kind) {
                     @Override public OutputStream openOutputStream() { return classes; }
                 };
@@ -62,7 +63,8 @@ public class ProgramsGroup {
                     var reader = new ScriptReader(new StringReader(script))) {
                 for (String sql; (sql = reader.readStatement()) != null; ) {
                     if (sql.isBlank()) continue;
-                    hash = 31 * hash + (statement.execute(sql) ? hashOf(statement.getResultSet()) : statement.getUpdateCount());
+                    boolean isQuery = statement.execute(sql);
+                    hash = 31 * hash + (isQuery ? hashOf(statement.getResultSet()) : statement.getUpdateCount());
                 }
             }
             return hash;
@@ -72,7 +74,9 @@ public class ProgramsGroup {
     static long hashOf(ResultSet rows) throws Exception {
         long hash = 0;
         for (int columns = rows.getMetaData().getColumnCount(); rows.next(); ) {
-            for (int column = 1; column <= columns; column++) hash = 31 * hash + Objects.hashCode(rows.getString(column));
+            for (int column = 1; column <= columns; column++) {
+                hash = 31 * hash + Objects.hashCode(rows.getString(column));
+            }
         }
         return hash;
     }
@@ -96,10 +100,12 @@ public class ProgramsGroup {
 
     public static Operation xalan() throws Exception {
         byte[] readings = outputOf(() -> Readings.main(new String[0])).getBytes(UTF_8);
-        Templates report = new TransformerFactoryImpl().newTemplates(new StreamSource(new File(APPS, "xalan/report.xsl")));
+        var stylesheet = new StreamSource(new File(APPS, "xalan/report.xsl"));
+        Templates report = new TransformerFactoryImpl().newTemplates(stylesheet);
         return () -> {
             var html = new StringWriter();
-            report.newTransformer().transform(new StreamSource(new ByteArrayInputStream(readings)), new StreamResult(html));
+            var xml = new StreamSource(new ByteArrayInputStream(readings));
+            report.newTransformer().transform(xml, new StreamResult(html));
             return html.toString().hashCode();
         };
     }
