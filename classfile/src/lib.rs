@@ -27,6 +27,7 @@ mod stack_map;
 mod subroutines;
 mod types;
 mod verify;
+pub mod writer;
 
 pub use access::Access;
 pub use attributes::{

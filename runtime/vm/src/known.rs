@@ -39,6 +39,10 @@ impl KnownClass {
         self.if_loaded().unwrap_or_else(|| panic!("{} is not loaded", self.name))
     }
 
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     pub fn is(&self, class: Class) -> bool {
         self.class.get().map_or_else(|| class.loader.is_boot() && class.name.is(self.name), |known| known == class)
     }
@@ -87,7 +91,8 @@ impl KnownField {
 
     #[inline]
     pub fn get(&self) -> Field {
-        self.find().unwrap_or_else(|| crate::fatal(format_args!("this JDK lacks the field {}.{}", self.class.name, self.name)))
+        self.find()
+            .unwrap_or_else(|| crate::fatal(format_args!("this JDK lacks the field {}.{}", self.class.name, self.name)))
     }
 
     #[inline]

@@ -15,3 +15,18 @@ pub(crate) fn describes_missing_fields() -> bool {
 pub(crate) fn threads_have_field_holders() -> bool {
     at_least(19)
 }
+
+/// A lambda's class is `Host$$Lambda$1`, not `Host$$Lambda`.
+pub(crate) fn numbers_lambdas() -> bool {
+    !at_least(21)
+}
+
+/// Pattern switches are no longer a preview, whose details differ.
+pub(crate) fn has_final_type_switch() -> bool {
+    at_least(21)
+}
+
+/// A lambda's bridge methods have `ACC_BRIDGE`.
+pub(crate) fn flags_lambda_bridges() -> bool {
+    at_least(25)
+}

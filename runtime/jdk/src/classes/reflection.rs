@@ -206,7 +206,7 @@ fn declared_fields(thread: &mut Thread, class: Class, public_only: bool) -> Resu
 
 fn declared_methods(thread: &mut Thread, class: Class, public_only: bool) -> Result<Handle> {
     executables(thread, &METHOD, class, public_only, |method| {
-        !method.is_constructor() && !method.is_class_initializer()
+        !method.is_constructor() && !method.is_class_initializer() && !method.is_site_entry()
     })
 }
 

@@ -8,7 +8,7 @@ use rjvm_heap::ObjectRef;
 use rustc_hash::FxHashMap;
 
 use super::failure::{self, Resolvable};
-use super::{CallSite, Link, access};
+use super::{CallSite, Link, access, bootstraps};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownClass, KnownField, KnownMethod};
 use crate::metadata::{Class, HandleIntrinsic, Method, MethodData, Pool, Symbol};
@@ -23,8 +23,11 @@ pub static FORM_ENTRY: KnownField = KnownField::new("java/lang/invoke/LambdaForm
 /// Injected: the id of the method or field that a resolved `MemberName` stands for.
 pub static MEMBER_TARGET: KnownField = KnownField::new("java/lang/invoke/MemberName", "vmtarget");
 
-static FIND_TYPE: KnownMethod =
-    KnownMethod::new(NATIVES, "findMethodHandleType", "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;");
+static FIND_TYPE: KnownMethod = KnownMethod::new(
+    NATIVES,
+    "findMethodHandleType",
+    "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;",
+);
 static LINK_HANDLE: KnownMethod = KnownMethod::new(
     NATIVES,
     "linkMethodHandleConstant",
@@ -44,7 +47,11 @@ static INTRINSICS: LazyLock<Mutex<FxHashMap<(HandleIntrinsic, Symbol), Method>>>
 
 /// Each `invokedynamic` instruction links by itself; signature-polymorphic calls share their pool entry's link.
 fn key(site: CallSite) -> Resolvable {
-    if site.kind == InvokeKind::Dynamic { Resolvable::CallSite(site.body, site.bci) } else { Resolvable::Entry(site.body.pool, site.index) }
+    if site.kind == InvokeKind::Dynamic {
+        Resolvable::CallSite(site.body, site.bci)
+    } else {
+        Resolvable::Entry(site.body.pool, site.index)
+    }
 }
 
 pub(super) fn existing_link(site: CallSite) -> Option<Link> {
@@ -63,7 +70,8 @@ fn link_once(thread: &mut Thread, site: CallSite, link: impl FnOnce(&mut Thread)
 fn adapter_from(thread: &mut Thread, upcall: impl FnOnce(&mut Thread, Handle) -> Result<Value>) -> Result<Link> {
     let appendix_box = thread.new_object_array(known::OBJECT.loaded(), [()], |_, ()| Ok(None))?;
     let member = upcall(thread, appendix_box)?.object();
-    let adapter = thread.non_null(member).map(|member| member_target(member.raw()))?.expect("the JDK resolves the adapter");
+    let adapter =
+        thread.non_null(member).map(|member| member_target(member.raw()))?.expect("the JDK resolves the adapter");
     adapter.class.initialize(thread)?;
     let appendix = appendix_box.element(thread, 0).map(|appendix| Root::new(thread, appendix));
     Ok(Link { adapter, appendix })
@@ -76,9 +84,17 @@ pub(super) fn link_polymorphic(thread: &mut Thread, site: CallSite, declaration:
         if let Some(adapter) = intrinsic(declaration, descriptor) {
             return Ok(Link { adapter, appendix: None });
         }
-        let (name, type_) = (string::intern_mutf8(thread, &declaration.name)?, method_type(thread, pool.class, descriptor)?);
+        let (name, type_) =
+            (string::intern_mutf8(thread, &declaration.name)?, method_type(thread, pool.class, descriptor)?);
         adapter_from(thread, |thread, appendix| {
-            let arguments = [pool.class.into(), INVOKE_VIRTUAL.into(), declaration.class.into(), name.into(), type_.into(), appendix.into()];
+            let arguments = [
+                pool.class.into(),
+                INVOKE_VIRTUAL.into(),
+                declaration.class.into(),
+                name.into(),
+                type_.into(),
+                appendix.into(),
+            ];
             LINK_METHOD.call(thread, &arguments)
         })
     })
@@ -86,7 +102,12 @@ pub(super) fn link_polymorphic(thread: &mut Thread, site: CallSite, declaration:
 
 pub(super) fn link_dynamic(thread: &mut Thread, site: CallSite) -> Result<Link> {
     link_once(thread, site, |thread| {
-        adapter_from(thread, |thread, appendix| bootstrap(thread, site.body.pool, site.index, "linkCallSite", Some(appendix)))
+        if let Some(link) = bootstraps::link(thread, site)? {
+            return Ok(link);
+        }
+        adapter_from(thread, |thread, appendix| {
+            bootstrap(thread, site.body.pool, site.index, "linkCallSite", Some(appendix))
+        })
     })
 }
 
@@ -99,7 +120,8 @@ pub(super) fn compute_constant(thread: &mut Thread, pool: Pool, index: u16) -> R
         Constant::MethodType(descriptor) => method_type(thread, pool.class, constants.utf8(descriptor)).map(Some),
         Constant::MethodHandle { kind, member } => {
             let member = constants.member(member);
-            let (holder, name) = (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
+            let (holder, name) =
+                (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
             let type_ = type_object(thread, pool.class, member.descriptor)?;
             let arguments = [pool.class.into(), (kind as i32).into(), holder.into(), name.into(), type_.into()];
             LINK_HANDLE.call(thread, &arguments).map(Value::object)
@@ -111,17 +133,23 @@ pub(super) fn compute_constant(thread: &mut Thread, pool: Pool, index: u16) -> R
 /// Has the JDK call the bootstrap method of a call site or a dynamic constant.
 fn bootstrap(thread: &mut Thread, pool: Pool, index: u16, upcall: &str, appendix: Option<Handle>) -> Result<Value> {
     let reference = pool.constants().dynamic(index);
-    let specifier = pool.attributes().bootstrap_methods().nth(reference.bootstrap.into()).expect("format checking saw it");
+    let specifier =
+        pool.attributes().bootstrap_methods().nth(reference.bootstrap.into()).expect("format checking saw it");
     let handle = pool.resolve_constant(thread, specifier.handle)?.get(thread);
-    let (name, type_) = (string::intern_mutf8(thread, reference.name)?, type_object(thread, pool.class, reference.descriptor)?);
-    let statics = thread.new_object_array(known::OBJECT.loaded(), specifier.arguments, |thread, index| static_argument(thread, pool, index))?;
+    let (name, type_) =
+        (string::intern_mutf8(thread, reference.name)?, type_object(thread, pool.class, reference.descriptor)?);
+    let statics = thread.new_object_array(known::OBJECT.loaded(), specifier.arguments, |thread, index| {
+        static_argument(thread, pool, index)
+    })?;
 
     let natives = NATIVES_CLASS.initialized(thread)?;
-    let upcall = natives.methods.ids().find(|method| method.name.is(upcall)).expect("every supported JDK has the upcall");
+    let upcall =
+        natives.methods.ids().find(|method| method.name.is(upcall)).expect("every supported JDK has the upcall");
     // Older releases also take the pool index, which they only pass on.
     let takes_index = upcall.argument_types().any(|argument| argument == BasicType::Int);
     let arguments = [Some(pool.class.into()), takes_index.then_some(Value::Int(index.into()))].into_iter().flatten();
-    let arguments = arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
+    let arguments =
+        arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
     thread.call(upcall, &arguments.collect::<Vec<_>>())
 }
 
@@ -136,20 +164,26 @@ fn static_argument(thread: &mut Thread, pool: Pool, index: u16) -> Result<Option
     }
 }
 
-fn accessible_type(thread: &mut Thread, from: Class, descriptor: &[u8]) -> Result<Handle> {
+pub(super) fn accessible_type(thread: &mut Thread, from: Class, descriptor: &[u8]) -> Result<Class> {
     let class = from.loader.resolve_type(thread, descriptor)?;
     access::check_class(thread, from, class)?;
-    Ok(class.mirror())
+    Ok(class)
 }
 
 /// The `MethodType` for a method descriptor, or the `Class` for a field descriptor.
 fn type_object(thread: &mut Thread, from: Class, descriptor: &[u8]) -> Result<Handle> {
-    if descriptor.starts_with(b"(") { method_type(thread, from, descriptor) } else { accessible_type(thread, from, descriptor) }
+    if descriptor.starts_with(b"(") {
+        method_type(thread, from, descriptor)
+    } else {
+        accessible_type(thread, from, descriptor).map(Class::mirror)
+    }
 }
 
 fn method_type(thread: &mut Thread, from: Class, descriptor: &[u8]) -> Result<Handle> {
     let signature = MethodDescriptor::new(descriptor);
-    let parameters = thread.new_object_array(known::CLASS.loaded(), signature.parameters(), |thread, type_| accessible_type(thread, from, type_))?;
+    let parameters = thread.new_object_array(known::CLASS.loaded(), signature.parameters(), |thread, type_| {
+        accessible_type(thread, from, type_).map(Class::mirror)
+    })?;
     let result = accessible_type(thread, from, signature.result())?;
     let type_ = FIND_TYPE.call(thread, &[result.into(), parameters.into()])?.object();
     thread.non_null(type_)
@@ -186,7 +220,8 @@ fn basic_descriptor(signature: MethodDescriptor<'_>) -> Symbol {
             _ => b"I",
         }
     };
-    let parts = [&b"("[..]].into_iter().chain(signature.parameters().map(basic)).chain([&b")"[..], basic(signature.result())]);
+    let parts =
+        [&b"("[..]].into_iter().chain(signature.parameters().map(basic)).chain([&b")"[..], basic(signature.result())]);
     Symbol::new(parts.flatten().copied().collect::<Vec<u8>>())
 }
 
@@ -205,15 +240,20 @@ pub fn handle_target(handle: ObjectRef) -> Option<Method> {
 
 /// The method that a call of a handle intrinsic goes on to, given its reference arguments by position.
 #[inline]
-pub(crate) fn dispatch(thread: &mut Thread, intrinsic: Method, argument: impl Fn(u16) -> Option<ObjectRef>) -> Result<Method> {
+pub(crate) fn dispatch(
+    thread: &mut Thread,
+    intrinsic: Method,
+    argument: impl Fn(u16) -> Option<ObjectRef>,
+) -> Result<Method> {
     let member = || argument(intrinsic.argument_count - 1).and_then(member_target);
     let target = match intrinsic.handle_intrinsic.expect("a handle intrinsic") {
         HandleIntrinsic::InvokeBasic => argument(0).and_then(handle_target),
         HandleIntrinsic::LinkToStatic => member(),
         HandleIntrinsic::LinkToSpecial => argument(0).and(member()),
-        HandleIntrinsic::LinkToVirtual | HandleIntrinsic::LinkToInterface => {
-            argument(0).zip(member()).map(|(receiver, method)| Class::of(receiver).select(thread, method)).transpose()?
-        }
+        HandleIntrinsic::LinkToVirtual | HandleIntrinsic::LinkToInterface => argument(0)
+            .zip(member())
+            .map(|(receiver, method)| Class::of(receiver).select(thread, method))
+            .transpose()?,
     };
     target.ok_or_else(|| thread.throw_without_message(Exception::NullPointerException))
 }

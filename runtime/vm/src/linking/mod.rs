@@ -1,6 +1,7 @@
 //! Linking and initialisation (JVMS 5.4 and 5.5).
 
 pub mod access;
+pub(crate) mod bootstraps;
 mod call_target;
 pub mod constraints;
 pub mod failure;

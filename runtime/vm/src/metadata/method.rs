@@ -105,6 +105,11 @@ impl MethodData {
         self.name.is("<clinit>")
     }
 
+    /// The VM wrote it for an `invokedynamic` site to call, and Java code does not know of it.
+    pub fn is_site_entry(&self) -> bool {
+        self.class.is_hidden && self.name.is(crate::linking::bootstraps::ENTRY)
+    }
+
     /// No receiver can select another method in its place.
     pub fn is_statically_bound(&self) -> bool {
         self.is_static()

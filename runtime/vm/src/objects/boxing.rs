@@ -5,6 +5,7 @@ use rjvm_classfile::BasicType;
 use super::{Handle, Value};
 use crate::exception::Result;
 use crate::known::KnownField;
+use crate::metadata::Class;
 use crate::threads::Thread;
 
 static BOXES: [(BasicType, KnownField); 8] = [
@@ -17,6 +18,16 @@ static BOXES: [(BasicType, KnownField); 8] = [
     (BasicType::Short, KnownField::new("java/lang/Short", "value")),
     (BasicType::Float, KnownField::new("java/lang/Float", "value")),
 ];
+
+/// The internal name of a primitive type's box.
+pub(crate) fn box_name(basic_type: BasicType) -> Option<&'static str> {
+    BOXES.iter().find(|(boxed, _)| *boxed == basic_type).map(|(_, field)| field.class().name())
+}
+
+/// The primitive type that a class is the box of.
+pub(crate) fn boxed_type(class: Class) -> Option<BasicType> {
+    BOXES.iter().find(|(_, field)| field.class().is(class)).map(|&(basic_type, _)| basic_type)
+}
 
 /// A fresh box for a primitive value; a reference itself; null for `void`.
 pub fn boxed(thread: &mut Thread, value: Value, basic_type: BasicType) -> Result<Option<Handle>> {
