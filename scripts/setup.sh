@@ -69,3 +69,27 @@ install_build_tools() {
     fi
     find_jdk || install_jdk
 }
+
+# Whether a JDK of release $1 is in JAVA_HOME, in a usual system folder, or in the folder $2.
+has_release() {
+    local home
+    for home in "${JAVA_HOME:-}" {/usr/lib/jvm,/opt,"$2"}/*{,/lib/jvm}; do
+        if is_usable_jdk "$home" && grep -Eq "^JAVA_VERSION=\"$1[.\"-]" "$home/release"; then return; fi
+    done
+    return 1
+}
+
+# Adds the releases that a distribution may not have, where the tests look for them. They run on whatever there is.
+install_test_jdks() {
+    local release folder
+    folder=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}/jdks")
+    for release in 21 25; do
+        if has_release "$release" "$folder"; then continue; fi
+        if command -v micromamba >/dev/null; then
+            echo "Installing OpenJDK $release from conda-forge in $folder." >&2
+            micromamba create --quiet --yes --prefix "$folder/$release" --override-channels --channel conda-forge \
+                "openjdk=$release" >&2 && continue
+        fi
+        echo "Testing without JDK $release: it is not installed, and micromamba is missing or failed." >&2
+    done
+}

@@ -21,6 +21,10 @@ impl Arguments {
         Self { from_file: VecDeque::new(), typed: typed.into_iter().collect(), expand_files: true }
     }
 
+    pub fn append(&mut self, typed: impl IntoIterator<Item = OsString>) {
+        self.typed.extend(typed);
+    }
+
     pub fn stop_expanding(&mut self) {
         self.expand_files = false;
     }
@@ -42,8 +46,8 @@ impl Arguments {
     }
 
     /// Everything that is left, unexpanded.
-    pub fn into_rest(self) -> Vec<OsString> {
-        self.from_file.into_iter().chain(self.typed).collect()
+    pub fn take_rest(&mut self) -> Vec<OsString> {
+        self.from_file.drain(..).chain(self.typed.drain(..)).collect()
     }
 }
 
@@ -53,7 +57,8 @@ fn split(text: &[u8]) -> VecDeque<OsString> {
     let mut arguments = VecDeque::new();
     let mut current: Option<Vec<u8>> = None;
     let mut quote = None;
-    let mut bytes = text.iter().copied().peekable();
+    // Windows editors begin a file with a byte-order mark.
+    let mut bytes = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).iter().copied().peekable();
     while let Some(byte) = bytes.next() {
         match (byte, quote) {
             // The end of a line also closes a quote that was left open.
@@ -115,6 +120,6 @@ mod tests {
         let mut arguments = Arguments::new(["@@literal", &reference, "@later"].map(OsString::from));
         assert_eq!(arguments.next_expanded().unwrap().unwrap(), "@literal");
         assert_eq!(arguments.next_expanded().unwrap().unwrap(), "@nested");
-        assert_eq!(arguments.into_rest(), ["first", "@later"]);
+        assert_eq!(arguments.take_rest(), ["first", "@later"]);
     }
 }

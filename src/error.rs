@@ -14,18 +14,26 @@ const INSTALL_A_JDK: &str = "Install OpenJDK 17, 21 or 25 (Debian and Ubuntu: ap
 pub enum Error {
     #[error("{}", HELP.trim_end())]
     NothingToRun,
-    #[error("Unrecognized option: {0}\n{NO_VM}")]
-    UnknownOption(String),
-    #[error("Unrecognized VM option '{0}'\n{NO_VM}")]
-    UnknownVmOption(String),
+    #[error("Unrecognized option: {option}{hint}\n{NO_VM}")]
+    UnknownOption { option: String, hint: String },
+    #[error("Unrecognized VM option '{flag}'{hint}\n{NO_VM}")]
+    UnknownVmOption { flag: String, hint: String },
+    #[error("Error: {option} is not supported: {reason}.\n{NO_VM}")]
+    Unsupported { option: String, reason: &'static str },
     #[error("Error: {option} requires {what}")]
     MissingValue { option: String, what: &'static str },
     #[error("{0}\n{NO_VM}")]
     InvalidValue(String),
     #[error("Error: {0} cannot be used with {1}")]
     Conflict(&'static str, &'static str),
-    #[error("Error: not valid UTF-8: {0}")]
-    NotUnicode(String),
+    #[error("Error: Cannot specify main class in environment variable {0}")]
+    MainClassInVariable(&'static str),
+    #[error("Error: Option {0} is not allowed in environment variable {1}")]
+    NotAllowedInVariable(String, &'static str),
+    #[error("Error: Unmatched quote in {0}")]
+    UnmatchedQuote(String),
+    #[error("Error: Unable to access jarfile {path}\nCaused by: {cause}")]
+    JarInaccessible { path: PathBuf, cause: io::Error },
     #[error("Error: could not open `{path}': {cause}")]
     ArgumentFile { path: PathBuf, cause: io::Error },
     #[error("Error: no JDK found.\n{INSTALL_A_JDK}")]

@@ -1,11 +1,12 @@
 //! The options' values, parsed by clap from the spellings that `spelling` produces.
 
 use std::error::Error as _;
+use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Parser};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::Parser;
+use clap_lex::OsStrExt;
 use rjvm_vm::options::{AssertionRule, ExecutionMode, Stress, Verify};
 
 use crate::{Error, size};
@@ -14,33 +15,31 @@ use crate::{Error, size};
 #[derive(Parser)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true)]
 pub struct Flags {
+    #[arg(long, value_parser = OsStringValueParser::new().map(definition))]
+    pub define: Vec<(OsString, OsString)>,
     #[arg(long)]
-    pub java_home: Option<PathBuf>,
-    #[arg(long)]
-    pub class_path: Option<String>,
-    #[arg(long, value_parser = definition)]
-    pub define: Vec<(String, String)>,
-    #[arg(long)]
-    pub source: Option<String>,
+    pub boot_class_path: Vec<OsString>,
     #[arg(long)]
     pub enable_preview: bool,
 
     #[arg(long)]
-    pub module_path: Option<String>,
+    pub module_path: Option<OsString>,
     #[arg(long)]
-    pub upgrade_module_path: Option<String>,
+    pub upgrade_module_path: Option<OsString>,
     #[arg(long)]
-    pub limit_modules: Option<String>,
+    pub limit_modules: Option<OsString>,
     #[arg(long)]
-    pub add_modules: Vec<String>,
+    pub add_modules: Vec<OsString>,
     #[arg(long)]
-    pub add_exports: Vec<String>,
+    pub add_exports: Vec<OsString>,
     #[arg(long)]
-    pub add_opens: Vec<String>,
+    pub add_opens: Vec<OsString>,
     #[arg(long)]
-    pub add_reads: Vec<String>,
+    pub add_reads: Vec<OsString>,
     #[arg(long)]
-    pub enable_native_access: Vec<String>,
+    pub patch_module: Vec<OsString>,
+    #[arg(long)]
+    pub enable_native_access: Vec<OsString>,
     #[arg(long, value_parser = ["allow", "warn", "deny"])]
     pub illegal_native_access: Option<String>,
     #[arg(long, value_parser = ["allow", "warn", "debug", "deny"])]
@@ -52,18 +51,59 @@ pub struct Flags {
     pub initial_heap: Option<usize>,
     #[arg(long, value_parser = size::stack)]
     pub stack_size: Option<usize>,
+    #[arg(long, value_parser = setting("MaxMetaspaceSize", size::parse))]
+    pub max_metadata: Option<usize>,
+    #[arg(long, value_parser = setting("MaxDirectMemorySize", size::parse))]
+    pub max_direct_memory: Option<usize>,
+    #[arg(long, value_parser = setting("MaxRAM", size::parse))]
+    pub memory: Option<usize>,
+    #[arg(long, value_parser = setting("MaxRAMPercentage", percent))]
+    pub max_percent: Option<f64>,
+    #[arg(long, value_parser = setting("MinRAMPercentage", percent))]
+    pub small_max_percent: Option<f64>,
+    #[arg(long, value_parser = setting("InitialRAMPercentage", percent))]
+    pub initial_percent: Option<f64>,
 
-    #[arg(long, action = ArgAction::Set, default_value_t = false)]
-    pub assertions: bool,
-    #[arg(long, action = ArgAction::Set, default_value_t = false)]
-    pub system_assertions: bool,
+    #[arg(long)]
+    pub on_out_of_memory: Vec<String>,
+    #[arg(long)]
+    pub wants_heap_dump: Option<bool>,
+    #[arg(long)]
+    pub crash_on_out_of_memory: Option<bool>,
+    #[arg(long)]
+    pub exit_on_out_of_memory: Option<bool>,
+    #[arg(long)]
+    pub explicit_collections: Option<bool>,
+    #[arg(long, value_parser = ["enabled", "disabled"])]
+    pub finalization: Option<String>,
+
+    #[arg(long, value_parser = setting("ActiveProcessorCount", integer))]
+    pub processor_count: Option<i32>,
+    #[arg(long)]
+    pub container_support: Option<bool>,
+    #[arg(long)]
+    pub reduce_signal_usage: Option<bool>,
+    #[arg(long)]
+    management_agent: Option<bool>,
+
+    #[arg(long)]
+    pub stack_traces: Option<bool>,
+    #[arg(long, value_parser = setting("MaxJavaStackTraceDepth", integer))]
+    pub max_trace_depth: Option<i32>,
+    #[arg(long)]
+    pub describe_null_pointers: Option<bool>,
+
+    #[arg(long)]
+    pub assertions: Option<bool>,
+    #[arg(long)]
+    pub system_assertions: Option<bool>,
     #[arg(long, value_parser = assertion_rule)]
     pub assertion_rule: Vec<AssertionRule>,
 
     #[arg(long, value_parser = execution_mode())]
     pub mode: Option<ExecutionMode>,
     #[arg(long)]
-    pub batch: bool,
+    pub batch: Option<bool>,
     #[arg(long, value_parser = verify())]
     pub verify: Option<Verify>,
 
@@ -73,6 +113,8 @@ pub struct Flags {
     pub print_compilation: bool,
     #[arg(long)]
     pub stats: bool,
+    #[arg(long)]
+    pub log: Vec<OsString>,
     #[arg(long, value_parser = stress)]
     pub stress: Option<Stress>,
     #[arg(long)]
@@ -80,7 +122,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn read(options: &[String]) -> Result<Self, Error> {
+    pub fn read(options: Vec<OsString>) -> Result<Self, Error> {
         Self::try_parse_from(options).map_err(|error| {
             // Our own parsers name the option as `java` spells it. Of clap's text, the usage would show inner names.
             Error::InvalidValue(match error.source() {
@@ -91,13 +133,34 @@ impl Flags {
             })
         })
     }
+
+    pub fn starts_management_agent(&self) -> bool {
+        let is_configured = || self.define.iter().any(|(name, _)| name.starts_with("com.sun.management"));
+        self.management_agent.unwrap_or_else(is_configured)
+    }
 }
 
-fn definition(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=').unwrap_or((text, "")) {
-        ("", _) => Err("Error: -D requires a property name"),
-        (name, value) => Ok((name.to_owned(), value.to_owned())),
-    }
+fn definition(text: OsString) -> (OsString, OsString) {
+    let (name, value) = text.split_once("=").unwrap_or((&text, "".as_ref()));
+    (name.to_owned(), value.to_owned())
+}
+
+/// The value of `-XX:name=`.
+fn setting<T>(name: &'static str, parse: fn(&str) -> Option<T>) -> impl Fn(&str) -> Result<T, String> + Clone + use<T> {
+    move |text| parse(text).ok_or_else(|| format!("Improperly specified VM option '{name}={text}'"))
+}
+
+fn integer(text: &str) -> Option<i32> {
+    text.parse().ok()
+}
+
+/// A percentage, or `1/n` from the older options that give a fraction.
+fn percent(text: &str) -> Option<f64> {
+    let percent = match text.strip_prefix("1/") {
+        Some(divisor) => 100.0 / f64::from(divisor.parse::<u32>().ok()?),
+        None => text.parse().ok()?,
+    };
+    (0.0..=100.0).contains(&percent).then_some(percent)
 }
 
 /// `+` or `-`, then a class, or a package and `...`.

@@ -62,7 +62,9 @@ impl Search {
 
     fn in_install_folders(&self) -> impl Iterator<Item = Jdk> {
         let entries = self.install_folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten();
-        entries.filter_map(|entry| inspect(&entry.ok()?.path()).ok())
+        // A conda environment keeps its JDK in `lib/jvm`.
+        let open = |folder: PathBuf| inspect(&folder).or_else(|_| inspect(&folder.join("lib/jvm"))).ok();
+        entries.filter_map(move |entry| open(entry.ok()?.path()))
     }
 }
 

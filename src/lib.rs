@@ -1,20 +1,30 @@
 //! The launcher: from `java`'s command line to the VM's options and the program to run.
 //!
-//! Arguments pass through `argument_files`, `spelling` and `flags` in that order.
+//! As in `java`, there are two steps. `command_line` separates the program from the VM's options. Then `spelling`
+//! rewrites those, and the ones from `option_text`, into what `flags` parses.
 
 mod argument_files;
 mod class_path;
+mod command_line;
 mod error;
 mod flags;
+mod hotspot_flags;
 pub mod jdk;
+mod logging;
+mod nearest;
+mod option_text;
 mod properties;
 mod request;
 mod size;
 mod spelling;
-mod tuning;
 
 pub use error::Error;
 pub use request::{Environment, Request};
 
 /// What `--help` prints.
 pub const HELP: &str = include_str!("help.txt");
+
+/// `prefix`, then `rest`, which may be in any encoding.
+fn prefixed(prefix: &str, rest: impl AsRef<std::ffi::OsStr>) -> std::ffi::OsString {
+    [prefix.as_ref(), rest.as_ref()].into_iter().collect()
+}

@@ -3,24 +3,19 @@
 use std::io::{self, Write};
 use std::{env, process};
 
-use rjvm_jit::{Environment, HELP, Request};
+use rjvm_jdk::Stream;
+use rjvm_jit::{Environment, Request};
 
 fn main() {
     let status = match Request::parse(env::args_os().skip(1), &Environment::current()) {
-        Ok(Request::Run(options, program)) => {
+        Ok(Request::Run(options, launch)) => {
             if options.stress.gc || options.stress.deopt {
                 eprintln!("rjvm-jit: stress seed={}", options.stress.seed);
             }
-            rjvm_jdk::launch(*options, program)
+            rjvm_jdk::launch(*options, launch)
         }
-        Ok(Request::Help { to_stdout }) => {
-            let written = if to_stdout {
-                io::stdout().write_all(HELP.as_bytes())
-            } else {
-                io::stderr().write_all(HELP.as_bytes())
-            };
-            i32::from(written.is_err())
-        }
+        Ok(Request::Print(Stream::Stdout, text)) => i32::from(io::stdout().write_all(text.as_bytes()).is_err()),
+        Ok(Request::Print(Stream::Stderr, text)) => i32::from(io::stderr().write_all(text.as_bytes()).is_err()),
         Err(error) => {
             eprintln!("{error}");
             1

@@ -1,54 +1,49 @@
 //! The system properties through which the JDK learns of the command line.
 
-use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
 
 use rjvm_jdk::Program;
 
-use crate::class_path::expand_wildcards;
 use crate::flags::Flags;
 
-/// Each name appears once, with the value that was set last.
-#[derive(Default)]
-struct Properties(Vec<(String, String)>);
+/// What follows `jdk.module.` in the properties that only options may set.
+const RESERVED: [&str; 10] = [
+    "addexports",
+    "addmods",
+    "addopens",
+    "addreads",
+    "enable.native.access",
+    "illegal.native.access",
+    "limitmods",
+    "patch",
+    "path",
+    "upgrade.path",
+];
 
-impl Properties {
-    fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.0.retain(|(known, _)| known != name);
-        self.0.push((name.to_owned(), value.into()));
-    }
-}
-
-pub fn system_properties(
-    flags: &Flags,
-    program: &Program,
-    class_path_variable: Option<&str>,
-    release: u16,
-) -> Vec<(String, String)> {
-    let mut properties = Properties::default();
-    let default_class_path = if matches!(program, Program::Module { .. }) { "" } else { "." };
-    properties.set("java.class.path", expand_wildcards(class_path_variable.unwrap_or(default_class_path)));
+/// In order: of two with one name, the later counts.
+pub fn system_properties(flags: &Flags, program: &Program, release: u16) -> Vec<(OsString, OsString)> {
+    let mut properties = Vec::with_capacity(flags.define.len() + 2);
     for (name, value) in &flags.define {
-        properties.set(name, value);
+        if is_reserved(name) {
+            eprintln!("rjvm-jit: warning: ignoring -D{}, which is reserved for the module options", name.display());
+        } else {
+            properties.push((name.clone(), value.clone()));
+        }
     }
-    if let Program::Jar { path, .. } = program {
-        properties.set("java.class.path", path.to_string_lossy());
-    } else if let Some(class_path) = &flags.class_path {
-        properties.set("java.class.path", expand_wildcards(class_path));
-    }
-    if let Program::Module { name, .. } = program {
-        properties.set("jdk.module.main", name.split_once('/').map_or(name.as_str(), |(module, _)| module));
-    }
-
+    let mut set = |name: &str, value: &OsStr| properties.push((name.into(), value.to_owned()));
     for (name, value) in [
-        ("jdk.module.path", &flags.module_path),
-        ("jdk.module.upgrade.path", &flags.upgrade_module_path),
-        ("jdk.module.limitmods", &flags.limit_modules),
-        ("jdk.module.illegal.native.access", &flags.illegal_native_access),
-        ("sun.misc.unsafe.memory.access", &flags.sun_misc_unsafe_memory_access),
-        ("jdk.internal.javac.source", &flags.source),
+        ("jdk.module.path", flags.module_path.as_deref()),
+        ("jdk.module.upgrade.path", flags.upgrade_module_path.as_deref()),
+        ("jdk.module.limitmods", flags.limit_modules.as_deref()),
+        ("jdk.module.illegal.native.access", flags.illegal_native_access.as_ref().map(OsStr::new)),
+        ("sun.misc.unsafe.memory.access", flags.sun_misc_unsafe_memory_access.as_ref().map(OsStr::new)),
+        ("sun.nio.MaxDirectMemorySize", flags.max_direct_memory.map(|size| size.to_string().into()).as_ref().map(OsString::as_os_str)),
+        ("jdk.boot.class.path.append", boot_class_path(flags).as_deref()),
+        ("sun.java.command", command(program, release).as_deref()),
+        ("sun.java.launcher", Some("SUN_STANDARD".as_ref())),
     ] {
         if let Some(value) = value {
-            properties.set(name, value);
+            set(name, value);
         }
     }
     for (prefix, values) in [
@@ -56,30 +51,39 @@ pub fn system_properties(
         ("jdk.module.addexports", &flags.add_exports),
         ("jdk.module.addopens", &flags.add_opens),
         ("jdk.module.addreads", &flags.add_reads),
+        ("jdk.module.patch", &flags.patch_module),
         ("jdk.module.enable.native.access", &flags.enable_native_access),
     ] {
         for (index, value) in values.iter().enumerate() {
-            properties.set(&format!("{prefix}.{index}"), value);
+            set(&format!("{prefix}.{index}"), value);
         }
     }
-
-    if let Some(command) = command(program, release) {
-        properties.set("sun.java.command", command);
+    if flags.starts_management_agent() {
+        set(&format!("jdk.module.addmods.{}", flags.add_modules.len()), "jdk.management.agent".as_ref());
     }
-    properties.set("sun.java.launcher", "SUN_STANDARD");
-    properties.0
+    if matches!(program, Program::Source { .. }) && release >= 25 {
+        set("sun.java.launcher.mode", "source".as_ref());
+    }
+    properties
+}
+
+fn is_reserved(name: &OsStr) -> bool {
+    let rest = name.to_str().and_then(|name| name.strip_prefix("jdk.module."));
+    rest.is_some_and(|rest| RESERVED.iter().any(|reserved| rest.starts_with(reserved)))
+}
+
+fn boot_class_path(flags: &Flags) -> Option<OsString> {
+    (!flags.boot_class_path.is_empty()).then(|| flags.boot_class_path.join(OsStr::new(":")))
 }
 
 /// What is run and its arguments, as tools such as `jps` show it.
-fn command(program: &Program, release: u16) -> Option<String> {
-    let (main, arguments): (Cow<str>, _) = match program {
-        Program::Class { name, arguments } | Program::Module { name, arguments } => (name.into(), arguments),
-        Program::Jar { path, arguments } => (path.to_string_lossy(), arguments),
-        Program::Source { arguments } => {
-            let class = if release >= 22 { "SourceLauncher" } else { "Main" };
-            (format!("jdk.compiler/com.sun.tools.javac.launcher.{class}").into(), arguments)
-        }
-        Program::Version { .. } => return None,
+fn command(program: &Program, release: u16) -> Option<OsString> {
+    let (mut command, arguments): (OsString, _) = match program {
+        Program::Class { name, arguments } | Program::Module { name, arguments } => (name.clone(), arguments),
+        Program::Jar { path, arguments } => (path.into(), arguments),
+        Program::Source { arguments } => (rjvm_jdk::source_launcher(release).into(), arguments),
+        Program::ListModules | Program::DescribeModule { .. } | Program::Nothing | Program::Missing { .. } => return None,
     };
-    Some(arguments.iter().fold(main.into_owned(), |command, argument| command + " " + &argument.to_string_lossy()))
+    command.extend(arguments.iter().flat_map(|argument| [OsStr::new(" "), argument]));
+    Some(command)
 }

@@ -1,77 +1,171 @@
 //! What a whole command line asks for.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
-use rjvm_jdk::Program;
-use rjvm_vm::options::{Assertions, ExecutionMode, Options};
+use clap_lex::OsStrExt;
+use rjvm_jdk::{Launch, Program, Stream, VM_NAME};
+use rjvm_vm::options::{Assertions, ExecutionMode, HeapShares, Jdk, OnOutOfMemory, Options};
 
 use crate::argument_files::Arguments;
+use crate::class_path::expand_wildcards;
+use crate::command_line::{self, Answer, CommandLine, Goal};
 use crate::flags::Flags;
-use crate::properties::system_properties;
-use crate::spelling::{self, Goal};
-use crate::{Error, jdk};
+use crate::{Error, HELP, jdk, logging, option_text, properties, spelling};
+
+/// Variables with options for the VM, which come before and after all others.
+const FIRST_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
+const LAST_OPTIONS: &str = "_JAVA_OPTIONS";
 
 /// What the launcher reads besides its arguments.
+#[derive(Default)]
 pub struct Environment {
-    pub class_path: Option<String>,
+    pub class_path: Option<OsString>,
+    pub launcher_options: Option<OsString>,
+    pub first_vm_options: Option<OsString>,
+    pub last_vm_options: Option<OsString>,
     pub jdks: jdk::Search,
 }
 
 impl Environment {
     pub fn current() -> Self {
-        let class_path = env::var_os("CLASSPATH").map(|path| path.to_string_lossy().into_owned());
-        Self { class_path, jdks: jdk::Search::from_environment() }
+        Self {
+            class_path: env::var_os("CLASSPATH"),
+            launcher_options: env::var_os(command_line::VARIABLE),
+            first_vm_options: env::var_os(FIRST_OPTIONS),
+            last_vm_options: env::var_os(LAST_OPTIONS),
+            jdks: jdk::Search::from_environment(),
+        }
     }
 }
 
 #[derive(Debug)]
 pub enum Request {
-    Help { to_stdout: bool },
-    Run(Box<Options>, Program),
+    Print(Stream, String),
+    Run(Box<Options>, Launch),
 }
 
 impl Request {
     /// `arguments` does not include the executable's own name.
     pub fn parse(arguments: impl IntoIterator<Item = OsString>, environment: &Environment) -> Result<Self, Error> {
-        let (spellings, goal) = spelling::split(Arguments::new(arguments))?;
+        let mut line = CommandLine::default();
+        let variable = environment.launcher_options.as_deref();
+        let mut words = Arguments::new(option_text::of_variable("NOTE: Picked up", command_line::VARIABLE, variable)?);
+        line.read_variable(&mut words)?;
+        words.append(arguments);
+        let goal = line.read(&mut words)?;
+        let find_jdk = || environment.jdks.find(line.java_home.as_deref());
         let program = match goal {
-            Goal::Help { to_stdout } => return Ok(Self::Help { to_stdout }),
+            Goal::Answer(answer) => return answer_for(answer, find_jdk),
             Goal::Run(program) => program,
         };
-        let flags = Flags::read(&spellings.for_clap)?;
-        if flags.initial_heap.zip(flags.max_heap).is_some_and(|(initial, max)| initial > max) {
-            let message = "Initial heap size set to a larger value than the maximum heap size";
-            return Err(Error::InvalidValue(message.to_owned()));
+
+        let vm_options = all_vm_options(line.vm_options, &program, environment)?;
+        let flags = Flags::read(spelling::respell(&vm_options)?)?;
+        if flags.log.iter().any(|option| option == "help") {
+            return Ok(Self::Print(Stream::Stdout, logging::HELP.to_owned()));
         }
-        let jdk = environment.jdks.find(flags.java_home.as_deref())?;
-        let mode = flags.mode.unwrap_or_default();
-        let stress = flags.stress.unwrap_or_default();
-        let options = Options {
-            properties: system_properties(&flags, &program, environment.class_path.as_deref(), jdk.release),
-            jdk,
-            input_arguments: spellings.for_jdk,
-            max_heap: flags.max_heap,
-            initial_heap: flags.initial_heap.filter(|&size| size != 0),
-            stack_size: flags.stack_size.filter(|&size| size != 0),
-            mode,
-            batch: flags.batch || mode == ExecutionMode::Compile,
-            verify: flags.verify.unwrap_or_default(),
-            enable_preview: flags.enable_preview,
-            assertions: Assertions {
-                user_default: flags.assertions,
-                system_default: flags.system_assertions,
-                rules: flags.assertion_rule,
-            },
-            print_ir: flags.print_ir,
-            print_compilation: flags.print_compilation,
-            stats: flags.stats,
-            stress,
-            verify_heap: flags.verify_heap || stress.gc,
-            log: Vec::new(),
-        };
-        Ok(Self::Run(Box::new(options), program))
+        if matches!(program, Program::Missing { .. }) && line.show_settings.is_none() && line.show_version.is_none() {
+            return Err(Error::NothingToRun);
+        }
+        let management_agent = flags.starts_management_agent();
+        let options = options(flags, vm_options, &program, find_jdk()?)?;
+        let CommandLine { show_settings, show_version, dry_run, .. } = line;
+        Ok(Self::Run(Box::new(options), Launch { program, management_agent, show_settings, show_version, dry_run }))
     }
+}
+
+fn answer_for(answer: Answer, find_jdk: impl FnOnce() -> Result<Jdk, Error>) -> Result<Request, Error> {
+    Ok(match answer {
+        Answer::Help(stream) => Request::Print(stream, HELP.to_owned()),
+        Answer::FullVersion(Stream::Stdout) => Request::Print(Stream::Stdout, format!("openjdk {}\n", find_jdk()?.version)),
+        Answer::FullVersion(stream) => Request::Print(stream, format!("openjdk full version \"{}\"\n", find_jdk()?.version)),
+        Answer::InternalVersion => {
+            let (own, jdk) = (env!("CARGO_PKG_VERSION"), find_jdk()?.version);
+            Request::Print(Stream::Stdout, format!("{VM_NAME} ({own}) for linux-amd64 JRE ({jdk})\n"))
+        }
+    })
+}
+
+/// From every source, in the order in which they override each other.
+fn all_vm_options(typed: Vec<OsString>, program: &Program, environment: &Environment) -> Result<Vec<OsString>, Error> {
+    let first = option_text::of_variable("Picked up", FIRST_OPTIONS, environment.first_vm_options.as_deref())?;
+    let last = option_text::of_variable("Picked up", LAST_OPTIONS, environment.last_vm_options.as_deref())?;
+    let default = OsStr::new(if matches!(program, Program::Module { .. }) { "" } else { "." });
+    let class_path = expand_wildcards(environment.class_path.as_deref().unwrap_or(default));
+    let class_path = crate::prefixed(command_line::CLASS_PATH, class_path);
+    option_text::expand_files(first.into_iter().chain([class_path]).chain(typed).chain(last))
+}
+
+fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: Jdk) -> Result<Options, Error> {
+    if flags.initial_heap.zip(flags.max_heap).is_some_and(|(initial, max)| initial > max) {
+        let message = "Initial heap size set to a larger value than the maximum heap size";
+        return Err(Error::InvalidValue(message.to_owned()));
+    }
+    vm_options.retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
+    let mode = flags.mode.unwrap_or_default();
+    let stress = flags.stress.unwrap_or_default();
+    let positive = |number: Option<i32>| number.filter(|&number| number > 0).map(|number| number as usize);
+    Ok(Options {
+        properties: properties::system_properties(&flags, program, jdk.release),
+        jdk,
+        input_arguments: vm_options,
+        boot_class_path: flags.boot_class_path.iter().flat_map(|path| entries(path)).collect(),
+        module_patches: flags.patch_module.iter().map(|patch| module_patch(patch)).collect::<Result<_, _>>()?,
+        max_heap: flags.max_heap,
+        initial_heap: flags.initial_heap.filter(|&size| size != 0),
+        heap_shares: HeapShares {
+            memory: flags.memory.filter(|&size| size != 0),
+            max_percent: flags.max_percent.unwrap_or(25.0),
+            small_max_percent: flags.small_max_percent.unwrap_or(50.0),
+            initial_percent: flags.initial_percent.unwrap_or(0.0),
+        },
+        stack_size: flags.stack_size.filter(|&size| size != 0),
+        max_metadata: flags.max_metadata,
+        on_out_of_memory: OnOutOfMemory {
+            wants_heap_dump: flags.wants_heap_dump.unwrap_or(false),
+            commands: flags.on_out_of_memory,
+            crash: flags.crash_on_out_of_memory.unwrap_or(false),
+            exit: flags.exit_on_out_of_memory.unwrap_or(false),
+        },
+        explicit_collections: flags.explicit_collections.unwrap_or(true),
+        finalization: flags.finalization.is_none_or(|finalization| finalization == "enabled"),
+        processor_count: positive(flags.processor_count),
+        container_support: flags.container_support.unwrap_or(true),
+        reduce_signal_usage: flags.reduce_signal_usage.unwrap_or(false),
+        max_trace_depth: match (flags.stack_traces, flags.max_trace_depth) {
+            (Some(false), _) => 0,
+            (_, None) => rjvm_vm::backtrace::MAX_DEPTH,
+            (_, depth) => positive(depth).unwrap_or(usize::MAX >> 1),
+        },
+        describe_null_pointers: flags.describe_null_pointers.unwrap_or(true),
+        mode,
+        batch: flags.batch.unwrap_or(mode == ExecutionMode::Compile),
+        verify: flags.verify.unwrap_or_default(),
+        enable_preview: flags.enable_preview,
+        assertions: Assertions {
+            user_default: flags.assertions.unwrap_or(false),
+            system_default: flags.system_assertions.unwrap_or(false),
+            rules: flags.assertion_rule,
+        },
+        print_ir: flags.print_ir,
+        print_compilation: flags.print_compilation,
+        stats: flags.stats,
+        log: logging::selections(&flags.log)?,
+        stress,
+        verify_heap: flags.verify_heap || stress.gc,
+    })
+}
+
+fn entries(path: &OsStr) -> impl Iterator<Item = PathBuf> {
+    path.split(":").filter(|entry| !entry.is_empty()).map(PathBuf::from)
+}
+
+fn module_patch(patch: &OsStr) -> Result<(String, Vec<PathBuf>), Error> {
+    let invalid = || Error::InvalidValue(format!("Missing '=' after module name in --patch-module={}", patch.display()));
+    let (module, path) = patch.split_once("=").ok_or_else(invalid)?;
+    Ok((module.display().to_string(), entries(path).collect()))
 }
 
 #[cfg(test)]

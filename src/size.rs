@@ -7,9 +7,13 @@ const GIB: usize = 1 << 30;
 /// What 32-bit references reach, less the space of metadata and code.
 const HEAP_LIMIT: usize = 31 * GIB;
 
-/// A decimal number of bytes, with an optional `k`, `m`, `g` or `t` in either case.
+/// Marks a stack size from `-XX:ThreadStackSize`, which counts in KiB.
+const IN_KIB: &str = "KiB*";
+
+/// A decimal or `0x` number of bytes, with an optional `k`, `m`, `g` or `t` in either case.
 pub fn parse(text: &str) -> Option<usize> {
-    let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (radix, text) = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")).map_or((10, text), |hex| (16, hex));
+    let (digits, suffix) = text.split_at(text.find(|c: char| !c.is_digit(radix)).unwrap_or(text.len()));
     let unit = match suffix {
         "" => 1,
         "k" | "K" => KIB,
@@ -18,7 +22,7 @@ pub fn parse(text: &str) -> Option<usize> {
         "t" | "T" => KIB * GIB,
         _ => return None,
     };
-    digits.parse::<usize>().ok()?.checked_mul(unit)
+    usize::from_str_radix(digits, radix).ok()?.checked_mul(unit)
 }
 
 pub fn max_heap(text: &str) -> Result<usize, String> {
@@ -50,8 +54,12 @@ fn within_heap_limit(size: usize, invalid: impl Fn() -> String) -> Result<usize,
 /// Zero asks for the default. The limits are HotSpot's.
 pub fn stack(text: &str) -> Result<usize, String> {
     const MINIMUM: usize = 136 * KIB;
-    let invalid = || format!("Invalid thread stack size: -Xss{text}");
-    match parse(text) {
+    let (size, option) = match text.strip_prefix(IN_KIB) {
+        Some(text) => (parse(text).and_then(|size| size.checked_mul(KIB)), format!("-XX:ThreadStackSize={text}")),
+        None => (parse(text), format!("-Xss{text}")),
+    };
+    let invalid = || format!("Invalid thread stack size: {option}");
+    match size {
         None => Err(invalid()),
         Some(1..MINIMUM) => Err(format!("{}\nSpecify at least {}k.", invalid(), MINIMUM / KIB)),
         Some(size) if size > GIB => Err(format!("{}\nSpecify at most 1g.", invalid())),

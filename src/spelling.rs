@@ -1,33 +1,25 @@
-//! `java`'s spellings of options, rewritten as the `--name=value` that clap reads, and the point where options end.
+//! The VM's options as `java` spells them, rewritten as the `--name=value` that clap reads.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
 
-use rjvm_jdk::Program;
+use clap_lex::OsStrExt;
 
-use crate::argument_files::Arguments;
-use crate::{Error, tuning};
-
-/// Options whose value may be the next argument: the long name, its aliases, and what the value is.
-const WITH_VALUE: &[(&str, &[&str], &str)] = &[
-    ("--class-path", &["-cp", "-classpath"], "class path specification"),
-    ("--module", &["-m"], "module name"),
-    ("--module-path", &["-p"], "module path specification"),
-    ("--upgrade-module-path", &[], "module path specification"),
-    ("--add-modules", &[], "modules to be specified"),
-    ("--limit-modules", &[], "modules to be specified"),
-    ("--add-exports", &[], "modules to be specified"),
-    ("--add-opens", &[], "modules to be specified"),
-    ("--add-reads", &[], "modules to be specified"),
-    ("--enable-native-access", &[], "modules to be specified"),
-    ("--source", &[], "source version"),
-    ("--java-home", &[], "a JDK's folder"),
-];
+use crate::nearest::{did_you_mean, nearest};
+use crate::{Error, command_line, hotspot_flags, prefixed};
 
 /// Long options that clap reads as they are typed.
 const VERBATIM: &[&str] = &[
+    "--module-path",
+    "--upgrade-module-path",
+    "--add-modules",
+    "--limit-modules",
+    "--add-exports",
+    "--add-opens",
+    "--add-reads",
+    "--patch-module",
+    "--enable-native-access",
     "--enable-preview",
+    "--finalization",
     "--illegal-native-access",
     "--sun-misc-unsafe-memory-access",
     "--print-ir",
@@ -42,12 +34,13 @@ const WORDS: &[(&str, &str)] = &[
     ("-Xint", "--mode=interpret"),
     ("-Xmixed", "--mode=mixed"),
     ("-Xcomp", "--mode=compile"),
-    ("-Xbatch", "--batch"),
+    ("-Xbatch", "--batch=true"),
+    ("-Xrs", "--reduce-signal-usage=true"),
     ("-Xverify", "--verify=all"),
+    ("-Xfuture", "--verify=all"),
     ("-Xverify:all", "--verify=all"),
     ("-Xverify:remote", "--verify=remote"),
     ("-Xverify:none", "--verify=none"),
-    ("-noverify", "--verify=none"),
     ("-ea", "--assertions=true"),
     ("-enableassertions", "--assertions=true"),
     ("-da", "--assertions=false"),
@@ -56,140 +49,132 @@ const WORDS: &[(&str, &str)] = &[
     ("-enablesystemassertions", "--system-assertions=true"),
     ("-dsa", "--system-assertions=false"),
     ("-disablesystemassertions", "--system-assertions=false"),
+    ("-Xlog", "--log="),
+    ("-verbose", "--log=class+load,class+unload"),
+    ("-verbose:class", "--log=class+load,class+unload"),
+    ("-verbose:gc", "--log=gc"),
+    ("-verbose:module", "--log=module+load,module+unload"),
+    ("-verbose:jni", "--log=jni+resolve=debug"),
 ];
 
 /// Options whose value is the rest of the word.
 const PREFIXES: &[(&str, &str)] = &[
     ("-D", "--define="),
     ("-Xmx", "--max-heap="),
-    ("-XX:MaxHeapSize=", "--max-heap="),
     ("-Xms", "--initial-heap="),
-    ("-XX:InitialHeapSize=", "--initial-heap="),
     ("-Xss", "--stack-size="),
+    ("-Xbootclasspath/a:", "--boot-class-path="),
+    ("-Xlog:", "--log="),
+    ("-Xloggc:", "--log=gc:file="),
     ("-ea:", "--assertion-rule=+"),
     ("-enableassertions:", "--assertion-rule=+"),
     ("-da:", "--assertion-rule=-"),
     ("-disableassertions:", "--assertion-rule=-"),
 ];
 
-pub enum Goal {
-    Help { to_stdout: bool },
-    Run(Program),
+/// Options that tune or check only HotSpot, and obsolete ones.
+const IGNORED_WORDS: &[&str] = &[
+    "-Xshare:auto",
+    "-Xshare:off",
+    "-Xshare:on",
+    "-Xcheck:jni",
+    "-Xconcgc",
+    "-Xdebug",
+    "-Xincgc",
+    "-Xnoagent",
+    "-Xnoclassgc",
+    "-Xnoconcgc",
+    "-Xprof",
+];
+const IGNORED_PREFIXES: &[&str] = &["-Xmn", "-Xmaxf", "-Xminf", "-Xmaxjitcodesize", "-Xoss", "--illegal-access="];
+
+/// How options begin that would change what a program does, and what they need.
+const REFUSED: &[(&str, &str)] = &[
+    ("-javaagent:", "rjvm-jit has no Java agents"),
+    ("-agentlib:", "rjvm-jit has no JVMTI agents or debugger"),
+    ("-agentpath:", "rjvm-jit has no JVMTI agents or debugger"),
+    ("-Xrun", "rjvm-jit has no JVMTI agents or debugger"),
+    ("-splash:", "rjvm-jit shows no splash screen"),
+    ("-Xshare:dump", "rjvm-jit does not write HotSpot's archives"),
+    ("-Xbootclasspath:", "Java 9 removed it. Use --patch-module"),
+    ("-Xbootclasspath/p:", "Java 9 removed it. Use --patch-module"),
+    ("-Djava.ext.dirs=", "Java 9 removed it. Use -classpath"),
+    ("-Djava.endorsed.dirs=", "Java 9 removed it. Use --upgrade-module-path"),
+];
+
+pub enum Meaning {
+    Clap(OsString),
+    Ignored,
+    Refused(&'static str),
+    Unknown,
 }
 
-/// The options of a command line, in two spellings.
-#[derive(Default)]
-pub struct Spellings {
-    pub for_clap: Vec<String>,
-    /// As HotSpot's launcher hands them to its VM. The JDK's source launcher reads these.
-    pub for_jdk: Vec<String>,
-}
-
-impl Spellings {
-    fn add_long(&mut self, name: &str, value: &str) {
-        let option = format!("{name}={value}");
-        match name {
-            "--class-path" | "--java-home" => {}
-            "--source" => self.for_jdk.push(format!("-Djdk.internal.javac.source={value}")),
-            _ => self.for_jdk.push(option.clone()),
+/// The options that have a meaning here, for clap.
+pub fn respell(options: &[OsString]) -> Result<Vec<OsString>, Error> {
+    let mut respelled = Vec::with_capacity(options.len());
+    for option in options {
+        match meaning(option) {
+            Meaning::Clap(option) => respelled.push(option),
+            Meaning::Ignored => {}
+            Meaning::Refused(reason) => return Err(Error::Unsupported { option: option.display().to_string(), reason }),
+            Meaning::Unknown if hotspot_flags::excuses_unknown(options) => {}
+            Meaning::Unknown => return Err(unknown(&option.to_string_lossy())),
         }
-        self.for_clap.push(option);
     }
-
-    fn add_word(&mut self, option: String) -> Result<(), Error> {
-        if let Some(respelled) = respell(&option) {
-            self.for_clap.push(respelled);
-        } else if !tuning::is_ignored(&option) {
-            return Err(match option.strip_prefix("-XX:") {
-                Some(flag) => Error::UnknownVmOption(flag.trim_start_matches(['+', '-']).to_owned()),
-                None => Error::UnknownOption(option),
-            });
-        }
-        self.for_jdk.push(option);
-        Ok(())
-    }
+    Ok(respelled)
 }
 
-fn respell(option: &str) -> Option<String> {
-    if VERBATIM.contains(&option.split_once('=').map_or(option, |(name, _)| name)) {
-        return Some(option.to_owned());
+fn meaning(option: &OsStr) -> Meaning {
+    if let Some(flag) = option.strip_prefix("-XX:") {
+        return hotspot_flags::meaning(flag);
     }
-    if let Some((_, long)) = WORDS.iter().find(|(word, _)| *word == option) {
-        return Some((*long).to_owned());
+    // Old scripts empty the two properties for safety, which is harmless.
+    let is_refused = |start: &str| option.starts_with(start) && !(start.ends_with('=') && option == start);
+    if let Some((_, reason)) = REFUSED.iter().find(|(start, _)| is_refused(start)) {
+        return Meaning::Refused(reason);
     }
-    PREFIXES.iter().find_map(|(prefix, long)| Some(format!("{long}{}", option.strip_prefix(prefix)?)))
+    let name = option.split_once("=").map_or(option, |(name, _)| name);
+    if VERBATIM.iter().any(|known| name == *known) {
+        return Meaning::Clap(option.to_owned());
+    }
+    let word = option.to_string_lossy();
+    // An assertion rule that names nothing is about everything.
+    let word = word.strip_suffix(':').unwrap_or(&word);
+    if let Some((_, long)) = WORDS.iter().find(|(known, _)| word == *known) {
+        return Meaning::Clap(long.into());
+    }
+    if let Some(long) = PREFIXES.iter().find_map(|(start, long)| Some(prefixed(long, option.strip_prefix(start)?))) {
+        return Meaning::Clap(long);
+    }
+    let is_ignored = IGNORED_WORDS.contains(&word) || IGNORED_PREFIXES.iter().any(|start| word.starts_with(start));
+    if is_ignored { Meaning::Ignored } else { Meaning::Unknown }
 }
 
-/// Reads options up to the main class, jar, module or source file. What follows that is the program's.
-pub fn split(mut arguments: Arguments) -> Result<(Spellings, Goal), Error> {
-    let mut options = Spellings::default();
-    let (mut is_jar, mut is_source) = (false, false);
-    let main = loop {
-        let Some(argument) = arguments.next_expanded()? else {
-            let no_jar = || Error::MissingValue { option: "-jar".into(), what: "jar file specification" };
-            return Err(if is_jar { no_jar() } else { Error::NothingToRun });
-        };
-        if !argument.as_bytes().starts_with(b"-") {
-            break argument;
-        }
-        let option = unicode(argument)?;
-        match option.as_str() {
-            "-h" | "-?" | "-help" | "--help" => return Ok((options, Goal::Help { to_stdout: option == "--help" })),
-            "-version" | "--version" => {
-                return Ok((options, Goal::Run(Program::Version { to_stdout: option == "--version" })));
-            }
-            "-jar" => is_jar = true,
-            "--disable-@files" => arguments.stop_expanding(),
-            _ => match with_value(&option, &mut arguments)? {
-                Some(("--module", _)) if is_source => return Err(Error::Conflict("--module", "--source")),
-                Some(("--module", name)) => {
-                    return Ok((options, Goal::Run(Program::Module { name, arguments: arguments.into_rest() })));
-                }
-                Some((name, value)) => {
-                    is_source |= name == "--source";
-                    options.add_long(name, &value);
-                }
-                None => options.add_word(option)?,
-            },
-        }
-    };
-    let mut arguments = arguments.into_rest();
-    let program = if is_jar && is_source {
-        return Err(Error::Conflict("-jar", "--source"));
-    } else if is_jar {
-        Program::Jar { path: main.into(), arguments }
-    } else if is_source || main.as_bytes().ends_with(b".java") && Path::new(&main).exists() {
-        // The source file may use any module, not only those that the compiler requires.
-        options.add_long("--add-modules", "ALL-DEFAULT");
-        arguments.insert(0, main);
-        Program::Source { arguments }
-    } else {
-        Program::Class { name: unicode(main)?, arguments }
-    };
-    Ok((options, Goal::Run(program)))
+fn names() -> impl Iterator<Item = &'static str> {
+    let paired = WORDS.iter().chain(PREFIXES).chain(REFUSED).map(|&(name, _)| name);
+    paired.chain([VERBATIM, IGNORED_WORDS, IGNORED_PREFIXES].concat())
 }
 
-/// The long name and the value of `option`, if it is one of [`WITH_VALUE`].
-fn with_value(option: &str, arguments: &mut Arguments) -> Result<Option<(&'static str, String)>, Error> {
-    let (spelled, attached) = match option.split_once('=') {
-        Some((name, value)) if name.starts_with("--") => (name, Some(value.to_owned())),
-        _ => (option, None),
-    };
-    let Some(&(name, _, what)) =
-        WITH_VALUE.iter().find(|(name, short, _)| *name == spelled || short.contains(&spelled))
-    else {
-        return Ok(None);
-    };
-    let value = match attached {
-        Some(value) => Some(value),
-        None => arguments.next_expanded()?.map(unicode).transpose()?.filter(|value| !value.starts_with('-')),
-    };
-    match value {
-        Some(value) if !value.is_empty() || name == "--class-path" => Ok(Some((name, value))),
-        _ => Err(Error::MissingValue { option: spelled.to_owned(), what }),
+fn unknown(option: &str) -> Error {
+    if let Some(flag) = option.strip_prefix("-XX:") {
+        return hotspot_flags::unknown(flag);
     }
+    let known = || names().chain(command_line::names());
+    let name = option.split(['=', ':']).next().unwrap_or(option).trim_end_matches(|c: char| c.is_ascii_digit());
+    let before_size = option.split(|c: char| c.is_ascii_digit()).next().unwrap_or(option);
+    let suggestion = [option, name, before_size].into_iter().find_map(|typed| nearest(typed, known()));
+    Error::UnknownOption { option: option.to_owned(), hint: did_you_mean(suggestion.filter(|&name| name != option)) }
 }
 
-fn unicode(argument: OsString) -> Result<String, Error> {
-    argument.into_string().map_err(|argument| Error::NotUnicode(argument.to_string_lossy().into_owned()))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_option_is_documented() {
+        let page = include_str!("../docs/options.md");
+        let all = names().chain(command_line::names()).chain(hotspot_flags::names_with_meaning());
+        let missing: Vec<_> = all.filter(|name| !page.contains(name.trim_end_matches([':', '=']))).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
 }

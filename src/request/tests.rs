@@ -8,7 +8,7 @@ fn parse_with(line: &str, class_path: Option<&str>) -> Result<Request, Error> {
     let root = tempfile::tempdir().unwrap();
     let java_home_variable = Some(jdk::tests::fake_jdk(root.path(), "25"));
     let jdks = jdk::Search { java_home_variable, ..jdk::Search::default() };
-    Request::parse(words(line), &Environment { class_path: class_path.map(String::from), jdks })
+    Request::parse(words(line), &Environment { class_path: class_path.map(OsString::from), jdks, ..Environment::default() })
 }
 
 fn words(line: &str) -> Vec<OsString> {
@@ -17,7 +17,7 @@ fn words(line: &str) -> Vec<OsString> {
 
 fn run_with(line: &str, class_path: Option<&str>) -> (Options, Program) {
     match parse_with(line, class_path).unwrap() {
-        Request::Run(options, program) => (*options, program),
+        Request::Run(options, launch) => (*options, launch.program),
         other => panic!("{line} gave {other:?}"),
     }
 }
@@ -27,7 +27,7 @@ fn run(line: &str) -> (Options, Program) {
 }
 
 fn property<'a>(options: &'a Options, name: &str) -> Option<&'a str> {
-    options.properties.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    options.property(name)?.to_str()
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn what_follows_the_main_class_jar_or_module_is_the_programs() {
     let rest = "-version --help -Xmx1x @file -- -jar";
     let program = |start: &str| run(&format!("{start} {rest}")).1;
     assert_eq!(program("a.Main"), Program::Class { name: "a.Main".into(), arguments: words(rest) });
-    assert_eq!(program("-jar -Da=b x.jar"), Program::Jar { path: "x.jar".into(), arguments: words(rest) });
+    assert_eq!(program("-jar -Da=b Cargo.toml"), Program::Jar { path: "Cargo.toml".into(), arguments: words(rest) });
     for start in ["-m app/a.Main", "--module app/a.Main", "--module=app/a.Main"] {
         assert_eq!(program(start), Program::Module { name: "app/a.Main".into(), arguments: words(rest) });
     }
@@ -59,7 +59,7 @@ fn the_class_path_has_javas_precedence() {
         ("Main", Some("env"), "env"),
         ("-Djava.class.path=defined Main", Some("env"), "defined"),
         ("-cp a -classpath b --class-path=c=d Main", Some("env"), "c=d"),
-        ("-cp a -jar x.jar", Some("env"), "x.jar"),
+        ("-cp a -jar Cargo.toml", Some("env"), "Cargo.toml"),
     ] {
         assert_eq!(property(&run_with(line, variable).0, "java.class.path"), Some(expected), "{line}");
     }
@@ -79,8 +79,8 @@ fn options_become_properties() {
     ] {
         assert_eq!(property(&options, name), Some(value), "{name}");
     }
-    let expected = "-Da=1 -Da=2=3 -Dflag --module-path=mods --add-opens=m/p=n --add-opens=m/q=n";
-    assert_eq!(options.input_arguments.join(" "), expected);
+    let expected = "-Da=1 -Da=2=3 -Dflag --module-path=mods --add-opens=m/p=n --add-opens=m/q=n -Djdk.module.main=app";
+    assert_eq!(options.input_arguments.join(OsStr::new(" ")), expected);
 }
 
 #[test]
@@ -110,7 +110,16 @@ fn diagnostics() {
 #[test]
 fn tuning_options_are_ignored() {
     let (options, program) = run("-server -Xshare:off -Xmn8m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --version");
-    assert_eq!((options.mode, program), (ExecutionMode::Mixed, Program::Version { to_stdout: true }));
+    assert_eq!((options.mode, program), (ExecutionMode::Mixed, Program::Nothing));
+}
+
+#[test]
+fn hotspots_flags_and_their_short_forms_override_each_other() {
+    let (options, _) = run("-Xmx1g -XX:MaxHeapSize=0x4000000 -Xss1m -XX:ThreadStackSize=512 -XX:MaxRAMFraction=2 Main");
+    assert_eq!([options.max_heap, options.stack_size], [Some(64 << 20), Some(512 << 10)]);
+    assert_eq!(options.heap_shares.max_percent, 50.0);
+    assert!(run("-XX:+DisableExplicitGC -XX:-DisableExplicitGC Main").0.explicit_collections);
+    assert_eq!(run("-XX:ActiveProcessorCount=-1 Main").0.processor_count, None);
 }
 
 #[test]
@@ -120,17 +129,32 @@ fn refusals_name_their_cause() {
         ("-Xfoo Main", "Unrecognized option: -Xfoo"),
         ("--max-heap=1g Main", "Unrecognized option: --max-heap=1g"),
         ("-XX:+Foo Main", "Unrecognized VM option 'Foo'"),
-        ("-XX:-UseCompressedOops Main", "Unrecognized VM option 'UseCompressedOops'"),
+        ("-XX:+UseG1Gc Main", "Did you mean '-XX:+UseG1GC'?"),
+        ("-XX:UseG1GC Main", "Did you mean '-XX:+UseG1GC'?"),
+        ("-XX:MaxMetaSpaceSize=1g Main", "Did you mean '-XX:MaxMetaspaceSize=<value>'?"),
+        ("-XX:+MaxHeapSize Main", "Did you mean '-XX:MaxHeapSize=<value>'?"),
+        ("--classpath a Main", "Did you mean '-classpath'?"),
+        ("--add-open=a/b=c Main", "Did you mean '--add-opens'?"),
+        ("-xmx512m Main", "Did you mean '-Xmx'?"),
+        ("-Xlog:clas+load Main", "invalid tag 'clas'.\nDid you mean 'class'?"),
+        ("-Xlog:gc=loud Main", "invalid level 'loud'"),
+        ("-Xlog:gc::when Main", "invalid decorator 'when'"),
+        ("-XX:MaxRAMPercentage=101 Main", "Improperly specified VM option 'MaxRAMPercentage=101'"),
+        ("-XX:ThreadStackSize=1 Main", "-XX:ThreadStackSize=1\nSpecify at least 136k"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar Main", "-javaagent:a.jar is not supported"),
+        ("-XX:StartFlightRecording:dumponexit=true Main", "no Flight Recorder"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -XX:-IgnoreUnrecognizedVMOptions -Xfoo Main", "-Xfoo"),
+        ("-Djava.ext.dirs=lib Main", "Use -classpath"),
+        ("--patch-module java.base Main", "Missing '='"),
         ("-cp", "-cp requires class path specification"),
         ("-p -m app", "-p requires module path specification"),
         ("-jar", "-jar requires jar file specification"),
-        ("--source 21 -jar x.jar", "-jar cannot be used with --source"),
+        ("--source 21 -jar Cargo.toml", "-jar cannot be used with --source"),
         ("-Xmx1x Main", "Invalid maximum heap size: -Xmx1x"),
         ("-Xmx Main", "Invalid maximum heap size: -Xmx"),
         ("-Xmx32g Main", "31 GiB"),
         ("-Xms2g -Xmx1g Main", "larger value than the maximum"),
         ("-Xss1k Main", "at least 136k"),
-        ("-D Main", "-D requires a property name"),
         ("--stress=heat Main", "Invalid --stress=heat"),
         ("--stress=seed=1 Main", "Invalid --stress=seed=1"),
         ("--stats=yes Main", "--stats"),

@@ -3,7 +3,7 @@
 use std::env;
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -19,7 +19,12 @@ pub fn jdks() -> Vec<Jdk> {
         Some(homes) => env::split_paths(&homes)
             .map(|home| jdk::open("RJVM_TEST_JDKS", &home).unwrap_or_else(|error| panic!("{error}")))
             .collect(),
-        None => Search::from_environment().all().filter(|jdk| jdk.home.join("bin/javac").exists()).collect(),
+        None => {
+            let mut search = Search::from_environment();
+            // Where scripts/test installs the releases that the machine lacks.
+            search.install_folders.push(Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("jdks"));
+            search.all().filter(|jdk| jdk.home.join("bin/javac").exists()).collect()
+        }
     };
     assert!(!jdks.is_empty(), "the tests need JDK 17, 21 or 25 with javac; scripts/test installs one");
     jdks.sort_by_key(|jdk| std::cmp::Reverse(jdk.release));

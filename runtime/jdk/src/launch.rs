@@ -2,6 +2,7 @@
 
 mod entry_point;
 mod initialization;
+mod jar_failure;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -12,6 +13,7 @@ use rjvm_vm::known::KnownMethod;
 use rjvm_vm::options::Options;
 use rjvm_vm::threads::{Thread, machine_stack_size};
 
+pub(crate) use self::jar_failure::explain_refused_jar;
 use crate::jni;
 use crate::system::{crash, halt, signals, threads};
 
@@ -23,28 +25,54 @@ static SHUTDOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown"
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Program {
     /// A main class on the class path.
-    Class { name: String, arguments: Vec<OsString> },
+    Class { name: OsString, arguments: Vec<OsString> },
     /// `-jar`: the main class that the manifest names.
     Jar { path: PathBuf, arguments: Vec<OsString> },
     /// `-m`: `name` is `module` or `module/class`.
-    Module { name: String, arguments: Vec<OsString> },
+    Module { name: OsString, arguments: Vec<OsString> },
     /// A source file for the JDK's source launcher. The file is the first argument.
     Source { arguments: Vec<OsString> },
-    /// `-version` prints on stderr, `--version` on stdout.
-    Version { to_stdout: bool },
+    /// `--list-modules`
+    ListModules,
+    /// `--describe-module`
+    DescribeModule { name: OsString },
+    /// Starting the JDK is all, as for `-version` and `--validate-modules`.
+    Nothing,
+    /// The command line names no program, so after its reports this text ends it in failure.
+    Missing { usage: &'static str },
+}
+
+/// Options with one dash report on stderr, and those with two on stdout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// A program, and what comes before it.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub program: Program,
+    /// Start the JDK's JMX agent.
+    pub management_agent: bool,
+    /// The whole `-XshowSettings` option.
+    pub show_settings: Option<String>,
+    pub show_version: Option<Stream>,
+    /// Load the main class, but neither initialise nor run it.
+    pub dry_run: bool,
 }
 
 /// Runs the program and ends the process. It returns an exit status only if the VM could not be started.
-pub fn launch(options: Options, program: Program) -> i32 {
+pub fn launch(options: Options, launch: Launch) -> i32 {
     crash::report_panics_and_faults();
-    signals::install();
+    signals::install(options.reduce_signal_usage);
     let stack_size = match Vm::create(options, jni::hooks()) {
         Ok(vm) => vm.default_stack_size(),
         Err(error) => return cannot_start(error),
     };
     // The first thread's stack has whatever size the shell chose, so Java code gets a new one.
     let builder = std::thread::Builder::new().name("main".into()).stack_size(machine_stack_size(stack_size));
-    match builder.spawn(move || run_main_thread(stack_size, &program)) {
+    match builder.spawn(move || run_main_thread(stack_size, &launch)) {
         Ok(main) => main.join().unwrap_or(FAILURE),
         Err(error) => cannot_start(error),
     }
@@ -55,7 +83,7 @@ fn cannot_start(reason: impl Display) -> i32 {
     FAILURE
 }
 
-fn run_main_thread(stack_size: usize, program: &Program) -> i32 {
+fn run_main_thread(stack_size: usize, launch: &Launch) -> i32 {
     crash::reserve_report_stack();
     let thread = match Thread::attach(stack_size, Default::default()) {
         Ok(thread) => thread,
@@ -69,11 +97,11 @@ fn run_main_thread(stack_size: usize, program: &Program) -> i32 {
             halt(cannot_start(initialization::describe_failure(thread, exception)))
         }
     }
-    let outcome = thread.scope(|thread| entry_point::run(thread, program));
+    let outcome = thread.scope(|thread| entry_point::run(thread, launch));
     // This hands a pending exception to the thread's handler for uncaught ones.
     threads::exit_current(thread);
     shut_down();
-    halt(if outcome.is_ok() { 0 } else { FAILURE })
+    halt(outcome.unwrap_or(FAILURE))
 }
 
 /// As JNI's `DestroyJavaVM`: waits for the program's other threads, then runs its shutdown hooks.

@@ -10,8 +10,10 @@ mod release;
 mod system;
 mod unsupported;
 
-pub use launch::{Program, launch};
+pub use launch::{Launch, Program, Stream, launch};
+pub use release::source_launcher;
 use rjvm_vm::native::NativeClass;
+pub use system::properties::VM_NAME;
 
 /// The native methods that the VM itself provides. They take precedence over those of libraries.
 const NATIVES: [&[&[NativeClass]]; 3] = [classes::NATIVES, invoke::NATIVES, system::NATIVES];

@@ -7,8 +7,8 @@ pub fn at_least(release: u16) -> bool {
 }
 
 /// The module and class that compile and run a source file.
-pub fn source_launcher() -> &'static str {
-    if at_least(22) {
+pub fn source_launcher(release: u16) -> &'static str {
+    if release >= 22 {
         "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher"
     } else {
         "jdk.compiler/com.sun.tools.javac.launcher.Main"

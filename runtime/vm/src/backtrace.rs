@@ -22,6 +22,10 @@ static DEPTH: KnownField = KnownField::new("java/lang/Throwable", "depth");
 
 /// As `Throwable.fillInStackTrace`: the frames that make the throwable are left out.
 pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
+    let max_depth = crate::vm().options.max_trace_depth;
+    if max_depth == 0 {
+        return Ok(());
+    }
     let class = throwable.class();
     let mut words: Vec<u32> = Vec::with_capacity(64);
     let mut makers = &["fillInStackTrace", "<init>"][..];
@@ -40,7 +44,7 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
         } else if words.is_empty() {
             words.extend(HIDDEN_TOP);
         }
-        if depth < MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if depth < max_depth { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     let record = thread.new_primitive_array(BasicType::Int, &words)?;
     throwable.set_object(thread, BACKTRACE.get(), record);

@@ -1,5 +1,6 @@
 //! Creating the VM, up to the point where Java code can run.
 
+use std::cell::LazyCell;
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -8,7 +9,7 @@ use rjvm_heap::{Heap, HeapConfig, HeapError, ReferenceLayout};
 
 use crate::exception::Result;
 use crate::known::{self, KnownField};
-use crate::loading::{self, Image, ImageError};
+use crate::loading::{self, BootPath, Image, ImageError};
 use crate::metadata::Method;
 use crate::native::NativeFn;
 use crate::options::Options;
@@ -34,6 +35,7 @@ pub struct Vm {
     pub options: Options,
     pub heap: Heap,
     pub image: Image,
+    pub boot_path: BootPath,
     pub hooks: Hooks,
     pub started: Instant,
 }
@@ -60,10 +62,11 @@ impl Vm {
         let image = Image::open(&options.jdk.home.join("lib/modules"))?;
         reserve(METADATA_RANGE, Protection::ReadWrite)?.leak();
         reserve(CODE_RANGE, Protection::ReadWriteExecute)?.leak();
-        let initial = options.initial_heap.unwrap_or(0);
-        let max = options.max_heap.unwrap_or_else(|| default_max_heap().max(initial));
+        host::configure(&options);
+        let (initial, max) = heap_sizes(&options);
+        let boot_path = BootPath::new(&options);
         let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap })?;
-        let vm = VM.get_or_init(|| Vm { options, heap, image, hooks, started });
+        let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
         stubs::generate();
         Ok(vm)
     }
@@ -74,10 +77,18 @@ impl Vm {
     }
 }
 
-/// As on HotSpot: a quarter of the memory, or half of a small one.
-fn default_max_heap() -> usize {
-    let memory = host::memory_limit();
-    (memory / 4).max((memory / 2).min(128 * MIB)).min(rjvm_heap::layout::MAX_USABLE_HEAP_SIZE)
+/// The initial and the maximum size. By default, as on HotSpot, that is a quarter of the memory or half of a small one.
+fn heap_sizes(options: &Options) -> (usize, usize) {
+    const SMALL_HEAP: usize = 128 * MIB;
+    let shares = &options.heap_shares;
+    let memory = LazyCell::new(|| shares.memory.unwrap_or_else(host::memory_limit));
+    let share = |percent: f64| (*memory as f64 * percent / 100.0) as usize;
+    let max = options.max_heap.unwrap_or_else(|| {
+        let usual = share(shares.max_percent).max(share(shares.small_max_percent).min(SMALL_HEAP));
+        usual.min(rjvm_heap::layout::MAX_USABLE_HEAP_SIZE).max(options.initial_heap.unwrap_or(0))
+    });
+    let initial_share = || (shares.initial_percent > 0.0).then(|| share(shares.initial_percent).min(max));
+    (options.initial_heap.or_else(initial_share).unwrap_or(0), max)
 }
 
 impl Thread {

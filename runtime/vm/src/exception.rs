@@ -24,6 +24,8 @@ pub static CAUSE: KnownField = KnownField::new("java/lang/Throwable", "cause");
 static INIT_CAUSE: KnownMethod =
     KnownMethod::new("java/lang/Throwable", "initCause", "(Ljava/lang/Throwable;)Ljava/lang/Throwable;");
 
+const HEAP_IS_FULL: &str = "Java heap space";
+
 /// Thrown when there is no room even for a fresh error.
 static LAST_OUT_OF_MEMORY: OnceLock<Root> = OnceLock::new();
 
@@ -185,6 +187,7 @@ impl Thread {
 
     #[cold]
     pub(crate) fn throw_out_of_memory(&mut self) -> Thrown {
+        crate::out_of_memory::react(HEAP_IS_FULL);
         let Some(last_resort) = LAST_OUT_OF_MEMORY.get().and_then(|root| root.raw()) else {
             crate::fatal(format_args!("the heap is too small to start the JDK"));
         };
@@ -198,7 +201,7 @@ impl Thread {
     }
 
     fn new_out_of_memory_error(&mut self) -> Result<Handle> {
-        self.new_bare_error(Exception::OutOfMemoryError, Some("Java heap space"))
+        self.new_bare_error(Exception::OutOfMemoryError, Some(HEAP_IS_FULL))
     }
 
     /// Readies the errors that must be thrown when nothing more can be loaded or allocated.

@@ -2,11 +2,39 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::options::Options;
+
+static PROCESSOR_COUNT: OnceLock<usize> = OnceLock::new();
+static FOLLOWS_CONTROL_GROUPS: AtomicBool = AtomicBool::new(true);
+
+/// Applies the options that overrule what the system says. It comes before any question.
+pub(crate) fn configure(options: &Options) {
+    FOLLOWS_CONTROL_GROUPS.store(options.container_support, Ordering::Relaxed);
+    if let Some(count) = options.processor_count.or_else(|| (!options.container_support).then(processors_by_affinity)) {
+        PROCESSOR_COUNT.get_or_init(|| count);
+    }
+}
+
+fn processors_by_affinity() -> usize {
+    // SAFETY: zeros are an empty set, and the call is told the set's size.
+    let count = unsafe {
+        let mut set: libc::cpu_set_t = std::mem::zeroed();
+        libc::sched_getaffinity(0, size_of_val(&set), &mut set);
+        libc::CPU_COUNT(&set)
+    };
+    count.max(1) as usize
+}
 
 /// The machine's memory, or the tightest limit of the process's control groups.
 pub fn memory_limit() -> usize {
     // SAFETY: `sysconf` only reads.
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    if !FOLLOWS_CONTROL_GROUPS.load(Ordering::Relaxed) {
+        return physical;
+    }
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = groups.lines().filter_map(memory_group).flat_map(|(mount, group, file)| {
         let limit = move |folder: &Path| fs::read_to_string(Path::new(mount).join(folder).join(file)).ok()?.trim().parse().ok();
@@ -26,6 +54,5 @@ fn memory_group(line: &str) -> Option<(&'static str, &str, &'static str)> {
 
 /// By affinity and control-group quota, as first seen.
 pub fn processor_count() -> usize {
-    static COUNT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    *PROCESSOR_COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }

@@ -17,6 +17,7 @@ pub mod metadata;
 pub mod native;
 pub mod objects;
 pub mod options;
+mod out_of_memory;
 mod release;
 pub mod stack;
 pub mod statistics;

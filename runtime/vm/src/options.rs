@@ -1,5 +1,6 @@
 //! What the launcher tells the VM.
 
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 /// An installed JDK whose class library the VM runs.
@@ -112,16 +113,59 @@ pub struct LogSelection {
     pub decorators: Vec<LogDecorator>,
 }
 
+/// The shares of memory that size the heap where `-Xmx` and `-Xms` do not.
+#[derive(Clone, Copy, Debug)]
+pub struct HeapShares {
+    /// `-XX:MaxRAM`: stands in for the machine's memory.
+    pub memory: Option<usize>,
+    pub max_percent: f64,
+    /// Replaces `max_percent` where memory is scarce.
+    pub small_max_percent: f64,
+    pub initial_percent: f64,
+}
+
+/// What happens at the first `OutOfMemoryError`, before it is thrown.
+#[derive(Clone, Debug, Default)]
+pub struct OnOutOfMemory {
+    pub wants_heap_dump: bool,
+    /// Shell commands, separated by `;`. `%p` stands for the process id.
+    pub commands: Vec<String>,
+    pub crash: bool,
+    pub exit: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub jdk: Jdk,
     /// System properties in order, `java.class.path`, `sun.java.command` and `jdk.module.*` among them.
-    pub properties: Vec<(String, String)>,
+    /// Like the input arguments, they are in the locale's encoding.
+    pub properties: Vec<(OsString, OsString)>,
     /// The VM's options as they were typed, for `RuntimeMXBean.getInputArguments`.
-    pub input_arguments: Vec<String>,
+    pub input_arguments: Vec<OsString>,
+    /// `-Xbootclasspath/a`: folders and jars.
+    pub boot_class_path: Vec<PathBuf>,
+    /// `--patch-module`: a module's name, and the folders and jars that come before its own contents.
+    pub module_patches: Vec<(String, Vec<PathBuf>)>,
     pub max_heap: Option<usize>,
     pub initial_heap: Option<usize>,
+    pub heap_shares: HeapShares,
     pub stack_size: Option<usize>,
+    /// `-XX:MaxMetaspaceSize`
+    pub max_metadata: Option<usize>,
+    pub on_out_of_memory: OnOutOfMemory,
+    /// Whether `System.gc()` collects.
+    pub explicit_collections: bool,
+    pub finalization: bool,
+    /// `-XX:ActiveProcessorCount`
+    pub processor_count: Option<usize>,
+    /// Whether the limits of control groups count.
+    pub container_support: bool,
+    /// `-Xrs`: leave `SIGHUP`, `SIGINT`, `SIGQUIT` and `SIGTERM` alone.
+    pub reduce_signal_usage: bool,
+    /// The frames that a throwable records, which may be none.
+    pub max_trace_depth: usize,
+    /// Whether a `NullPointerException` says what was null.
+    pub describe_null_pointers: bool,
     pub mode: ExecutionMode,
     /// `-Xbatch`: a thread waits for the compilations that it asks for.
     pub batch: bool,
@@ -137,4 +181,10 @@ pub struct Options {
     pub stress: Stress,
     /// Check the whole heap around every collection.
     pub verify_heap: bool,
+}
+
+impl Options {
+    pub fn property(&self, name: &str) -> Option<&OsStr> {
+        self.properties.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.as_os_str())
+    }
 }

@@ -1,5 +1,6 @@
 // VarHandles on fields, statics, arrays and byte views, in several access modes.
-// options: -Xbatch
+// HotSpot 21.0.10 gets another result from its compiled getAndAdd on a byte than from its interpreter.
+// options: -Xbatch -XX:+UnlockDiagnosticVMOptions -XX:DisableIntrinsic=_getAndAddByte
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

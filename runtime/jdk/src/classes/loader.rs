@@ -113,20 +113,26 @@ fn define_through_lookup(
     initialized_if(thread, class, initialize)
 }
 
-/// The package and module of each class that the boot loader has taken from the image.
+/// The package and module of each boot class in one of the image's modules. A proxy's module is not one.
 fn boot_packages() -> impl Iterator<Item = (Symbol, Symbol)> {
-    let classes = Loader::boot().defined_classes().into_iter().filter(|class| class.pool().is_some_and(|pool| rjvm_vm::vm().image.holds(pool.bytes)));
-    classes.filter_map(|class| Some((class.package, class.module.name?)))
+    let classes = Loader::boot().defined_classes().into_iter().filter(|class| !class.is_hidden);
+    let packages = classes.filter_map(|class| Some((class.package, class.module.name?)));
+    packages.filter(|(_, module)| rjvm_vm::vm().image.has_module(module))
 }
 
 fn system_package_location(thread: &mut Thread, name: Handle) -> Result<Option<Handle>> {
     let name = string::to_mutf8(thread, name);
     let found = boot_packages().find(|(package, _)| package.bytes() == name);
-    found.map(|(_, module)| string::new(thread, &format!("jrt:/{module}"))).transpose()
+    if let Some((_, module)) = found {
+        return string::new(thread, &format!("jrt:/{module}")).map(Some);
+    }
+    let appended = rjvm_vm::vm().boot_path.appended_packages().into_iter().find(|(package, _)| package.bytes() == name);
+    appended.map(|(_, path)| crate::system::platform_string::new(thread, path.as_os_str())).transpose()
 }
 
 fn system_packages(thread: &mut Thread) -> Result<Handle> {
     let mut packages: Vec<&[u8]> = boot_packages().map(|(package, _)| package.bytes()).collect();
+    packages.extend(rjvm_vm::vm().boot_path.appended_packages().into_iter().map(|(package, _)| package.bytes()));
     packages.sort_unstable();
     packages.dedup();
     names::array(thread, packages)

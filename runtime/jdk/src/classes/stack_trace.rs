@@ -95,6 +95,9 @@ fn describe_throwable(thread: &mut Thread, elements: Handle, throwable: Handle) 
 }
 
 fn null_pointer_message(thread: &mut Thread, exception: Handle) -> Result<Option<Handle>> {
+    if !rjvm_vm::vm().options.describe_null_pointers {
+        return Ok(None);
+    }
     let origin = exception.get_object(thread, BACKTRACE.get()).and_then(|record| backtrace::origin(thread, record));
     let message = origin.and_then(|frame| describe_null_access(&frame.body.method_body()?, frame.bci));
     message.map(|message| string::new(thread, &message)).transpose()

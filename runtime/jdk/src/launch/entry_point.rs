@@ -1,24 +1,27 @@
 //! Finding and calling the program's `main`. The JDK's `LauncherHelper` does the checks, and words their failures.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
-use rjvm_classfile::BasicType;
 use rjvm_vm::exception::Result;
 use rjvm_vm::known::{self, KnownField, KnownMethod};
 use rjvm_vm::linking::lookup::require_method;
 use rjvm_vm::metadata::{Class, Symbol};
-use rjvm_vm::objects::{Handle, Value, string};
+use rjvm_vm::objects::{Value, string};
 use rjvm_vm::threads::Thread;
+use rjvm_vm::vm;
 
-use super::Program;
+use super::{FAILURE, Launch, Program, Stream, jar_failure};
 use crate::release;
+use crate::system::platform_string;
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 const REPORT_ON_STDERR: Value = Value::Int(1);
 
 static LOAD_MAIN: KnownMethod = KnownMethod::new(HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
-static DECODE: KnownMethod = KnownMethod::new(HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
+static SHOW_SETTINGS: KnownMethod = KnownMethod::new(HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
+static LIST_MODULES: KnownMethod = KnownMethod::new(HELPER, "listModules", "()V");
+static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(HELPER, "describeModule", "(Ljava/lang/String;)V");
+static START_MANAGEMENT_AGENT: KnownMethod = KnownMethod::new("jdk/internal/agent/Agent", "startAgent", "()V");
 static PRINT_VERSION: KnownMethod = KnownMethod::new("java/lang/VersionProps", "print", "(Z)V");
 
 /// The helper's numbers for the ways to name a program.
@@ -30,19 +33,51 @@ enum Mode {
     Source = 4,
 }
 
-/// If the helper finds no `main`, it says so and exits.
-pub(super) fn run(thread: &mut Thread, program: &Program) -> Result<()> {
-    let (mode, name, arguments) = match program {
-        Program::Class { name, arguments } => (Mode::Class, OsStr::new(name), arguments),
+/// Returns the exit status. If the helper finds no `main`, it says so and exits.
+pub(super) fn run(thread: &mut Thread, launch: &Launch) -> Result<i32> {
+    prepare(thread, launch)?;
+    let (mode, name, arguments) = match &launch.program {
+        Program::Class { name, arguments } => (Mode::Class, name.as_os_str(), arguments),
         Program::Jar { path, arguments } => (Mode::Jar, path.as_os_str(), arguments),
-        Program::Module { name, arguments } => (Mode::Module, OsStr::new(name), arguments),
-        Program::Source { arguments } => (Mode::Source, OsStr::new(release::source_launcher()), arguments),
-        Program::Version { to_stdout } => return PRINT_VERSION.call(thread, &[(!to_stdout).into()]).map(drop),
+        Program::Module { name, arguments } => (Mode::Module, name.as_os_str(), arguments),
+        Program::Source { arguments } => (Mode::Source, OsStr::new(release::source_launcher(vm().options.jdk.release)), arguments),
+        Program::ListModules => return LIST_MODULES.call(thread, &[]).map(|_| 0),
+        Program::DescribeModule { name } => {
+            let name = platform_string::new(thread, name)?;
+            return DESCRIBE_MODULE.call(thread, &[name.into()]).map(|_| 0);
+        }
+        Program::Nothing => return Ok(0),
+        Program::Missing { usage } => {
+            eprint!("{usage}");
+            return Ok(FAILURE);
+        }
     };
-    let name = platform_string(thread, name)?;
-    let mirror = LOAD_MAIN.call(thread, &[REPORT_ON_STDERR, (mode as i32).into(), name.into()])?.object();
-    let class = Class::from_mirror(thread.non_null(mirror)?);
-    call_main(thread, class, arguments)
+    jar_failure::watch(matches!(mode, Mode::Jar).then_some(name));
+    let name = platform_string::new(thread, name)?;
+    let mirror = LOAD_MAIN.call(thread, &[REPORT_ON_STDERR, (mode as i32).into(), name.into()]);
+    jar_failure::watch(None);
+    let class = Class::from_mirror(thread.non_null(mirror?.object())?);
+    if !launch.dry_run {
+        call_main(thread, class, arguments)?;
+    }
+    Ok(0)
+}
+
+fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
+    if launch.management_agent {
+        START_MANAGEMENT_AGENT.call(thread, &[])?;
+    }
+    if let Some(option) = &launch.show_settings {
+        let options = &vm().options;
+        let sizes = [options.initial_heap, options.max_heap, options.stack_size];
+        let [initial_heap, max_heap, stack] = sizes.map(|size| Value::from(size.unwrap_or(0) as i64));
+        let option = string::new(thread, option)?;
+        SHOW_SETTINGS.call(thread, &[REPORT_ON_STDERR, option.into(), initial_heap, max_heap, stack])?;
+    }
+    if let Some(stream) = launch.show_version {
+        PRINT_VERSION.call(thread, &[(stream == Stream::Stderr).into()])?;
+    }
+    Ok(())
 }
 
 fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Result<()> {
@@ -56,7 +91,7 @@ fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Resul
         values.push(thread.construct(constructor, &[])?.into());
     }
     if takes_arguments {
-        let decode = |thread: &mut Thread, argument: &OsString| platform_string(thread, argument);
+        let decode = |thread: &mut Thread, argument: &OsString| platform_string::new(thread, argument);
         values.push(thread.new_object_array(known::STRING.loaded(), arguments, decode)?.into());
     }
     thread.call_selected(main, &values).map(drop)
@@ -71,14 +106,4 @@ fn main_takes_arguments() -> bool {
         Some(flag) => flag.class.mirror().get::<u8>(flag) == 0,
         None => MAIN_TYPE.find().is_none_or(|bits| bits.class.mirror().get::<i32>(bits) & NO_ARGUMENTS_BIT == 0),
     }
-}
-
-/// Decodes a word of the command line in the locale's encoding, of which ASCII is always a part.
-fn platform_string(thread: &mut Thread, word: &OsStr) -> Result<Handle> {
-    if let Some(text) = word.to_str().filter(|text| text.is_ascii()) {
-        return string::new(thread, text);
-    }
-    let bytes = thread.new_primitive_array(BasicType::Byte, word.as_bytes())?;
-    let decoded = DECODE.call(thread, &[REPORT_ON_STDERR, bytes.into()])?.object();
-    thread.non_null(decoded)
 }

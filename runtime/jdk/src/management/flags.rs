@@ -7,7 +7,7 @@ use rjvm_vm::exception::Result;
 use rjvm_vm::objects::{Handle, Root, string};
 use rjvm_vm::options::ExecutionMode;
 use rjvm_vm::threads::Thread;
-use rjvm_vm::{backtrace, vm};
+use rjvm_vm::vm;
 
 const TYPE_BOOLEAN: i32 = 1;
 const TYPE_LONG: i32 = 3;
@@ -62,16 +62,18 @@ impl Flag {
 
 static FLAGS: LazyLock<Vec<Flag>> = LazyLock::new(|| {
     let options = &vm().options;
-    let direct_memory = options.properties.iter().rfind(|(name, _)| name == "sun.nio.MaxDirectMemorySize");
+    let direct_memory = options.property("sun.nio.MaxDirectMemorySize");
     let mut flags = vec![
         Flag::option("MaxHeapSize", options.max_heap, vm().heap.max_size()),
         Flag::option("InitialHeapSize", options.initial_heap, 0),
-        Flag::option("MaxDirectMemorySize", direct_memory.and_then(|(_, size)| size.parse().ok()), 0),
+        Flag::option("MaxDirectMemorySize", direct_memory.and_then(|size| size.to_str()?.parse().ok()), 0),
         Flag::option("ThreadStackSize", options.stack_size.map(|size| size / KIB), vm().default_stack_size() / KIB),
         Flag::number("ObjectAlignmentInBytes", OBJECT_ALIGNMENT),
-        Flag::number("MaxJavaStackTraceDepth", backtrace::MAX_DEPTH),
-        Flag::number("MaxMetaspaceSize", METADATA_RANGE.len()),
+        Flag::number("MaxJavaStackTraceDepth", options.max_trace_depth),
+        Flag::option("MaxMetaspaceSize", options.max_metadata, METADATA_RANGE.len()),
         Flag::number("ReservedCodeCacheSize", CODE_RANGE.len()),
+        Flag::switch("DisableExplicitGC", !options.explicit_collections),
+        Flag::switch("ExitOnOutOfMemoryError", options.on_out_of_memory.exit),
         Flag::switch("UseCompiler", options.mode != ExecutionMode::Interpret),
         Flag::switch("BackgroundCompilation", !options.batch),
     ];

@@ -49,7 +49,7 @@ extern "C" fn JVM_SupportsCX8() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
-    true
+    vm().options.container_support
 }
 
 /// Whether the process is limited to a part of the machine.

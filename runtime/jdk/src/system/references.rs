@@ -54,5 +54,5 @@ fn take_pending(thread: &mut Thread) -> Option<Handle> {
 }
 
 fn is_finalization_enabled(_: &mut Thread) -> bool {
-    true
+    vm().options.finalization
 }

@@ -8,7 +8,6 @@ use rjvm_vm::objects::Value;
 use rjvm_vm::threads::Thread;
 use rjvm_vm::{gc, host, natives, statistics, vm};
 
-use super::nothing_to_do;
 use crate::export::Env;
 
 /// The uptime, in milliseconds, of the last collection that the program asked for.
@@ -23,7 +22,7 @@ pub const NATIVES: &[NativeClass] = natives! {
         "freeMemory()J" => |_: &mut Thread| JVM_FreeMemory(),
     }
     "java/lang/Shutdown" {
-        "beforeHalt()V" => nothing_to_do,
+        "beforeHalt()V" => crate::launch::explain_refused_jar,
         "halt0(I)V" => |thread: &mut Thread, status: i32| thread.blocking::<()>(|| halt(status)),
     }
 };
@@ -50,7 +49,9 @@ fn uptime_millis() -> i64 {
 }
 
 fn collect(thread: &mut Thread) {
-    gc::collect(thread, Request::Full);
+    if vm().options.explicit_collections {
+        gc::collect(thread, Request::Full);
+    }
     LAST_REQUESTED_COLLECTION.store(uptime_millis(), Ordering::Relaxed);
 }
 

@@ -47,14 +47,16 @@ impl Semaphore {
 }
 
 /// Takes over the signals that must not end a Java program. It is called once, before any other thread exists.
-pub fn install() {
+pub fn install(reduce_usage: bool) {
     // SAFETY: nothing uses the semaphore yet, and both handlers are safe to run at any moment.
     unsafe {
         libc::sem_init(ARRIVALS.raw(), 0, 0);
         // A handler, unlike `SIG_IGN`, is not inherited by child processes.
         set_handler(libc::SIGPIPE, address_of(discard), 0);
         set_handler(libc::SIGXFSZ, address_of(discard), 0);
-        set_handler(libc::SIGQUIT, address_of(enqueue), 0);
+        if !reduce_usage {
+            set_handler(libc::SIGQUIT, address_of(enqueue), 0);
+        }
     }
 }
 
@@ -145,7 +147,9 @@ unsafe extern "C" fn JVM_FindSignal(name: *const c_char) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_RegisterSignal(signal: c_int, handler: sighandler_t) -> sighandler_t {
-    if signal == libc::SIGQUIT || crash::FAULTS.contains(&signal) {
+    let is_left_alone =
+        rjvm_vm::vm().options.reduce_signal_usage && matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM);
+    if signal == libc::SIGQUIT || is_left_alone || crash::FAULTS.contains(&signal) {
         return SIG_ERR;
     }
     if is_suppressed(signal) {

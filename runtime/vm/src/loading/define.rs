@@ -90,6 +90,9 @@ impl Loader {
             return Err(self.duplicate(thread, name));
         }
 
+        if in_image.is_none() && !self.is_boot() {
+            thread.check_metadata_room(bytes.len())?;
+        }
         thread.defining.push((self, name));
         let supertypes = self.load_supertypes(thread, &file);
         thread.defining.pop();
@@ -213,7 +216,7 @@ impl Loader {
             is_hidden: hidden.is_some(),
             is_privileged: self.is_privileged || hidden.is_some_and(|hidden| hidden.is_privileged),
             needs_verification: !is_trusted && !superclass.is_some_and(access::is_reflection_accessor),
-            has_finalizer: has_finalizer(&parsed, &declared),
+            has_finalizer: has_finalizer(&parsed, &declared) && vm().options.finalization,
             state: ClassState::default(),
         });
         fill_vtable(class, plan.entries.iter().map(|&entry| match entry {

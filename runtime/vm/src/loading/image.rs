@@ -61,6 +61,18 @@ impl Image {
 
     /// The class file of the class `name` in `module`.
     pub fn class(&self, module: &[u8], name: &[u8]) -> Option<&'static [u8]> {
+        let location = self.locate_class(module, name)?;
+        if location.compressed_size != 0 {
+            return super::image_library::class(module, name).map(|bytes| &*bytes.leak());
+        }
+        self.data.get(location.offset..)?.get(..location.size)
+    }
+
+    pub fn has_module(&self, module: &[u8]) -> bool {
+        self.locate_class(module, b"module-info").is_some()
+    }
+
+    fn locate_class(&self, module: &[u8], name: &[u8]) -> Option<Location> {
         let path = [b"/", module, b"/", name, b".class"];
         let bucket = |seed: u32| {
             let bytes = path.iter().copied().flatten();
@@ -75,18 +87,7 @@ impl Image {
         let location = self.location(u32::from_ne_bytes(*self.location_offsets.get(index)?) as usize)?;
         let (folder, stem) = name.iter().rposition(|&byte| byte == b'/').map_or((&[][..], name), |slash| (&name[..slash], &name[slash + 1..]));
         let parts = [(location.module, module), (location.folder, folder), (location.stem, stem), (location.extension, b"class")];
-        if !parts.iter().all(|&(offset, text)| self.string_is(offset, text)) {
-            return None;
-        }
-        if location.compressed_size != 0 {
-            crate::fatal(format_args!("the JDK's module image is compressed (jlink --compress), which is not supported"));
-        }
-        self.data.get(location.offset..)?.get(..location.size)
-    }
-
-    /// Whether these bytes lie in the image.
-    pub fn holds(&self, bytes: &[u8]) -> bool {
-        self.data.as_ptr_range().contains(&bytes.as_ptr())
+        parts.iter().all(|&(offset, text)| self.string_is(offset, text)).then_some(location)
     }
 
     fn string_is(&self, offset: usize, text: &[u8]) -> bool {

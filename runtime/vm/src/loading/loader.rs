@@ -174,7 +174,11 @@ impl Loader {
     }
 
     fn load_from_image(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
-        let module = self.module_of(package_of(name)).name.map_or(&b"java.base"[..], Symbol::bytes);
+        let module = self.module_of(package_of(name)).name;
+        if let Some(class) = vm().boot_path.load(thread, module, name)? {
+            return Ok(Some(class));
+        }
+        let module = module.map_or(&b"java.base"[..], Symbol::bytes);
         let Some(bytes) = vm().image.class(module, name.bytes()) else { return Ok(None) };
         self.define_from_image(thread, bytes, Definition { name: Some(name), ..Definition::default() }).map(Some)
     }

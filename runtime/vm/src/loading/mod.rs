@@ -1,16 +1,19 @@
 //! Loading (JVMS 5.3): finding a class's bytes, and deriving the class from them.
 
 mod array;
+mod boot_path;
 mod define;
 mod field_layout;
 pub(crate) mod hierarchy;
 mod image;
+mod image_library;
 mod loader;
 pub mod module;
 mod vtable;
 
 pub(crate) use array::create_primitive_classes;
 pub use array::{primitive_array_class, primitive_class};
+pub use boot_path::BootPath;
 pub use define::{Definition, Hidden};
 pub(crate) use define::complete_first_mirrors;
 pub use image::{Image, ImageError};

@@ -227,6 +227,11 @@ impl Arena {
         NEXT_CHUNK.load(Ordering::Relaxed) - METADATA_RANGE.start
     }
 
+    /// Bytes that this arena has handed out from its shared chunks.
+    pub fn size(&self) -> usize {
+        self.0.lock().total
+    }
+
     /// The address of `size` zeroed bytes.
     pub fn zeroed(&self, size: usize, align: usize) -> usize {
         let mut chunk = self.0.lock();

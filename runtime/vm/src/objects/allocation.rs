@@ -73,7 +73,7 @@ impl Thread {
     pub fn new_array(&mut self, class: Class, length: usize) -> Result<Handle> {
         debug_assert!(class.is_array());
         if length > MAX_ARRAY_LENGTH {
-            return Err(self.throw(Exception::OutOfMemoryError, "Requested array size exceeds VM limit"));
+            return Err(self.throw_limit_exceeded("Requested array size exceeds VM limit"));
         }
         let address = self.allocate(array_size(class, length))?;
         // SAFETY: the memory is fresh, zeroed and of the array's size.

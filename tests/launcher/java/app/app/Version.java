@@ -1,0 +1,5 @@
+package app;
+
+class Version {
+    static String name() { return "base"; }
+}

@@ -1,0 +1,3 @@
+package java.util.logging;
+
+public class Added {}

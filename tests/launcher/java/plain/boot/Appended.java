@@ -1,0 +1,3 @@
+package boot;
+
+public class Appended {}
