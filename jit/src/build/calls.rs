@@ -76,6 +76,9 @@ impl Builder<'_> {
         {
             return Ok(result);
         }
+        if let Some(boxed) = self.new_box(target, call.args) {
+            return Ok(Some(boxed));
+        }
         if self.should_inline(target, self.path.frequency)
             && let Some(body) = self.answers.body(target)
         {

@@ -2,10 +2,15 @@
 
 use rjvm_classfile::{self as classfile, BasicType, Kind};
 
+use super::knowledge::Condition;
+use super::scope::Scope;
 use super::{Builder, Step};
 use crate::interface::object::BOX_VALUE;
-use crate::ir::{Access, Base, Op, Region, Value};
-use crate::{Constant, ConstantSource, Fact, FieldInfo, Ordering, Resume, Symbol};
+use crate::ir::{Access, Base, Op, Region, Test, Value};
+use crate::{Constant, ConstantSource, ExitAction, Fact, FieldInfo, Ordering, Resume, Symbol};
+
+/// No profile records that a hunch was wrong, so a method whose code has failed this often is compiled without any.
+const MAX_DEOPTS_FOR_HUNCHES: u32 = 5;
 
 impl Builder<'_> {
     /// `object` is `None` for a static field.
@@ -24,6 +29,12 @@ impl Builder<'_> {
             }
             return Ok(value);
         }
+        if let Some(value) = self.unboxed(base, field.offset, ty).or_else(|| self.known_variable(access, &[base])) {
+            return Ok(value);
+        }
+        if let Some(value) = self.initial_value(field, access, base)? {
+            return Ok(value);
+        }
         let (value, is_new) = self.load_variable(access, &[base]);
         if is_new && ty == BasicType::Reference {
             self.set_declared_type(value, descriptor, field.declared_class);
@@ -38,6 +49,10 @@ impl Builder<'_> {
             Some(field) => {
                 let (access, base) = self.field_access(field, ty, object)?;
                 self.store_variable(access, &[base], value);
+                if field.is_final && matches!(self.graph.nodes[base].op, Op::New(_)) {
+                    let stored = (self.narrow(value, ty), self.path.block);
+                    self.knowledge.finals.insert((base, field.offset), stored);
+                }
             }
             None => {
                 let (access, address) = self.link_field(ty, object)?;
@@ -45,6 +60,26 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What a constructor in this code has given a final field, whatever calls and loops have come since.
+    fn initial_value(&mut self, field: FieldInfo, access: Access, object: Value) -> Step<Option<Value>> {
+        let Some(&(value, block)) = self.knowledge.finals.get(&(object, field.offset)) else { return Ok(None) };
+        let may_store_again = |scope: &Scope| scope.info.holder == field.holder && scope.info.name == b"<init>";
+        if !self.knowledge.dominators.dominates(block, self.path.block) || self.scopes.iter().any(may_store_again) {
+            return Ok(None);
+        }
+        if !field.is_trusted {
+            // Reflection may have changed it. A check pays if the value is one whose methods can be inlined.
+            let has_guessed_well = self.root_profile.is_some_and(|profile| profile.deopts < MAX_DEOPTS_FOR_HUNCHES);
+            if !self.scope().speculates || !has_guessed_well || self.exact_class(value).is_none() {
+                return Ok(None);
+            }
+            let (found, _) = self.load_variable(access, &[object]);
+            self.guard(Condition::new(Test::EQ, found, value), ExitAction::Invalidate)?;
+            self.remember_variable(access, &[object], value);
+        }
+        Ok(Some(value))
     }
 
     /// The field of the current instruction, if it can be used with no more ado.
@@ -139,6 +174,13 @@ impl Builder<'_> {
         let state = self.state(Resume::At);
         let object = self.append(op, Kind::Reference, args, Some(state));
         self.set_new_type(object, args[0]);
+        if !matches!(op, Op::NewArray(_)) || self.graph.integer(args[1]).is_some() {
+            self.removable_objects.push((object, self.path.frequency));
+        }
+        // An object with a finalizer is known to the VM from the start, and a box may be shared.
+        if matches!(op, Op::New(Some(_)) | Op::NewArray(_)) {
+            self.note_private(object);
+        }
         self.path.guard_state = None;
         object
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Builder;
 use super::types::Types;
-use crate::ir::{BinaryOp, Block, Graph, Op, Test, Value, Values};
+use crate::ir::{BinaryOp, Block, Graph, Op, Test, Value, Values, compare};
 use crate::{Constant, Symbol};
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Knowledge {
     pub stable_dimensions: FxHashMap<Value, usize>,
     /// Upper bounds of values that are never negative, where their operations do not show it.
     pub maxima: FxHashMap<Value, i64>,
+    /// For a new object and the offset of a final field: what its constructor stored, and where.
+    pub finals: FxHashMap<(Value, u32), (Value, Block)>,
     numbered: FxHashMap<(Op, Values), (Value, Block)>,
     conditions: FxHashMap<Condition, Block>,
 }
@@ -156,23 +158,6 @@ impl Builder<'_> {
         if let (Test::EQ, Op::ClassOf, Op::Symbol(Symbol::Class(class))) = (simple.test, left.op, right.op) {
             self.refine(left.args[0], class, true, block);
         }
-    }
-}
-
-/// Ints come sign-extended, which keeps their unsigned order too.
-fn compare(code: IntCC, left: i64, right: i64) -> bool {
-    let (signed, unsigned) = (left.cmp(&right), (left as u64).cmp(&(right as u64)));
-    match code {
-        IntCC::Equal => signed.is_eq(),
-        IntCC::NotEqual => signed.is_ne(),
-        IntCC::SignedLessThan => signed.is_lt(),
-        IntCC::SignedLessThanOrEqual => signed.is_le(),
-        IntCC::SignedGreaterThan => signed.is_gt(),
-        IntCC::SignedGreaterThanOrEqual => signed.is_ge(),
-        IntCC::UnsignedLessThan => unsigned.is_lt(),
-        IntCC::UnsignedLessThanOrEqual => unsigned.is_le(),
-        IntCC::UnsignedGreaterThan => unsigned.is_gt(),
-        IntCC::UnsignedGreaterThanOrEqual => unsigned.is_ge(),
     }
 }
 

@@ -4,6 +4,7 @@
 //! way, so code that they make unreachable is never built, and an inlined callee sees what is known of its arguments.
 
 mod arrays;
+mod boxes;
 mod calls;
 mod checks;
 mod control;
@@ -70,6 +71,8 @@ struct Builder<'a> {
     /// The profile of the compiled method.
     root_profile: Option<MethodProfile>,
     bytecode_size: u32,
+    /// The allocations so far that have not plainly escaped, with their frequencies.
+    removable_objects: Vec<(Value, f32)>,
 }
 
 pub fn build(
@@ -93,6 +96,7 @@ pub fn build(
         listed_facts: FxHashSet::default(),
         root_profile: answers.profile(request.method),
         bytecode_size: 0,
+        removable_objects: Vec::new(),
     };
     builder.path.frequency = 1.0;
     builder.path.block = builder.new_block(None, 1.0);
@@ -171,6 +175,13 @@ impl Builder<'_> {
 
     /// Adds a node to the end of the current block.
     fn append(&mut self, op: Op, kind: Kind, args: &[Value], state: Option<State>) -> Value {
+        self.path.memory.note_uses(op, args);
+        self.place(op, kind, args, state)
+    }
+
+    /// As [`append`](Self::append), for a caller that knows which objects the node shares.
+    fn place(&mut self, op: Op, kind: Kind, args: &[Value], state: Option<State>) -> Value {
+        self.note_plain_escapes(op, args);
         let value = self.graph.nodes.push(Node { op, kind, args: args.into(), state });
         self.graph.blocks[self.path.block].nodes.push(value);
         value
@@ -190,12 +201,7 @@ impl Builder<'_> {
     }
 
     fn zero(&mut self, kind: Kind) -> Value {
-        match kind {
-            Kind::Float => self.constant(Constant::Float(0)),
-            Kind::Double => self.constant(Constant::Double(0)),
-            Kind::Reference => self.constant(Constant::Null),
-            _ => self.integer(kind, 0),
-        }
+        self.constant(Constant::zero(kind))
     }
 
     fn symbol(&mut self, symbol: Symbol) -> Value {

@@ -168,7 +168,7 @@ impl Builder<'_> {
         }
         let mut memory = paths[0].memory.clone();
         for (path, args) in paths.iter().zip(&args) {
-            memory.intersect(&path.memory);
+            memory.intersect(&path.memory, args);
             self.path.block = path.block;
             self.terminate(Op::Goto, args, &[block]);
         }

@@ -162,9 +162,12 @@ impl<'a> Builder<'a> {
             self.move_to(bci);
             self.scope_mut().next_bci = next_bci;
             self.stress()?;
+            self.checkpoint();
             self.instruction(instruction)?;
             bci = next_bci;
         }
+        self.move_to(range.end);
+        self.checkpoint();
         self.jump_to_block(index + 1)
     }
 

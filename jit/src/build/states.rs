@@ -80,5 +80,6 @@ fn blank_state(scope: &Scope, parent: Option<State>, resume: Resume) -> FrameSta
         local_slots: SmallVec::new(),
         has_monitor: false,
         catches: false,
+        objects: Vec::new(),
     }
 }

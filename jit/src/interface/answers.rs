@@ -91,6 +91,11 @@ pub trait Answers {
         None
     }
 
+    /// For `valueOf` of a primitive in `Integer`, `Long`, `Short` or `Character`: the static field with its cache.
+    fn box_cache(&self, _method: MethodId) -> Option<FieldId> {
+        None
+    }
+
     /// The counters of a method, or `None` if it has no profile: then the compiler never speculates in its code.
     fn profile(&self, method: MethodId) -> Option<MethodProfile>;
 
@@ -164,6 +169,9 @@ pub struct FieldInfo {
     /// Bytes from the start of the object. Unused for a static field.
     pub offset: u32,
     pub is_volatile: bool,
+    pub is_final: bool,
+    /// Final, and not even reflection changes it.
+    pub is_trusted: bool,
     /// `Reference.referent`, which the collector may clear at any safepoint.
     pub is_referent: bool,
     /// `@Stable`: if it holds an array, the elements that are not zero or null are constant too.

@@ -1,5 +1,7 @@
 //! The names by which the compiler knows the VM's things.
 
+use rjvm_classfile::Kind;
+
 /// An offset in a method's bytecode.
 pub type Bci = u32;
 
@@ -34,4 +36,17 @@ pub enum Constant {
     Object(ObjectId),
     /// The `java.lang.Class` object of a class. A mirror is always given this way, never as an `Object`.
     Mirror(ClassId),
+}
+
+impl Constant {
+    /// What new memory holds.
+    pub(crate) fn zero(kind: Kind) -> Constant {
+        match kind {
+            Kind::Long => Constant::Long(0),
+            Kind::Float => Constant::Float(0),
+            Kind::Double => Constant::Double(0),
+            Kind::Reference => Constant::Null,
+            Kind::Int | Kind::Top => Constant::Int(0),
+        }
+    }
 }

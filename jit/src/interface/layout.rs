@@ -83,9 +83,16 @@ pub(crate) mod object {
     pub const LOCK_MASK: i64 = 3;
     pub const LOCKED: i64 = 1;
     pub const IDENTITY_HASH: i32 = 4;
+    pub const FIRST_FIELD: u32 = 8;
     pub const BOX_VALUE: i32 = 8;
+    pub const BOX_SIZE: u32 = 16;
     pub const ARRAY_LENGTH: i32 = 8;
     pub const ARRAY_ELEMENTS: i32 = 16;
+
+    /// The value of the first box in the cache of `valueOf`.
+    pub fn lowest_cached_box(ty: BasicType) -> i32 {
+        if ty == BasicType::Char { 0 } else { -128 }
+    }
 
     pub fn element_shift(element: BasicType) -> u8 {
         element.size().trailing_zeros() as u8

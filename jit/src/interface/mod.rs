@@ -20,7 +20,11 @@ pub use intrinsic::{Intrinsic, Ordering, UnsafeOperation};
 pub use layout::{ClassLayout, Layout, ThreadLayout};
 pub use profile::{MethodProfile, SiteProfile};
 pub use request::{CompileError, MAX_FRAME_SIZE, MAX_IR_VALUES, Request};
-pub use safepoint::{Frame, FrameValue, Location, OnException, Resume, Safepoint, SafepointTable};
+pub use safepoint::{
+    Frame, FrameValue, Location, OnException, Resume, Safepoint, SafepointTable, Shape, VirtualObject,
+};
+
+pub use layout::object::lowest_cached_box;
 
 pub(crate) use layout::object;
 pub(crate) use safepoint::{FrameHeader, RawLocation, SafepointWriter};

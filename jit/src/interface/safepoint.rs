@@ -6,9 +6,11 @@
 //!
 //! Records are strings of LEB128 numbers, and share the frames that their inlining chains have in common.
 
+use rjvm_classfile::BasicType;
 use rustc_hash::FxHashMap;
 
-use super::{Bci, Constant, MethodId};
+use super::{Bci, ClassId, Constant, MethodId};
+use crate::ir::ObjectState;
 
 const SLOT_SIZE: i32 = 8;
 
@@ -44,6 +46,46 @@ pub enum Location {
     /// In the slot at this (negative) offset from rbp.
     Slot(i32),
     Constant(Constant),
+    /// The one of [`Safepoint::objects`] that has this id.
+    Virtual(u32),
+}
+
+/// How an object is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// With its size in bytes.
+    Instance(u32),
+    /// With its length.
+    Array(BasicType, u32),
+    /// As `valueOf` makes it, from its one field.
+    Box,
+}
+
+/// An object that the code has not allocated, and that the interpreter needs.
+#[derive(Clone, Copy)]
+pub struct VirtualObject<'a> {
+    pub id: u32,
+    pub class: ClassId,
+    pub shape: Shape,
+    /// How many times the thread has locked it.
+    pub locks: u32,
+    table: &'a SafepointTable,
+    fields: Reader<'a>,
+}
+
+impl<'a> VirtualObject<'a> {
+    /// The offset of an int that is no real field. If it is listed and not zero, null takes the object's place.
+    pub const IS_NULL: u32 = 0;
+
+    /// The offset, type and value of each field or element that may not be zero.
+    pub fn fields(self) -> impl Iterator<Item = (u32, BasicType, Location)> + 'a {
+        let mut reader = self.fields;
+        (0..reader.next()).map(move |_| {
+            let (offset, ty) = (reader.next(), reader.next() as usize);
+            let ty = BasicType::PRIMITIVES.get(ty).copied().unwrap_or(BasicType::Reference);
+            (offset, ty, self.table.location(reader.next()))
+        })
+    }
 }
 
 /// One value of an interpreter frame. Locals that are not listed are dead, and should be set to zero.
@@ -70,6 +112,8 @@ pub struct SafepointTable {
     data: Vec<u8>,
     methods: Vec<MethodId>,
     constants: Vec<Constant>,
+    /// The kinds of virtual objects.
+    shapes: Vec<(ClassId, Shape)>,
     /// The offset from rbp of slot 0.
     slot_base: i32,
 }
@@ -93,6 +137,14 @@ impl SafepointTable {
 
     fn reader(&self, position: u32) -> Reader<'_> {
         Reader(&self.data[position as usize..])
+    }
+
+    fn location(&self, packed: u32) -> Location {
+        match packed & 3 {
+            0 => Location::Slot(self.slot_offset(packed >> 2)),
+            1 => Location::Constant(self.constants[packed as usize >> 2]),
+            _ => Location::Virtual(packed >> 2),
+        }
     }
 
     fn slot_offset(&self, slot: u32) -> i32 {
@@ -120,6 +172,19 @@ impl<'a> Safepoint<'a> {
         let mut reader = self.table.reader(self.entry.record);
         reader.next();
         (0..reader.next()).map(move |_| self.table.slot_offset(reader.next()))
+    }
+
+    /// The objects that the frames refer to, directly or not, and that do not exist.
+    pub fn objects(self) -> impl Iterator<Item = VirtualObject<'a>> {
+        let mut reader = self.table.reader(self.entry.record);
+        reader.next();
+        (0..reader.next()).for_each(|_| _ = reader.next());
+        (0..reader.next()).map(move |_| {
+            let (id, (class, shape), locks) = (reader.next(), self.table.shapes[reader.next() as usize], reader.next());
+            let fields = reader;
+            (0..3 * reader.next()).for_each(|_| _ = reader.next());
+            VirtualObject { id, class, shape, locks, table: self.table, fields }
+        })
     }
 
     /// The Java frames that this compiled frame stands for, innermost first.
@@ -160,11 +225,7 @@ impl<'a> Frame<'a> {
     pub fn values(self) -> impl Iterator<Item = FrameValue> + 'a {
         let mut reader = self.values;
         (0..reader.next()).map(move |_| {
-            let (tag, packed) = (reader.next(), reader.next());
-            let location = match packed & 1 {
-                0 => Location::Slot(self.table.slot_offset(packed >> 1)),
-                _ => Location::Constant(self.table.constants[packed as usize >> 1]),
-            };
+            let (tag, location) = (reader.next(), self.table.location(reader.next()));
             match tag {
                 STACK_TAG => FrameValue::Stack(location),
                 MONITOR_TAG => FrameValue::Monitor(location),
@@ -197,6 +258,7 @@ impl Reader<'_> {
 pub(crate) enum RawLocation {
     Slot(u32),
     Constant(Constant),
+    Virtual(u32),
 }
 
 pub(crate) struct FrameHeader {
@@ -212,6 +274,7 @@ pub(crate) struct SafepointWriter {
     table: SafepointTable,
     method_indices: FxHashMap<MethodId, u32>,
     constant_indices: FxHashMap<Constant, u32>,
+    shape_indices: FxHashMap<(ClassId, Shape), u32>,
 }
 
 impl SafepointWriter {
@@ -243,12 +306,28 @@ impl SafepointWriter {
         }
     }
 
-    /// Writes a record and returns its position.
-    pub fn record(&mut self, innermost_frame: u32, reference_slots: &[u32]) -> u32 {
+    /// Writes a record and returns its position. `fields` has those of each of the objects in turn.
+    pub fn record(
+        &mut self,
+        innermost_frame: u32,
+        reference_slots: &[u32],
+        objects: &[ObjectState],
+        fields: &[RawLocation],
+    ) -> u32 {
         let start = self.table.data.len() as u32;
         self.write(innermost_frame);
         self.write(reference_slots.len() as u32);
         reference_slots.iter().for_each(|&slot| self.write(slot));
+        self.write(objects.len() as u32);
+        let mut locations = fields.iter();
+        for object in objects {
+            let shape = intern(&mut self.shape_indices, &mut self.table.shapes, (object.class, object.shape));
+            [object.id, shape, object.locks.into(), object.fields.len() as u32].into_iter().for_each(|n| self.write(n));
+            for (&(offset, ty), &location) in object.fields.iter().zip(&mut locations) {
+                self.write(offset);
+                self.value(ty as u32, location);
+            }
+        }
         start
     }
 
@@ -267,9 +346,10 @@ impl SafepointWriter {
     fn value(&mut self, tag: u32, location: RawLocation) {
         self.write(tag);
         let packed = match location {
-            RawLocation::Slot(slot) => slot << 1,
+            RawLocation::Slot(slot) => slot << 2,
+            RawLocation::Virtual(id) => id << 2 | 2,
             RawLocation::Constant(constant) => {
-                intern(&mut self.constant_indices, &mut self.table.constants, constant) << 1 | 1
+                intern(&mut self.constant_indices, &mut self.table.constants, constant) << 2 | 1
             }
         };
         self.write(packed);

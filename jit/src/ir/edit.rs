@@ -26,7 +26,7 @@ impl Graph {
         self.make_floating(Op::Symbol(symbol), Kind::Int)
     }
 
-    fn make_floating(&mut self, op: Op, kind: Kind) -> Value {
+    pub fn make_floating(&mut self, op: Op, kind: Kind) -> Value {
         let node = || Node { op, kind, args: Values::new(), state: None };
         *self.floating.entry(op).or_insert_with(|| self.nodes.push(node()))
     }

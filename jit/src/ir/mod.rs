@@ -13,13 +13,13 @@ mod text;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rjvm_classfile::Kind;
+use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp};
+pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, compare};
 
-use crate::{Bci, Constant, MethodId, Resume};
+use crate::{Bci, ClassId, Constant, MethodId, Resume, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -74,13 +74,34 @@ pub struct FrameState {
     pub method: MethodId,
     pub bci: Bci,
     pub resume: Resume,
-    /// The live locals, then the stack, then the monitor.
+    /// The live locals, then the stack, then the monitor, then the fields of `objects`.
     pub values: SmallVec<[Value; 6]>,
     /// The slot of each local in `values`.
     pub local_slots: SmallVec<[u16; 8]>,
     pub has_monitor: bool,
     /// An exception here concerns this frame or a parent: it has a handler in range, or a lock to release.
     pub catches: bool,
+    /// In an innermost state, the virtual objects that it and its parents can reach.
+    pub objects: Vec<ObjectState>,
+}
+
+impl FrameState {
+    /// The values of the frame itself, and those of the fields of `objects`.
+    pub fn split_values(&self) -> (&[Value], &[Value]) {
+        let fields: usize = self.objects.iter().map(|object| object.fields.len()).sum();
+        self.values.split_at(self.values.len() - fields)
+    }
+}
+
+/// An object that escape analysis has removed.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ObjectState {
+    pub id: u32,
+    pub class: ClassId,
+    pub shape: Shape,
+    pub locks: u16,
+    /// The offset and type of each field that has a value.
+    pub fields: SmallVec<[(u32, BasicType); 4]>,
 }
 
 /// The cases of a switch: each key with the index of its successor. Successor 0 is the default.

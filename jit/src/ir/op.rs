@@ -10,6 +10,8 @@ pub enum Op {
     Const(Constant),
     /// An id or address that the VM supplies.
     Symbol(Symbol),
+    /// In a frame state only: the object that the state describes under this id, and that has not been allocated.
+    Virtual(u32),
     /// A parameter of a block.
     Param,
     /// An argument of the compiled code. These come first in the entry block.
@@ -48,6 +50,10 @@ pub enum Op {
     New(Option<u32>),
     /// Allocates an array, given its class and length.
     NewArray(BasicType),
+    /// `valueOf`, given the box's class, the value, the array of cached boxes and its length. Gone before lowering.
+    Box(BasicType),
+    /// Only has a state, for escape analysis, which removes it.
+    Checkpoint,
     MonitorEnter,
     MonitorExit,
     /// The result of [`Helper::Link`], cached in the cell whose address is the argument.
@@ -72,7 +78,13 @@ pub enum Op {
 impl Op {
     /// Whether it belongs to no block, and is made anew wherever it is used.
     pub fn is_floating(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Symbol(_))
+        matches!(self, Op::Const(_) | Op::Symbol(_) | Op::Virtual(_))
+    }
+
+    /// Whether its state is one before it, and nothing that it does keeps the interpreter from resuming there later.
+    pub fn resumes_before(self) -> bool {
+        use Op::*;
+        matches!(self, Guard(..) | Poll | New(Some(_)) | NewArray(_) | Box(_) | Checkpoint)
     }
 
     pub fn is_terminator(self) -> bool {
@@ -85,6 +97,7 @@ impl Op {
         use Op::*;
         match self {
             Const(_) | Symbol(_) | Param | Argument(_) | Unary(_) | Binary(_) | Fma | Compare(_) | Select(_) => true,
+            Virtual(_) | Box(_) => true,
             ClassOf | IsSubtype | New(Some(_)) | Call(Callee::Helper(Helper::DoubleRemainder)) => true,
             Load(access) => access.ordering == Ordering::Plain,
             _ => false,
@@ -95,7 +108,7 @@ impl Op {
     pub fn is_safepoint(self) -> bool {
         use Op::*;
         match self {
-            StackCheck | Poll | New(_) | NewArray(_) | MonitorEnter | MonitorExit | Link => true,
+            StackCheck | Poll | New(_) | NewArray(_) | Box(_) | MonitorEnter | MonitorExit | Link => true,
             Call(Callee::Helper(helper)) => helper.class().is_safepoint,
             Call(_) => true,
             _ => false,
@@ -174,11 +187,34 @@ impl Test {
         }
     }
 
+    /// Whether a test of integers holds.
+    pub fn holds(self, left: i64, right: i64) -> Option<bool> {
+        let Test::Int(code) = self else { return None };
+        Some(compare(code, left, right))
+    }
+
     pub fn swapped(self) -> Test {
         match self {
             Test::Int(code) => Test::Int(code.swap_args()),
             Test::Float(code) => Test::Float(code.swap_args()),
         }
+    }
+}
+
+/// Ints come sign-extended, which keeps their unsigned order too.
+pub fn compare(code: IntCC, left: i64, right: i64) -> bool {
+    let (signed, unsigned) = (left.cmp(&right), (left as u64).cmp(&(right as u64)));
+    match code {
+        IntCC::Equal => signed.is_eq(),
+        IntCC::NotEqual => signed.is_ne(),
+        IntCC::SignedLessThan => signed.is_lt(),
+        IntCC::SignedLessThanOrEqual => signed.is_le(),
+        IntCC::SignedGreaterThan => signed.is_gt(),
+        IntCC::SignedGreaterThanOrEqual => signed.is_ge(),
+        IntCC::UnsignedLessThan => unsigned.is_lt(),
+        IntCC::UnsignedLessThanOrEqual => unsigned.is_le(),
+        IntCC::UnsignedGreaterThan => unsigned.is_gt(),
+        IntCC::UnsignedGreaterThanOrEqual => unsigned.is_ge(),
     }
 }
 

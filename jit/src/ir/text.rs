@@ -46,6 +46,7 @@ impl Graph {
             Op::Const(Constant::Double(bits)) => format!("{:?}", f64::from_bits(bits)),
             Op::Const(constant) => format!("{constant:?}"),
             Op::Symbol(symbol) => format!("{symbol:?}"),
+            Op::Virtual(id) => format!("#{id}"),
             _ => value.to_string(),
         };
         values.iter().map(operand).collect::<Vec<_>>().join(", ")
@@ -58,7 +59,13 @@ impl Graph {
             Resume::InCall => "in",
             Resume::Entry => "entry",
         };
-        let (locals, stack) = state.values.split_at(state.local_slots.len());
+        let (own, mut fields) = state.split_values();
+        for object in &state.objects {
+            let values = fields.split_off(..object.fields.len()).unwrap_or_default();
+            let locks = " locked".repeat(object.locks.into());
+            write!(f, " #{}{locks}{{{}}}", object.id, self.operands(values))?;
+        }
+        let (locals, stack) = own.split_at(state.local_slots.len());
         write!(f, " [m{} {resume} {}: {} | {}]", state.method.0, state.bci, self.operands(locals), self.operands(stack))
     }
 }

@@ -42,8 +42,15 @@ impl Graph {
         use BinaryOp::*;
         let node = &self.nodes[value];
         let kind = |index: usize| self.kind(node.args[index]);
-        if node.state.is_some() != (node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Exit(_))) {
+        if node.state.is_some()
+            != (node.op.is_safepoint() || node.op.resumes_before() || matches!(node.op, Op::Exit(_)))
+        {
             return Err("a frame state is missing or needless");
+        }
+        let is_described =
+            |id| node.state.is_some_and(|it| self.states[it].objects.iter().any(|object| object.id == id));
+        if self.state_values(node.state).any(|it| matches!(self.nodes[it].op, Op::Virtual(id) if !is_described(id))) {
+            return Err("its state lacks a virtual object");
         }
         let kinds_agree = match node.op {
             Op::Binary(Shl | Shr | Ushr | RotateLeft | RotateRight) => kind(0) == node.kind && kind(1) == Kind::Int,

@@ -134,6 +134,7 @@ impl Lowering<'_> {
         let args = &node.args[..];
         let result = match node.op {
             Op::Const(_) | Op::Symbol(_) | Op::Param => unreachable!("{} is in no block's list of nodes", node.op),
+            Op::Virtual(_) | Op::Box(_) | Op::Checkpoint => unreachable!("{} does not outlast the passes", node.op),
             Op::Argument(index) => self.argument(index.into(), node.kind),
             Op::Unary(op) => self.unary(op, args[0], node.kind),
             Op::Binary(op) => self.binary(op, args[0], args[1]),

@@ -63,15 +63,19 @@ impl Lowering<'_> {
             Some(&(_, slot)) => slot,
             None => this.slot_of(value),
         };
+        let locate = |this: &mut Self, values: &[Value]| -> SmallVec<[RawLocation; 16]> {
+            let locate = |&value: &Value| match graph.nodes[value].op {
+                Op::Const(constant) => RawLocation::Constant(constant),
+                Op::Virtual(id) => RawLocation::Virtual(id),
+                _ => RawLocation::Slot(slot_of(this, value)),
+            };
+            values.iter().map(locate).collect()
+        };
         let chain: SmallVec<[State; 8]> = graph.state_chain(Some(state)).collect();
         let mut parent = None;
         for &link in chain.iter().rev() {
             let frame = &graph.states[link];
-            let locate = |&value: &Value| match graph.constant(value) {
-                Some(constant) => RawLocation::Constant(constant),
-                None => RawLocation::Slot(slot_of(self, value)),
-            };
-            let mut locations: SmallVec<[_; 16]> = frame.values.iter().map(locate).collect();
+            let mut locations = locate(self, frame.split_values().0);
             let monitor = if frame.has_monitor { locations.pop() } else { None };
             let locals: SmallVec<[_; 16]> = frame.local_slots.iter().copied().zip(locations.iter().copied()).collect();
             let header = FrameHeader { parent, method: frame.method, bci: frame.bci, resume: frame.resume };
@@ -81,7 +85,8 @@ impl Lowering<'_> {
         }
         let references = exposed.iter().filter(|&&value| graph.kind(value) == Kind::Reference);
         let slots: SmallVec<[u32; 16]> = references.map(|&value| slot_of(self, value)).collect();
-        let position = self.records.writer.record(parent.expect("a state has a frame"), &slots);
+        let (objects, fields) = (&graph.states[state].objects, locate(self, graph.states[state].split_values().1));
+        let position = self.records.writer.record(parent.expect("a state has a frame"), &slots, objects, &fields);
         self.cursor.func.set_srcloc(call, cl::SourceLoc::new(self.records.calls.len() as u32));
         self.records.calls.push(Record { position, catches: graph.states[state].catches, call_site: None });
     }

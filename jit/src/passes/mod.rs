@@ -1,9 +1,12 @@
 //! Passes over the whole graph, after building has done the local optimisations.
 
+mod boxes;
 mod branch_threading;
 mod dead_code;
+mod escape;
 mod redundant_params;
 
+pub use self::escape::HOT_ESCAPE;
 use crate::ir::{Callee, Graph, Op};
 
 pub fn run(graph: &mut Graph) {
@@ -12,6 +15,15 @@ pub fn run(graph: &mut Graph) {
     remove_leaf_stack_check(graph);
     redundant_params::remove(graph);
     dead_code::remove(graph);
+    if escape::run(graph) {
+        graph.compute_order();
+        check(graph, "escape analysis");
+        redundant_params::remove(graph);
+    }
+    dead_code::remove(graph);
+    if boxes::expand(graph) {
+        graph.compute_order();
+    }
     if branch_threading::run(graph) {
         graph.compute_order();
         dead_code::remove(graph);

@@ -36,5 +36,27 @@ class Samples {
         try { return a / b; } catch (ArithmeticException e) { return -1; }
     }
 
+    static Object escaped;
+
+    static int allocatesOnlyWhereItEscapes(int side) {
+        Square square = new Square(side);
+        if (side < 0) {
+            escaped = square;
+            return 0;
+        }
+        return square.area();
+    }
+
+    static int replacesObjectsInLoop(int turns) {
+        Square square = new Square(1);
+        for (int i = 0; i < turns; i++) square = new Square(square.side + i);
+        return square.side;
+    }
+
+    static int describesLockedObject(int a, int b) {
+        int[] pair = {a, b};
+        synchronized (pair) { return pair[0] / pair[1]; }
+    }
+
     static int linksAtRunTime(Square square) { return counter + square.area(); }
 }

@@ -135,6 +135,8 @@ impl Answers for Mock<'_> {
             offset: class.first_field + 8 * index,
             is_volatile: class.file.as_ref()?.fields[index as usize].access.is_volatile(),
             is_referent: false,
+            is_final: class.file.as_ref()?.fields[index as usize].access.is_final(),
+            is_trusted: false,
             is_stable: false,
             declared_class: self.world.load_described(member.descriptor),
         })

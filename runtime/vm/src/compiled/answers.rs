@@ -195,6 +195,8 @@ impl Answers for VmAnswers<'_> {
             offset: field.offset,
             is_volatile: field.access.contains(Access::VOLATILE),
             is_referent: crate::REFERENT.find() == Some(field),
+            is_final: field.access.contains(Access::FINAL),
+            is_trusted: constants::is_trusted_final(field),
             is_stable: constants::is_stable(field),
             declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
         })
@@ -304,6 +306,12 @@ impl Answers for VmAnswers<'_> {
     fn parameter_class(&self, method: MethodId, index: usize) -> Option<ClassId> {
         let method = method_of(method);
         loaded_type(method.class.loader, method.signature().parameters().nth(index)?).map(class_id)
+    }
+
+    fn box_cache(&self, method: MethodId) -> Option<FieldId> {
+        let method = method_of(method);
+        let [b'(', parameter, b')', ..] = *method.descriptor.bytes() else { return None };
+        boxing::cache_of(method.class, BasicType::of_descriptor(&[parameter])).map(|field| FieldId(field.id()))
     }
 
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {

@@ -110,7 +110,7 @@ pub(super) fn may_be_constant(field: Field) -> bool {
     is_trusted_final(field) || is_stable(field)
 }
 
-fn is_trusted_final(field: Field) -> bool {
+pub(super) fn is_trusted_final(field: Field) -> bool {
     let class = field.class;
     if !field.access.contains(Access::FINAL) || !class.loader.is_boot() {
         return field.is_trusted_final();

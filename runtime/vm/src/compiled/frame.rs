@@ -3,11 +3,10 @@
 use std::ops::ControlFlow;
 
 use rjvm_heap::Slot;
-use rjvm_jit_compiler::{Frame, Location, Safepoint};
+use rjvm_jit_compiler::{Frame, Safepoint};
 
 use super::answers::method_of;
 use super::code::Code;
-use super::constants;
 use crate::stack::JavaFrame;
 use crate::threads::Thread;
 
@@ -57,14 +56,6 @@ impl CompiledFrame {
     pub(super) fn word(&self, offset: i32) -> u64 {
         // SAFETY: the frame is live, and the offset is within it.
         unsafe { (self.address(offset) as *const u64).read() }
-    }
-
-    /// A value as a register holds it. A reference is stale after the next safepoint.
-    pub(super) fn value(&self, location: Location) -> u64 {
-        match location {
-            Location::Slot(offset) => self.word(offset),
-            Location::Constant(constant) => constants::bits(constant),
-        }
     }
 }
 

@@ -16,6 +16,7 @@ mod policy;
 mod queue;
 mod report;
 mod transfer;
+mod virtual_objects;
 mod worker;
 mod x86_64;
 

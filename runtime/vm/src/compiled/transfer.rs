@@ -1,7 +1,7 @@
 //! Leaving compiled frames other than by returning: unwinding for an exception, and deoptimisation.
 //!
 //! A stub hands over the [`Registers`] of a point just after a call, and jumps to where they are left pointing.
-//! Nothing here is a safepoint.
+//! Nothing here is a safepoint, but for making a frame's virtual objects.
 
 use std::fmt;
 
@@ -12,6 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use super::frame::{CompiledFrame, activation};
 use super::policy;
 use super::report::{Event, Name};
+use super::virtual_objects::Completed;
 use super::x86_64::Registers;
 use crate::interpreter::{Mode, Rebuilt};
 use crate::stack::JavaFrame;
@@ -95,21 +96,28 @@ fn pop(frame: CompiledFrame, registers: &mut Registers) {
 
 /// Replaces the frame with a segment of interpreter frames, which goes on from where it stands.
 fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registers, reason: Reason) {
-    let (stubs, innermost) = (stubs::get(), frame.innermost());
-    let JavaFrame { body, bci } = activation(innermost);
+    let JavaFrame { body, bci } = activation(frame.innermost());
     Event::Deoptimized.note(format_args!("{} in {}@{bci}: {reason}", frame.code, Name(body.method)));
     match reason {
         Reason::Invalid => {}
         Reason::Hoisted => policy::note_failed_hoisting(frame.code, body.method, bci),
         _ => policy::note_exit(frame.code, reason == Reason::WrongGuess),
     }
+    thread.scope(|thread| {
+        let values = Completed::new(thread, frame, registers.position, &mut registers.result);
+        replace(thread, frame, &values, registers);
+    });
+}
+
+fn replace(thread: &mut Thread, frame: CompiledFrame, values: &Completed, registers: &mut Registers) {
+    let (stubs, innermost) = (stubs::get(), frame.innermost());
     pop(frame, registers);
 
     let mode = if innermost.resume == Resume::Entry {
         let arguments =
             innermost.values().filter_map(|value| if let FrameValue::Local(_, at) = value { Some(at) } else { None });
-        thread.arguments.iter_mut().zip(arguments).for_each(|(argument, at)| *argument = frame.value(at));
-        thread.callee = body.method.id();
+        thread.arguments.iter_mut().zip(arguments).for_each(|(argument, at)| *argument = values.value(at));
+        thread.callee = activation(innermost).body.method.id();
         Mode::Enter
     } else {
         // If the code ran in the place of an interpreter frame, that place is taken back. Otherwise a loop that keeps
@@ -123,14 +131,14 @@ fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registe
         let mut starts_segment = replaced.is_none_or(|started_segment| started_segment);
         let activations: SmallVec<[Frame<'_>; 8]> = frame.safepoint.frames().collect();
         for &activation in activations.iter().rev() {
-            rebuild(thread, frame, activation, std::mem::take(&mut starts_segment));
+            rebuild(thread, values, activation, std::mem::take(&mut starts_segment));
         }
         if innermost.resume == Resume::InCall { Mode::Return } else { Mode::Continue }
     };
     registers.call_instead(stubs.interpret_rebuilt, mode);
 }
 
-fn rebuild(thread: &mut Thread, frame: CompiledFrame, state: Frame<'_>, starts_segment: bool) {
+fn rebuild(thread: &mut Thread, frame: &Completed, state: Frame<'_>, starts_segment: bool) {
     let JavaFrame { body, bci } = activation(state);
     let mut locals: SmallVec<[u64; 16]> = smallvec![0; body.code().map_or(0, |code| code.max_locals).into()];
     let (mut stack, mut lock) = (SmallVec::<[u64; 8]>::new(), None);

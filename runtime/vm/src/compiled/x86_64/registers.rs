@@ -16,7 +16,7 @@ pub(in crate::compiled) struct Registers {
     pub stack_pointer: usize,
     pub position: usize,
     /// rax, which is passed on as it is.
-    result: u64,
+    pub result: u64,
     /// The first argument of the call on the way in, and the second of the next one on the way out.
     pub argument: u64,
 }

@@ -1,0 +1,197 @@
+//! What each node does to virtual objects, and what becomes of it.
+
+use std::rc::Rc;
+
+use rjvm_classfile::{BasicType, Kind};
+use smallvec::{SmallVec, smallvec};
+
+use super::heap::{Field, Object, Status};
+use super::{Flow, HOT_ESCAPE, Restart, Walk};
+use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, BOX_VALUE, FIRST_FIELD};
+use crate::ir::{Access, Base, Block, Node, Op, Region, State, Test, UnaryOp, Value, Values};
+use crate::{Constant, Shape, Symbol};
+
+impl Flow {
+    fn note_restart(&mut self, state: Option<State>) {
+        let restart = Restart { state: state.expect("the node has a state"), heap: self.heap.clone() };
+        let first = self.restarts.take().map_or_else(|| restart.clone(), |[first, _]| first);
+        self.restarts = Some([first, restart]);
+    }
+
+    fn object_mut(&mut self, name: Value) -> &mut Object {
+        Rc::make_mut(&mut self.heap).object_mut(name)
+    }
+}
+
+impl Walk<'_> {
+    pub(super) fn visit(&mut self, flow: &mut Flow, value: Value) {
+        let Node { op, state, .. } = self.graph.nodes[value];
+        let mut args = self.resolved_args(flow, value);
+        let can_be_repeated = op.resumes_before();
+        if can_be_repeated {
+            flow.note_restart(state);
+        }
+        let is_on_virtual = args.first().is_some_and(|&first| self.is_virtual(first));
+        let is_removed = match op {
+            Op::Checkpoint => true,
+            Op::New(_) | Op::NewArray(_) | Op::Box(_) => self.allocate(flow, value, &args),
+            Op::Load(access) if is_on_virtual => self.load(flow, value, access, &args),
+            Op::Store(access) if is_on_virtual => self.store(flow, access, &args),
+            Op::ClassOf if is_on_virtual => {
+                let class = Symbol::Class(flow.heap.object(args[0]).class);
+                self.aliases[value] = Some(self.graph.make_symbol(class));
+                true
+            }
+            Op::MonitorEnter | Op::MonitorExit if is_on_virtual => lock(flow, op, args[0], state),
+            Op::Guard(test, _) => self.decide(flow, test, &mut args) == Some(true),
+            Op::Compare(test) | Op::Select(test) => self.decide(flow, test, &mut args).is_some_and(|holds| {
+                let result = args.get(if holds { 2 } else { 3 }).copied();
+                self.aliases[value] = Some(result.unwrap_or_else(|| self.int(holds.into())));
+                true
+            }),
+            _ => false,
+        };
+        if is_removed {
+            return;
+        }
+        self.keep(flow, value, args);
+        self.rewrite_of(flow.block).nodes.push(value);
+        if !can_be_repeated && !op.is_removable() && !matches!(op, Op::Load(_)) {
+            flow.restarts = None;
+        }
+        if op == Op::MonitorEnter {
+            flow.note_restart(state);
+        }
+    }
+
+    /// Returns the successors that can be reached.
+    pub(super) fn visit_terminator(&mut self, flow: &mut Flow) -> SmallVec<[Block; 2]> {
+        let data = &self.graph.blocks[flow.block];
+        let (value, successors) = (data.terminator(), data.successors.clone());
+        let mut args = self.resolved_args(flow, value);
+        let target = match self.graph.nodes[value].op {
+            Op::Goto => Some(successors[0]),
+            Op::Branch(test) => self.decide(flow, test, &mut args).map(|holds| successors[usize::from(!holds)]),
+            _ => None,
+        };
+        match target {
+            // The merge fills in the arguments.
+            Some(target) => self.rewrite_of(flow.block).jump = Some((target, Values::new())),
+            None => self.keep(flow, value, args),
+        }
+        target.map_or(successors, |target| smallvec![target])
+    }
+
+    fn resolved_args(&self, flow: &Flow, value: Value) -> Values {
+        self.graph.nodes[value].args.iter().map(|&arg| self.resolve(&flow.heap, arg)).collect()
+    }
+
+    /// The node stays, and so its arguments have to exist.
+    fn keep(&mut self, flow: &mut Flow, value: Value, mut args: Values) {
+        args.iter_mut().for_each(|arg| *arg = self.materialize(flow, *arg));
+        let state = self.graph.nodes[value].state.map(|state| self.describe(&flow.heap, state));
+        let node = &self.graph.nodes[value];
+        if node.args != args || node.state != state {
+            self.edits.push((value, Node { op: node.op, kind: node.kind, args, state }));
+        }
+    }
+
+    fn allocate(&mut self, flow: &mut Flow, value: Value, args: &[Value]) -> bool {
+        let Some((class, shape)) = self.tracking.candidate(value).filter(|_| !self.lessons.kept.contains(&value))
+        else {
+            return false;
+        };
+        let mut object =
+            Object { class, shape, fields: SmallVec::new(), locks: 0, nullable_since: None, is_merged: false };
+        if let Op::Box(ty) = self.graph.nodes[value].op {
+            object.set(Field { offset: BOX_VALUE as u32, ty, region: Region::Unknown }, args[1]);
+        }
+        self.names.insert(value);
+        self.savings.insert(value, HOT_ESCAPE * self.graph.blocks[flow.block].frequency);
+        Rc::make_mut(&mut flow.heap).set(value, Status::Virtual(Rc::new(object)));
+        true
+    }
+
+    /// The field that an access is to, if it is to exactly one that is known.
+    fn field(&self, object: &Object, access: Access, args: &[Value]) -> Option<Field> {
+        let scaled = match access.index_shift {
+            Some(shift) => u32::try_from(self.graph.integer(args[1])?).ok()?.checked_mul(1 << shift)?,
+            None => 0,
+        };
+        let field = Field { offset: scaled.checked_add_signed(access.offset)?, ty: access.ty, region: access.region };
+        let size = access.ty.size() as u32;
+        let is_declared = match object.shape {
+            Shape::Instance(end) => access.index_shift.is_none() && (FIRST_FIELD..end).contains(&field.offset),
+            Shape::Array(element, length) => {
+                let is_of_type = element == access.ty || (element, access.ty) == (BasicType::Boolean, BasicType::Byte);
+                is_of_type && access.offset == ARRAY_ELEMENTS && scaled < length * size && scaled % size == 0
+            }
+            Shape::Box => false,
+        };
+        // `Unsafe` may reach anything, so it is followed only to what has been accessed in the usual way.
+        let is_known = || field != Field::IS_NULL && object.get(field).is_some();
+        (access.base == Base::Object && (is_declared || is_known())).then_some(field)
+    }
+
+    fn load(&mut self, flow: &Flow, value: Value, access: Access, args: &[Value]) -> bool {
+        let object = flow.heap.object(args[0]);
+        let result = match (object.shape, self.field(object, access, args)) {
+            (_, Some(field)) => self.content(&flow.heap, object, field),
+            (Shape::Array(_, length), _) if access.region == Region::Immutable && access.offset == ARRAY_LENGTH => {
+                self.int(length as i32)
+            }
+            _ => return false,
+        };
+        self.aliases[value] = Some(result);
+        true
+    }
+
+    fn store(&mut self, flow: &mut Flow, access: Access, args: &[Value]) -> bool {
+        let object = flow.heap.object(args[0]);
+        let Some(field) = self.field(object, access, args).filter(|_| !object.is_box()) else { return false };
+        let mut stored = args[access.address_args()];
+        let narrowing = Op::Unary(UnaryOp::Convert(access.ty));
+        let is_narrow = matches!(access.ty, BasicType::Byte | BasicType::Short | BasicType::Char);
+        let fits = matches!(self.graph.integer(stored), Some(0..=127)) || self.graph.nodes[stored].op == narrowing;
+        if is_narrow && !fits {
+            stored = self.emit(flow, narrowing, Kind::Int, &[stored], None);
+        }
+        flow.object_mut(args[0]).set(field, stored);
+        true
+    }
+
+    /// Whether a test of the first two arguments holds, if that is known. If not, it may get simpler arguments.
+    fn decide(&mut self, flow: &Flow, test: Test, args: &mut [Value]) -> Option<bool> {
+        let (left, right) = if self.is_virtual(args[1]) { (args[1], args[0]) } else { (args[0], args[1]) };
+        if left == right {
+            return test.holds(0, 0);
+        }
+        if !self.is_virtual(left) {
+            return match (self.graph.nodes[left].op, self.graph.nodes[right].op) {
+                (Op::Symbol(_), Op::Symbol(_)) => test.holds(0, 1),
+                _ => test.holds(self.graph.integer(left)?, self.graph.integer(right)?),
+            };
+        }
+        let object = flow.heap.object(left);
+        let is_unique = |object: &Object| object.nullable_since.is_none() && !object.is_box();
+        let is_null = self.graph.constant(right) == Some(Constant::Null);
+        if is_null && object.nullable_since.is_some() {
+            (args[0], args[1]) = (self.content(&flow.heap, object, Field::IS_NULL), self.int(1));
+            return None;
+        }
+        let differ = is_null || is_unique(object) || self.is_virtual(right) && is_unique(flow.heap.object(right));
+        test.holds(0, 1).filter(|_| differ)
+    }
+}
+
+/// No other thread can see a virtual object, so locking it is only counted.
+fn lock(flow: &mut Flow, op: Op, name: Value, state: Option<State>) -> bool {
+    let object = flow.heap.object(name);
+    let count = object.locks.checked_add_signed(if op == Op::MonitorEnter { 1 } else { -1 });
+    let Some(count) = count.filter(|_| !object.is_box()) else { return false };
+    flow.object_mut(name).locks = count;
+    if op == Op::MonitorEnter {
+        flow.note_restart(state);
+    }
+    true
+}
