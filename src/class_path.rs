@@ -11,7 +11,8 @@ pub fn expand_wildcards(class_path: &OsStr) -> OsString {
     if !class_path.contains("*") {
         return class_path.to_owned();
     }
-    let entries = class_path.split(":").flat_map(|entry| jars_matching(entry).unwrap_or_else(|| vec![entry.to_owned()]));
+    let entries =
+        class_path.split(":").flat_map(|entry| jars_matching(entry).unwrap_or_else(|| vec![entry.to_owned()]));
     entries.collect::<Vec<_>>().join(OsStr::new(":"))
 }
 

@@ -232,7 +232,8 @@ fn with_value(option: &OsStr, arguments: &mut Arguments) -> Result<Option<(&'sta
         _ => (option, None),
     };
     let is_spelled = |name: &&str| spelled == *name;
-    let Some(&(name, _, what)) = WITH_VALUE.iter().find(|(name, short, _)| is_spelled(name) || short.iter().any(is_spelled))
+    let Some(&(name, _, what)) =
+        WITH_VALUE.iter().find(|(name, short, _)| is_spelled(name) || short.iter().any(is_spelled))
     else {
         return Ok(None);
     };

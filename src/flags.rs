@@ -4,8 +4,8 @@ use std::error::Error as _;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 
-use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::Parser;
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
 use rjvm_vm::options::{AssertionRule, ExecutionMode, Stress, Verify};
 

@@ -37,7 +37,10 @@ pub fn system_properties(flags: &Flags, program: &Program, release: u16) -> Vec<
         ("jdk.module.limitmods", flags.limit_modules.as_deref()),
         ("jdk.module.illegal.native.access", flags.illegal_native_access.as_ref().map(OsStr::new)),
         ("sun.misc.unsafe.memory.access", flags.sun_misc_unsafe_memory_access.as_ref().map(OsStr::new)),
-        ("sun.nio.MaxDirectMemorySize", flags.max_direct_memory.map(|size| size.to_string().into()).as_ref().map(OsString::as_os_str)),
+        (
+            "sun.nio.MaxDirectMemorySize",
+            flags.max_direct_memory.map(|size| size.to_string().into()).as_ref().map(OsString::as_os_str),
+        ),
         ("jdk.boot.class.path.append", boot_class_path(flags).as_deref()),
         ("sun.java.command", command(program, release).as_deref()),
         ("sun.java.launcher", Some("SUN_STANDARD".as_ref())),
@@ -82,7 +85,9 @@ fn command(program: &Program, release: u16) -> Option<OsString> {
         Program::Class { name, arguments } | Program::Module { name, arguments } => (name.clone(), arguments),
         Program::Jar { path, arguments } => (path.into(), arguments),
         Program::Source { arguments } => (rjvm_jdk::source_launcher(release).into(), arguments),
-        Program::ListModules | Program::DescribeModule { .. } | Program::Nothing | Program::Missing { .. } => return None,
+        Program::ListModules | Program::DescribeModule { .. } | Program::Nothing | Program::Missing { .. } => {
+            return None;
+        }
     };
     command.extend(arguments.iter().flat_map(|argument| [OsStr::new(" "), argument]));
     Some(command)

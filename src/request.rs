@@ -79,8 +79,12 @@ impl Request {
 fn answer_for(answer: Answer, find_jdk: impl FnOnce() -> Result<Jdk, Error>) -> Result<Request, Error> {
     Ok(match answer {
         Answer::Help(stream) => Request::Print(stream, HELP.to_owned()),
-        Answer::FullVersion(Stream::Stdout) => Request::Print(Stream::Stdout, format!("openjdk {}\n", find_jdk()?.version)),
-        Answer::FullVersion(stream) => Request::Print(stream, format!("openjdk full version \"{}\"\n", find_jdk()?.version)),
+        Answer::FullVersion(Stream::Stdout) => {
+            Request::Print(Stream::Stdout, format!("openjdk {}\n", find_jdk()?.version))
+        }
+        Answer::FullVersion(stream) => {
+            Request::Print(stream, format!("openjdk full version \"{}\"\n", find_jdk()?.version))
+        }
         Answer::InternalVersion => {
             let (own, jdk) = (env!("CARGO_PKG_VERSION"), find_jdk()?.version);
             Request::Print(Stream::Stdout, format!("{VM_NAME} ({own}) for linux-amd64 JRE ({jdk})\n"))
@@ -103,7 +107,8 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
         let message = "Initial heap size set to a larger value than the maximum heap size";
         return Err(Error::InvalidValue(message.to_owned()));
     }
-    vm_options.retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
+    vm_options
+        .retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
     let mode = flags.mode.unwrap_or_default();
     let stress = flags.stress.unwrap_or_default();
     let positive = |number: Option<i32>| number.filter(|&number| number > 0).map(|number| number as usize);
@@ -163,7 +168,8 @@ fn entries(path: &OsStr) -> impl Iterator<Item = PathBuf> {
 }
 
 fn module_patch(patch: &OsStr) -> Result<(String, Vec<PathBuf>), Error> {
-    let invalid = || Error::InvalidValue(format!("Missing '=' after module name in --patch-module={}", patch.display()));
+    let invalid =
+        || Error::InvalidValue(format!("Missing '=' after module name in --patch-module={}", patch.display()));
     let (module, path) = patch.split_once("=").ok_or_else(invalid)?;
     Ok((module.display().to_string(), entries(path).collect()))
 }

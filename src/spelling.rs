@@ -116,7 +116,9 @@ pub fn respell(options: &[OsString]) -> Result<Vec<OsString>, Error> {
         match meaning(option) {
             Meaning::Clap(option) => respelled.push(option),
             Meaning::Ignored => {}
-            Meaning::Refused(reason) => return Err(Error::Unsupported { option: option.display().to_string(), reason }),
+            Meaning::Refused(reason) => {
+                return Err(Error::Unsupported { option: option.display().to_string(), reason });
+            }
             Meaning::Unknown if hotspot_flags::excuses_unknown(options) => {}
             Meaning::Unknown => return Err(unknown(&option.to_string_lossy())),
         }

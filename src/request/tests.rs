@@ -8,7 +8,10 @@ fn parse_with(line: &str, class_path: Option<&str>) -> Result<Request, Error> {
     let root = tempfile::tempdir().unwrap();
     let java_home_variable = Some(jdk::tests::fake_jdk(root.path(), "25"));
     let jdks = jdk::Search { java_home_variable, ..jdk::Search::default() };
-    Request::parse(words(line), &Environment { class_path: class_path.map(OsString::from), jdks, ..Environment::default() })
+    Request::parse(
+        words(line),
+        &Environment { class_path: class_path.map(OsString::from), jdks, ..Environment::default() },
+    )
 }
 
 fn words(line: &str) -> Vec<OsString> {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::jars::Jar;
-use crate::project::{Project, words};
+use crate::project::{CLASSES, Project, words};
 
 #[test]
 fn what_follows_the_main_class_is_the_programs() {
@@ -22,7 +22,8 @@ fn arguments_are_in_the_locales_encoding() {
         let line = [&b"-Dshow=a"[..], b"-Da=\xc3\xbc \xff", b"-cp", b"app", b"app.Show", b"\xe9t\xc3\xa9"];
         project.like_java(&line.map(OsStr::from_bytes), 0);
         project.set_variables(&[("LC_ALL", "C")]);
-        let classes = project.path("app").canonicalize().unwrap();
+        // In this locale the JDK cannot name the project's own folder.
+        let classes = CLASSES.join("app");
         project.like_java(&["-Dshow=a", "-Da=ü", "-cp", classes.to_str().unwrap(), "app.Show", "é"], 0);
     }
 }
@@ -51,7 +52,8 @@ fn reads_option_variables_in_order() {
             ("JDK_JAVA_OPTIONS", "-cp plain --add-opens java.base/java.lang=ALL-UNNAMED '-Db=it\"s' @more"),
             ("_JAVA_OPTIONS", "-XX:ActiveProcessorCount=7"),
         ]);
-        let [java, ours] = project.both(&words("-XX:ActiveProcessorCount=6 -XX:VMOptionsFile=vm Probe options processors"), 0);
+        let [java, ours] =
+            project.both(&words("-XX:ActiveProcessorCount=6 -XX:VMOptionsFile=vm Probe options processors"), 0);
         assert!(ours.stdout.ends_with("\n7\n"), "{ours:?}");
         assert_eq!((ours.stdout, ours.stderr), (java.stdout, java.stderr));
         project.set_variables(&[]);
@@ -91,10 +93,10 @@ fn instance_main_methods_follow_the_release() {
     for project in Project::on_each_jdk() {
         let release = project.jdk.release;
         let preview = if release == 21 { "--enable-preview" } else { "" };
-        for class in ["Instance", "NoArguments", "Both", "Inherited", "Defaulted"] {
+        for class in ["Instance", "NoArguments", "Both", "Inherited"] {
             project.like_java(&words(&format!("{preview} -cp plain Mains${class} one")), i32::from(release == 17));
         }
-        project.like_java(&words("-cp plain Mains$Instance"), i32::from(release < 25));
+        project.like_java(&words("-cp plain Mains$Defaulted"), i32::from(release < 25));
     }
 }
 
@@ -143,7 +145,10 @@ fn prints_the_version_where_build_tools_look() {
 fn shows_settings() {
     for project in Project::on_each_jdk() {
         let stderr = project.prints("-XshowSettings -Xmx64m -Da=b -cp plain Probe boxes", "false").stderr;
-        assert!(["Max. Heap Size: 64.00M", " a = b\n", "Locale settings"].iter().all(|part| stderr.contains(part)), "{stderr}");
+        assert!(
+            ["Max. Heap Size: 64.00M", " a = b\n", "Locale settings"].iter().all(|part| stderr.contains(part)),
+            "{stderr}"
+        );
         assert!(project.fails("-XshowSettings:vm", "Usage:").stderr.starts_with("VM settings"));
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Jar<'a> {
 
         self.options = self.options.compression_method(CompressionMethod::Stored);
         self.write("stored.zip");
-        self.options = SimpleFileOptions::default().large_file(true);
+        self.options = SimpleFileOptions::default();
         self.project.write("zip64.jar", with_zip64_end(self.bytes()));
         ["script", "descriptors.jar", "stored.zip", "zip64.jar"]
     }
@@ -93,7 +93,10 @@ fn runs_every_form_of_jar() {
 #[test]
 fn obeys_the_manifest() {
     for project in Project::on_each_jdk() {
-        Jar::new(&project, "Multi-Release: true\n").with("app", "").with("versioned", "META-INF/versions/17/").write("lib/the app.jar");
+        Jar::new(&project, "Multi-Release: true\n")
+            .with("app", "")
+            .with("versioned", "META-INF/versions/17/")
+            .write("lib/the app.jar");
         let manifest = "Manifest-Version: 1.0\r\nmain-class: app.S\r\n how \r\nClass-Path: absent.jar lib/the%2\r\n 0app.jar\r\n\
                         Add-Opens: java.base/java.lang\r\nAdd-Exports: java.base/sun.nio.ch\r\n\r\n";
         Jar::new(&project, manifest).write("main.jar");

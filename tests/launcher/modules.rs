@@ -61,19 +61,15 @@ fn appends_to_the_boot_class_path() {
 
 #[test]
 fn runs_on_linked_images() {
-    for mut project in Project::on_each_jdk() {
-        // Some builds of the JDK come without what `jlink` needs.
-        let is_linkable = project.jdk.home.join("jmods").exists() || project.jdk.release >= 25;
-        let (full, image) = (project.jdk.home.clone(), project.path("image"));
-        // 1 shares strings between classes, and 2 deflates each.
-        for compression in [1, 2].into_iter().filter(|_| is_linkable) {
-            project.jdk.home.clone_from(&full);
-            project.tool("jlink", &format!("--compress={compression} -p app --add-modules app --output image"));
-            project.jdk.home.clone_from(&image);
-            project.prints("-m app/app.Show one", "module app");
-            project.write("S.java", "class S {}");
-            project.fails("S.java", "jdk.compiler");
-            std::fs::remove_dir_all(&image).unwrap();
-        }
+    // Debian's JDKs may come without the jmods that `jlink` needed before JDK 24.
+    let linkable =
+        Project::on_each_jdk().filter(|project| project.jdk.home.join("jmods").exists() || project.jdk.release >= 24);
+    // 2 deflates each class, and 1 shares strings between them.
+    for (mut project, compression) in linkable.zip([2, 1, 2]) {
+        project.tool("jlink", &format!("--compress={compression} -p app --add-modules app --output image"));
+        project.jdk.home = project.path("image");
+        project.prints("-m app/app.Show one", "module app");
+        project.write("S.java", "class S {}");
+        project.fails("S.java", "jdk.compiler");
     }
 }

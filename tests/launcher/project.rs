@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fmt::Debug;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -13,14 +12,19 @@ use tempfile::TempDir;
 
 use crate::common::{self, Outcome};
 
+/// For the JDK's tools, which end before HotSpot's second compiler pays off.
+const QUICK_START: &str = "-J-XX:TieredStopAtLevel=1";
+
 /// The folders of `java/`, compiled once by the oldest JDK.
-static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let output = Path::new(env!("CARGO_TARGET_TMPDIR")).join("launcher");
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/launcher/java");
+    // Classes of an earlier run may have lost their sources.
+    let _ = fs::remove_dir_all(&output);
     let oldest = common::jdks().pop().unwrap();
     let compile = |folder: &str, options: &[&str]| {
         let mut javac = common::jdk_tool(&oldest, "javac");
-        javac.current_dir(&sources).args(options).arg("-d").arg(output.join(folder));
+        javac.current_dir(&sources).arg(QUICK_START).args(options).arg("-d").arg(output.join(folder));
         let outcome = common::run(javac.args(files_under(&sources.join(folder))));
         assert_eq!(outcome.code(), Some(0), "{}", outcome.stderr);
     };
@@ -51,10 +55,11 @@ pub struct Project {
 impl Project {
     fn new(jdk: Jdk) -> Self {
         let folder = tempfile::Builder::new().prefix("my проект 计划 ").tempdir().unwrap();
-        for name in ["app", "plain", "versioned", "patches"] {
-            symlink(CLASSES.join(name), folder.path().join(name)).unwrap();
+        let project = Self { jdk, folder, variables: Vec::new() };
+        for file in files_under(&CLASSES) {
+            project.write(file.strip_prefix(&*CLASSES).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
         }
-        Self { jdk, folder, variables: Vec::new() }
+        project
     }
 
     pub fn on_each_jdk() -> impl Iterator<Item = Self> {
@@ -89,7 +94,7 @@ impl Project {
     }
 
     pub fn tool(&self, name: &str, line: &str) {
-        let outcome = self.run(common::jdk_tool(&self.jdk, name), &words(line));
+        let outcome = self.run(common::jdk_tool(&self.jdk, name), &words(&format!("{QUICK_START} {line}")));
         assert_eq!(outcome.code(), Some(0), "{name}: {}{}", outcome.stdout, outcome.stderr);
     }
 
@@ -100,7 +105,8 @@ impl Project {
     /// Both VMs' outcomes, HotSpot's first, which must have this exit status.
     #[track_caller]
     pub fn both(&self, arguments: &[impl AsRef<OsStr> + Debug], status: i32) -> [Outcome; 2] {
-        let [java, ours] = [common::jdk_tool(&self.jdk, "java"), common::rjvm(&self.jdk)].map(|vm| self.run(vm, arguments));
+        let [java, ours] =
+            [common::jdk_tool(&self.jdk, "java"), common::rjvm(&self.jdk)].map(|vm| self.run(vm, arguments));
         let context = format!("JDK {} {arguments:?}", self.jdk.release);
         assert_eq!(java.code(), Some(status), "HotSpot on {context}: {}{}", java.stdout, java.stderr);
         assert_eq!(ours.code(), Some(status), "{context}: {}\n{}{}", ours.ending(), ours.stdout, ours.stderr);

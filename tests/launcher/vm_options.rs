@@ -25,7 +25,10 @@ fn honours_switches() {
             "true\ntrue\n2003\nnull\nSignal already used",
         );
         if project.jdk.release >= 21 {
-            project.prints("--finalization=disabled -XX:-StackTraceInThrowable -cp plain Probe finalizer trace", "false\n0");
+            project.prints(
+                "--finalization=disabled -XX:-StackTraceInThrowable -cp plain Probe finalizer trace",
+                "false\n0",
+            );
         }
     }
 }
@@ -35,7 +38,8 @@ fn reacts_to_running_out_of_memory() {
     for project in Project::on_each_jdk() {
         let outcome = project.like_java(&words("-Xmx32m -XX:+ExitOnOutOfMemoryError -cp plain Probe huge boxes"), 3);
         assert_eq!(outcome.stdout, "Terminating due to java.lang.OutOfMemoryError: Java heap space\n");
-        let line = ["-Xmx32m", "-XX:OnOutOfMemoryError=echo a>>ran;echo b>>ran", "-cp", "plain", "Probe", "huge", "huge"];
+        let line =
+            ["-Xmx32m", "-XX:OnOutOfMemoryError=echo a>>ran;echo b>>ran", "-cp", "plain", "Probe", "huge", "huge"];
         project.both(&line, 0);
         // Once for each VM.
         assert_eq!(project.read("ran"), b"a\nb\na\nb\n");
@@ -61,10 +65,13 @@ fn verifies_as_told() {
 #[test]
 fn logs_to_a_file() {
     for project in Project::on_each_jdk() {
-        let line = "-Xlog:class+load -Xlog:disable -Xlog:gc*,class+load:file=load.log:tags:filecount=0 -cp plain Probe boxes";
+        let line = "-Xlog:class+load -Xlog:disable -Xlog:gc+nmethod*,class+load:file=load.log:tags:filecount=0 -cp plain Probe boxes";
         assert_eq!(project.prints(line, "").stdout, "false\n");
+        // That may have been HotSpot's file.
+        std::fs::remove_file(project.path("load.log")).unwrap();
+        project.rjvm(line);
         let log = String::from_utf8(project.read("load.log")).unwrap();
-        assert!(log.lines().any(|line| line.starts_with("[class,load] Probe source: file:")), "{log}");
+        assert!(log.lines().any(|line| line.starts_with("[class,load] Probe source: file:")));
         let [_, ours] = project.both(&words("-Xlog:gc:file=absent/gc.log Main"), 1);
         assert!(ours.stderr.contains("absent/gc.log"), "{ours:?}");
     }

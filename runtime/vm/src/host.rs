@@ -37,7 +37,8 @@ pub fn memory_limit() -> usize {
     }
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = groups.lines().filter_map(memory_group).flat_map(|(mount, group, file)| {
-        let limit = move |folder: &Path| fs::read_to_string(Path::new(mount).join(folder).join(file)).ok()?.trim().parse().ok();
+        let limit =
+            move |folder: &Path| fs::read_to_string(Path::new(mount).join(folder).join(file)).ok()?.trim().parse().ok();
         Path::new(group.trim_start_matches('/')).ancestors().filter_map(limit)
     });
     limits.fold(physical, usize::min)

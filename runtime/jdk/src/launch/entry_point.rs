@@ -40,7 +40,9 @@ pub(super) fn run(thread: &mut Thread, launch: &Launch) -> Result<i32> {
         Program::Class { name, arguments } => (Mode::Class, name.as_os_str(), arguments),
         Program::Jar { path, arguments } => (Mode::Jar, path.as_os_str(), arguments),
         Program::Module { name, arguments } => (Mode::Module, name.as_os_str(), arguments),
-        Program::Source { arguments } => (Mode::Source, OsStr::new(release::source_launcher(vm().options.jdk.release)), arguments),
+        Program::Source { arguments } => {
+            (Mode::Source, OsStr::new(release::source_launcher(vm().options.jdk.release)), arguments)
+        }
         Program::ListModules => return LIST_MODULES.call(thread, &[]).map(|_| 0),
         Program::DescribeModule { name } => {
             let name = platform_string::new(thread, name)?;
@@ -99,7 +101,7 @@ fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Resul
 
 /// Which `main` the helper chose. JDK 25 keeps a flag, 21 a set of bits, and 17 has no choice.
 fn main_takes_arguments() -> bool {
-    const NO_ARGUMENTS_BIT: i32 = 2;
+    const NO_ARGUMENTS_BIT: i32 = 1;
     static NO_ARGUMENTS: KnownField = KnownField::new(HELPER, "noArgMain");
     static MAIN_TYPE: KnownField = KnownField::new(HELPER, "mainType");
     match NO_ARGUMENTS.find() {

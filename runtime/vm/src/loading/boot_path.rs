@@ -52,7 +52,9 @@ impl BootPath {
     /// Loads a class from the patches of `module`. Appended entries serve only the packages of no named module.
     pub(super) fn load(&self, thread: &mut Thread, module: Option<Symbol>, name: Symbol) -> Result<Option<Class>> {
         let entries = match module {
-            Some(module) => self.patches.iter().find(|(patched, _)| module.is(patched)).map_or(&[][..], |patch| &patch.1),
+            Some(module) => {
+                self.patches.iter().find(|(patched, _)| module.is(patched)).map_or(&[][..], |patch| &patch.1)
+            }
             None => &self.appended,
         };
         // A name with an empty or a dotted part is no class's, and as a path it could lead out of a folder.
@@ -74,7 +76,7 @@ impl BootPath {
             }
             None => Err(thrown),
         })?;
-        if module.is_none() {
+        if module.is_none() && !class.package.is_empty() {
             self.package_sources.lock().entry(class.package).or_insert_with(|| entry.path.clone());
         }
         Ok(Some(class))

@@ -48,7 +48,8 @@ impl Image {
 
     fn index(bytes: &'static [u8]) -> Option<Self> {
         let header: &[[u8; 4]; HEADER_WORDS] = bytes.as_chunks().0.first_chunk()?;
-        let [magic, version, _flags, _resources, table_len, locations_len, strings_len] = header.map(u32::from_ne_bytes);
+        let [magic, version, _flags, _resources, table_len, locations_len, strings_len] =
+            header.map(u32::from_ne_bytes);
         if magic != MAGIC || version >> 16 != MAJOR_VERSION || table_len == 0 {
             return None;
         }
@@ -56,7 +57,13 @@ impl Image {
         let (location_offsets, rest) = rest.split_at_checked(table_len as usize * 4)?;
         let (locations, rest) = rest.split_at_checked(locations_len as usize)?;
         let (strings, data) = rest.split_at_checked(strings_len as usize)?;
-        Some(Self { redirects: redirects.as_chunks().0, location_offsets: location_offsets.as_chunks().0, locations, strings, data })
+        Some(Self {
+            redirects: redirects.as_chunks().0,
+            location_offsets: location_offsets.as_chunks().0,
+            locations,
+            strings,
+            data,
+        })
     }
 
     /// The class file of the class `name` in `module`.
@@ -85,8 +92,16 @@ impl Image {
             seed => bucket(seed as u32),
         };
         let location = self.location(u32::from_ne_bytes(*self.location_offsets.get(index)?) as usize)?;
-        let (folder, stem) = name.iter().rposition(|&byte| byte == b'/').map_or((&[][..], name), |slash| (&name[..slash], &name[slash + 1..]));
-        let parts = [(location.module, module), (location.folder, folder), (location.stem, stem), (location.extension, b"class")];
+        let (folder, stem) = name
+            .iter()
+            .rposition(|&byte| byte == b'/')
+            .map_or((&[][..], name), |slash| (&name[..slash], &name[slash + 1..]));
+        let parts = [
+            (location.module, module),
+            (location.folder, folder),
+            (location.stem, stem),
+            (location.extension, b"class"),
+        ];
         parts.iter().all(|&(offset, text)| self.string_is(offset, text)).then_some(location)
     }
 

@@ -9,7 +9,8 @@ use crate::{fatal, vm};
 
 // The functions of `jimage.hpp`. An image is a pointer, and a location is 0 for a missing resource.
 type Open = unsafe extern "C" fn(path: *const c_char, error: *mut i32) -> usize;
-type Find = unsafe extern "C" fn(usize, module: *const c_char, *const c_char, name: *const c_char, size: *mut i64) -> i64;
+type Find =
+    unsafe extern "C" fn(usize, module: *const c_char, *const c_char, name: *const c_char, size: *mut i64) -> i64;
 type Get = unsafe extern "C" fn(usize, location: i64, buffer: *mut u8, size: i64) -> i64;
 
 struct Reader {

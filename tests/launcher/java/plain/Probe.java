@@ -2,6 +2,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Optional;
 
 /** Each argument names something to observe about the VM, or a class to look for. */
 public class Probe extends ClassLoader {
@@ -40,7 +41,8 @@ public class Probe extends ClassLoader {
     static String describe(Class<?> type) {
         ClassLoader loader = type.getClassLoader();
         return Arrays.asList(loader == null ? "boot" : loader.getName(), type.getModule().getName(),
-            type.getPackage().getImplementationVersion(), type.getFields().length).toString();
+            Optional.ofNullable(type.getPackage()).map(Package::getImplementationVersion).orElse(null),
+            type.getFields().length).toString();
     }
 
     static String defineClasses() throws Exception {
