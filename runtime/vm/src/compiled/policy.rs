@@ -40,6 +40,9 @@ const LONG_LOOP: u32 = 1000;
 /// After this many exits to throw or catch, the profile has something new to say.
 const HARMLESS_EXIT_LIMIT: u32 = 4;
 
+/// Under `-Xcomp` there is no profile, and new code gains only from the classes that handlers have resolved since.
+const EAGER_RECOMPILATIONS: u32 = 1;
+
 /// A method that broken facts have invalidated this often is compiled without any that can break.
 const INVALIDATION_LIMIT: u32 = 40;
 
@@ -232,7 +235,8 @@ pub(super) fn note_broken_fact(body: Body) {
 pub(super) fn note_exit(code: Code, was_wrong: bool) {
     let body = code.task.body;
     body.loops.grant(TURNS_AFTER_EXIT);
-    let can_learn = || profile(body).is_some_and(|profile| profile.deopts < MethodProfile::DEOPT_LIMIT);
+    let attempts = if is_eager() { EAGER_RECOMPILATIONS } else { MethodProfile::DEOPT_LIMIT };
+    let can_learn = || body.compiled.wrong_guesses.load(Relaxed) < attempts;
     let limit = if vm().options.stress.deopt { HARMLESS_EXIT_LIMIT << 6 } else { HARMLESS_EXIT_LIMIT };
     let is_stale = was_wrong || code.harmless_exits.fetch_add(1, Relaxed) >= limit && can_learn();
     if is_stale && invalidation::retire(code) {
