@@ -23,7 +23,7 @@ use crate::vm;
 const TURNS_PER_CALL: u32 = 8;
 
 /// Each time this many more tasks wait, the thresholds grow by their first value.
-const TASKS_PER_STEP: u32 = 16;
+const TASKS_PER_STEP: u32 = 24;
 
 /// The events between looks at a body that is not going to be compiled.
 const IDLE_GRANT: u16 = 8192;
@@ -59,7 +59,7 @@ struct Thresholds {
     loop_turns: u32,
 }
 
-const USUAL: Thresholds = Thresholds { profile: 128, compile: 1500, recompile: 400, loop_turns: 12_000 };
+const USUAL: Thresholds = Thresholds { profile: 96, compile: 800, recompile: 400, loop_turns: 12_000 };
 const STRESSED: Thresholds = Thresholds { profile: 20, compile: 200, recompile: 100, loop_turns: 1500 };
 const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loop_turns: 1500 };
 
