@@ -135,7 +135,11 @@ impl Pool {
             Self::Eden => heap.eden,
             Self::Survivor => heap.survivor,
             Self::Old => heap.old,
-            Self::Metadata => growing(Arena::total_size(), METADATA_RANGE.len()),
+            Self::Metadata => {
+                let usage = growing(Arena::total_size(), vm().options.max_metadata.unwrap_or(METADATA_RANGE.len()));
+                // The option's limit does not count the boot loader, so the total may pass it.
+                PoolUsage { max: usage.max.max(usage.committed), ..usage }
+            }
             Self::Code => growing(code_heap::used(), CODE_RANGE.len()),
         }
     }
