@@ -30,6 +30,7 @@ pub fn system_properties(flags: &Flags, program: &Program, release: u16) -> Vec<
             properties.push((name.clone(), value.clone()));
         }
     }
+    let direct_memory = flags.max_direct_memory.map(|size| OsString::from(size.to_string()));
     let mut set = |name: &str, value: &OsStr| properties.push((name.into(), value.to_owned()));
     for (name, value) in [
         ("jdk.module.path", flags.module_path.as_deref()),
@@ -37,10 +38,7 @@ pub fn system_properties(flags: &Flags, program: &Program, release: u16) -> Vec<
         ("jdk.module.limitmods", flags.limit_modules.as_deref()),
         ("jdk.module.illegal.native.access", flags.illegal_native_access.as_ref().map(OsStr::new)),
         ("sun.misc.unsafe.memory.access", flags.sun_misc_unsafe_memory_access.as_ref().map(OsStr::new)),
-        (
-            "sun.nio.MaxDirectMemorySize",
-            flags.max_direct_memory.map(|size| size.to_string().into()).as_ref().map(OsString::as_os_str),
-        ),
+        ("sun.nio.MaxDirectMemorySize", direct_memory.as_deref()),
         ("jdk.boot.class.path.append", boot_class_path(flags).as_deref()),
         ("sun.java.command", command(program, release).as_deref()),
         ("sun.java.launcher", Some("SUN_STANDARD".as_ref())),
