@@ -192,15 +192,16 @@ fn verify() -> impl TypedValueParser<Value = Verify> {
 }
 
 fn stress(list: &str) -> Result<Stress, String> {
-    let invalid = || format!("Invalid --stress={list}: expected gc, deopt or both, and optionally seed=<number>");
+    let invalid = || format!("Invalid --stress={list}: expected some of gc, deopt and translate, and optionally seed=<number>");
     // A short seed is easier to type again.
     let mut stress = Stress { seed: RandomState::new().hash_one(()) % 1_000_000, ..Stress::default() };
     for item in list.split(',') {
         match item {
             "gc" => stress.gc = true,
             "deopt" => stress.deopt = true,
+            "translate" => stress.translate = true,
             _ => stress.seed = item.strip_prefix("seed=").and_then(|seed| seed.parse().ok()).ok_or_else(invalid)?,
         }
     }
-    if stress.gc || stress.deopt { Ok(stress) } else { Err(invalid()) }
+    if stress.gc || stress.deopt || stress.translate { Ok(stress) } else { Err(invalid()) }
 }

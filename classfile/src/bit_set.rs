@@ -32,11 +32,14 @@ impl BitSet {
         self.words[number / 64] &= !(1 << (number % 64));
     }
 
-    /// Removes and returns the smallest member.
-    pub(crate) fn pop_first(&mut self) -> Option<usize> {
-        let first = self.iter().next()?;
-        self.remove(first);
-        Some(first)
+    /// The smallest member that is at least `from`.
+    #[inline]
+    pub(crate) fn first_from(&self, from: usize) -> Option<usize> {
+        let mut words = self.words.iter().enumerate().skip(from / 64);
+        words.find_map(|(index, &word)| {
+            let word = if index == from / 64 { word & u64::MAX << (from % 64) } else { word };
+            (word != 0).then(|| index * 64 + word.trailing_zeros() as usize)
+        })
     }
 
     #[inline]

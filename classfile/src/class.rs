@@ -1,7 +1,9 @@
 //! A class file indexed in one pass: where its constants, members and attributes are.
 
+use std::borrow::Cow;
+
 use crate::pool::tag;
-use crate::reader::Reader;
+use crate::reader::{Reader, u16_at};
 use crate::{Access, Attributes, ConstantPool, mutf8};
 
 /// Major versions that changed the rules.
@@ -17,6 +19,7 @@ pub(crate) mod version {
     pub const JAVA_12: u16 = 56;
     pub const JAVA_16: u16 = 60;
     pub const JAVA_17: u16 = 61;
+    pub const JAVA_25: u16 = 69;
 }
 
 const MAGIC: u32 = 0xcafe_babe;
@@ -84,7 +87,7 @@ pub struct ClassFile<'a> {
     pub super_class: u16,
     pub interfaces: Vec<u16>,
     /// For each pool index, the offset of its tag in `bytes`, or 0 if it has no entry.
-    pub pool_offsets: Vec<u32>,
+    pub pool_offsets: Cow<'a, [u32]>,
     pub fields: Vec<Member>,
     pub methods: Vec<Member>,
     pub attributes_offset: u32,
@@ -95,19 +98,7 @@ impl<'a> ClassFile<'a> {
         let mut reader = Reader::new(bytes);
         let mut header = || Some((reader.u32()?, reader.u16()?, reader.u16()?));
         let (magic, minor, major) = header().ok_or_else(FormatError::truncated)?;
-        let mut class = Self {
-            bytes,
-            major,
-            minor,
-            access: Access(0),
-            this_class: 0,
-            super_class: 0,
-            interfaces: Vec::new(),
-            pool_offsets: Vec::new(),
-            fields: Vec::new(),
-            methods: Vec::new(),
-            attributes_offset: 0,
-        };
+        let mut class = Self::unindexed(bytes, major, minor);
         if magic != MAGIC {
             return Err(class.malformed(format_args!("Incompatible magic value {magic}")));
         }
@@ -116,9 +107,49 @@ impl<'a> ClassFile<'a> {
         class.check_version(options)?;
         indexed?;
         if options.check_format {
-            crate::format::check(&class)?;
+            crate::format::check(&class, options.max_major)?;
         }
         Ok(class)
+    }
+
+    /// For bytes that [`parse`](Self::parse) refused: the class without members, and with the interfaces up to the
+    /// first bad one, if it is sound that far. HotSpot checks the name and loads those before it reads on.
+    pub fn parse_header(bytes: &'a [u8], options: ParseOptions) -> Option<Self> {
+        let mut reader = Reader::new(bytes);
+        let (_, minor, major) = (reader.u32().filter(|&magic| magic == MAGIC)?, reader.u16()?, reader.u16()?);
+        let mut class = Self::unindexed(bytes, major, minor);
+        class.check_version(options).ok()?;
+        class.index_pool(&mut reader).ok().filter(Option::is_none)?;
+        class.index_header(&mut reader)?;
+        let count = reader.u16()?;
+        let is_class = |&index: &u16| class.pool().try_class_name(index).is_some_and(|name| !name.starts_with(b"["));
+        class.interfaces = (0..count).map_while(|_| reader.u16().filter(is_class)).collect();
+        crate::format::check_header(&class, options.max_major).ok().map(|()| class)
+    }
+
+    /// The class that was parsed before into this pool. Only its members are indexed again.
+    pub fn with_pool(pool: ConstantPool<'a>) -> Self {
+        let bytes = pool.bytes();
+        let mut class = Self::unindexed(bytes, pool.major(), u16_at(bytes, 4));
+        class.pool_offsets = pool.offsets().into();
+        class.index_body(&mut Reader::new(&bytes[pool.end()..])).expect("the class was parsed before");
+        class
+    }
+
+    fn unindexed(bytes: &'a [u8], major: u16, minor: u16) -> Self {
+        Self {
+            bytes,
+            major,
+            minor,
+            access: Access(0),
+            this_class: 0,
+            super_class: 0,
+            interfaces: Vec::new(),
+            pool_offsets: Cow::default(),
+            fields: Vec::new(),
+            methods: Vec::new(),
+            attributes_offset: 0,
+        }
     }
 
     #[inline]
@@ -144,13 +175,18 @@ impl<'a> ClassFile<'a> {
     }
 
     /// The name for messages, which must work on a broken class too.
-    pub(crate) fn display_name(&self) -> std::borrow::Cow<'_, str> {
+    pub(crate) fn display_name(&self) -> Cow<'_, str> {
         mutf8::to_string_lossy(self.pool().try_class_name(self.this_class).unwrap_or(b"<Unknown>"))
     }
 
     #[cold]
     pub(crate) fn malformed(&self, fault: impl std::fmt::Display) -> FormatError {
         FormatError::Malformed(format!("{fault} in class file {}", self.display_name()))
+    }
+
+    #[cold]
+    pub(crate) fn not_a_class(&self) -> FormatError {
+        FormatError::NotAClass(format!("{} is not a class because access_flag ACC_MODULE is set", self.display_name()))
     }
 
     fn offset_of(&self, reader: &Reader) -> u32 {
@@ -161,8 +197,7 @@ impl<'a> ClassFile<'a> {
         let describes_module = self.index_pool(&mut reader)?;
         self.index_body(&mut reader).ok_or_else(FormatError::truncated)?;
         if self.access.is_module() {
-            let name = self.display_name();
-            return Err(FormatError::NotAClass(format!("{name} is not a class because access_flag ACC_MODULE is set")));
+            return Err(self.not_a_class());
         }
         if let Some(tag) = describes_module {
             return Err(self.malformed(format_args!("Unknown constant tag {tag}")));
@@ -191,35 +226,32 @@ impl<'a> ClassFile<'a> {
                 return Err(FormatError::truncated());
             };
             offsets[index] = position as u32;
-            position += match tag {
-                tag::UTF8 => 3 + usize::from(u16::from_be_bytes([high, low])),
-                tag::CLASS | tag::STRING | tag::METHOD_TYPE => 3,
-                tag::METHOD_HANDLE => 4,
-                tag::INTEGER | tag::FLOAT | tag::FIELD..=tag::NAME_AND_TYPE | tag::DYNAMIC | tag::INVOKE_DYNAMIC => 5,
-                tag::LONG | tag::DOUBLE => {
-                    index += 1;
-                    9
-                }
-                tag::MODULE | tag::PACKAGE if self.major >= version::JAVA_9 => {
-                    module_tag = Some(tag);
-                    3
-                }
-                _ => return Err(self.malformed(format_args!("Unknown constant tag {tag}"))),
+            let describes_module = matches!(tag, tag::MODULE | tag::PACKAGE);
+            let size = tag::entry_size(tag, u16::from_be_bytes([high, low]));
+            let Some(size) = size.filter(|_| !describes_module || self.major >= version::JAVA_9) else {
+                return Err(self.malformed(format_args!("Unknown constant tag {tag}")));
             };
-            index += 1;
+            module_tag = module_tag.or(describes_module.then_some(tag));
+            position += size;
+            index += 1 + usize::from(matches!(tag, tag::LONG | tag::DOUBLE));
         }
         if index > count {
             return Err(self.malformed(format_args!("Invalid constant pool entry {}", count - 1)));
         }
         reader.take(position - start).ok_or_else(FormatError::truncated)?;
-        self.pool_offsets = offsets;
+        self.pool_offsets = offsets.into();
         Ok(module_tag)
     }
 
-    fn index_body(&mut self, reader: &mut Reader<'a>) -> Option<()> {
+    fn index_header(&mut self, reader: &mut Reader<'a>) -> Option<()> {
         self.access = class_flags(Access(reader.u16()?), Access::CLASS_FLAGS, self.major);
         self.this_class = reader.u16()?;
         self.super_class = reader.u16()?;
+        Some(())
+    }
+
+    fn index_body(&mut self, reader: &mut Reader<'a>) -> Option<()> {
+        self.index_header(reader)?;
         let count = usize::from(reader.u16()?);
         self.interfaces = reader.take(2 * count)?.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect();
         self.fields = self.index_members(reader, Access::FIELD_FLAGS)?;

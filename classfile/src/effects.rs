@@ -9,6 +9,8 @@ use crate::{BasicType, ConstantPool, Frame, Instruction, InvokeKind, Kind, Metho
 pub(crate) enum Made<'a, V> {
     Primitive(Kind),
     Null,
+    /// From the subroutine that begins at this bci.
+    ReturnAddress(u32),
     Described(&'a [u8]),
     Class(u16),
     Uninitialized,
@@ -42,12 +44,15 @@ pub(crate) enum Need<'a> {
     Storable(Kind),
     /// An initialised reference.
     Object,
+    /// A reference of which only the identity matters.
+    Identity,
     Described(&'a [u8]),
     ArrayOf(BasicType),
     AnyArray,
     Returnable(Kind),
     ReadableOwner(u16),
     WritableOwner(u16),
+    FieldValue(u16),
 }
 
 /// A way in which an instruction does not fit a frame's shape.
@@ -82,15 +87,9 @@ pub(crate) trait Domain<'a> {
         Ok(())
     }
 
-    /// Takes the receiver of a call. A constructor call changes the type of its copies in `frame`.
+    /// Takes the receiver of a call.
     #[inline]
-    fn receive(
-        &mut self,
-        _frame: &mut Frame<Self::Value>,
-        _receiver: Self::Value,
-        _kind: InvokeKind,
-        _method: u16,
-    ) -> Result<(), Self::Error> {
+    fn receive(&mut self, _receiver: Self::Value, _kind: InvokeKind, _method: u16) -> Result<(), Self::Error> {
         Ok(())
     }
 
@@ -117,7 +116,6 @@ struct Machine<'m, 'a, D: Domain<'a>> {
 }
 
 const INT: Need = Need::Kind(Kind::Int);
-const REFERENCE: Need = Need::Kind(Kind::Reference);
 
 impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
     #[inline]
@@ -127,8 +125,8 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
         let int = Made::Primitive(Kind::Int);
         match *instruction {
             Nop | Goto(_) | Ret(_) | Return(None) => {}
-            // A return address moves like a reference. Subroutines are inlined before anything looks closer.
-            NullConst | Jsr(_) => self.push(Made::Null),
+            NullConst => self.push(Made::Null),
+            Jsr(entry) => self.push(Made::ReturnAddress(entry)),
             IntConst(_) => self.push(int),
             LongConst(_) => self.push(Made::Primitive(Kind::Long)),
             FloatConst(_) => self.push(Made::Primitive(Kind::Float)),
@@ -161,13 +159,14 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
             Compare(kind, _) => self.compute([Need::Kind(kind); 2], int)?,
             If(..) | Switch(_) => self.take([INT])?,
             IfIntCompare(..) => self.take([INT; 2])?,
-            IfRefCompare(..) => self.take([REFERENCE; 2])?,
-            IfNull(..) | MonitorEnter | MonitorExit => self.take([REFERENCE])?,
+            IfRefCompare(..) => self.take([Need::Identity; 2])?,
+            IfNull(..) => self.take([Need::Kind(Kind::Reference)])?,
+            MonitorEnter | MonitorExit => self.take([Need::Identity])?,
             Return(Some(kind)) => self.take([Need::Returnable(kind)])?,
             GetStatic(field) => self.push(Made::Described(pool.descriptor(field))),
             PutStatic(field) => self.take([Need::Described(pool.descriptor(field))])?,
             GetField(field) => self.compute([Need::ReadableOwner(field)], Made::Described(pool.descriptor(field)))?,
-            PutField(field) => self.take([Need::WritableOwner(field), Need::Described(pool.descriptor(field))])?,
+            PutField(field) => self.take([Need::WritableOwner(field), Need::FieldValue(field)])?,
             Invoke(kind, method) => self.invoke(kind, method)?,
             New(_) => self.push(Made::Uninitialized),
             NewArray(element) => self.compute([INT], Made::ArrayOfPrimitive(element))?,
@@ -272,7 +271,7 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
         }
         if kind.has_receiver() {
             let receiver = self.pop_any()?;
-            self.domain.receive(self.frame, receiver, kind, method)?;
+            self.domain.receive(receiver, kind, method)?;
         }
         match parameters.result() {
             b"V" => {}

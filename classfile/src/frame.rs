@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use crate::effects::{self, Domain, Made, Misfit};
-use crate::{ClassFile, Code, ConstantPool, Instruction, Kind, Member, MethodDescriptor};
+use crate::stack_map::{Item, Items, StackMapError};
+use crate::{ClassFile, Code, ConstantPool, Cursor, Instruction, Kind, Member, MethodDescriptor};
 
 /// A method's code with what it takes to analyse it.
 #[derive(Clone, Copy, Debug)]
@@ -12,13 +13,16 @@ pub struct MethodBody<'a> {
     pub code: Code<'a>,
     pub descriptor: &'a [u8],
     pub is_static: bool,
+    /// False if nothing vouches for its StackMapTable, which a tool may have left stale.
+    pub has_sound_frames: bool,
 }
 
 impl ClassFile<'_> {
     /// The body of one of this class's methods, unless it is abstract or native.
     pub fn body(&self, method: &Member) -> Option<MethodBody<'_>> {
         let (pool, code) = (self.pool(), self.member_attributes(method).code()?);
-        Some(MethodBody { pool, code, descriptor: pool.utf8(method.descriptor), is_static: method.access.is_static() })
+        let (descriptor, is_static) = (pool.utf8(method.descriptor), method.access.is_static());
+        Some(MethodBody { pool, code, descriptor, is_static, has_sound_frames: true })
     }
 }
 
@@ -32,6 +36,7 @@ pub struct Frame<V> {
 }
 
 pub type KindFrame = Frame<Kind>;
+pub type KindCursor = Cursor<Kind>;
 
 impl<V: Copy> Frame<V> {
     /// The frame in which a method begins, with `this` as the receiver unless it is static.
@@ -50,15 +55,6 @@ impl<V: Copy> Frame<V> {
         locals.resize(body.code.max_locals.into(), D::TOP);
         Self { locals, stack: Vec::with_capacity(body.code.max_stack.into()) }
     }
-
-    /// Becomes a copy of the given locals and stack, without allocating.
-    #[inline]
-    pub(crate) fn assign(&mut self, locals: &[V], stack: &[V]) {
-        self.locals.clear();
-        self.locals.extend_from_slice(locals);
-        self.stack.clear();
-        self.stack.extend_from_slice(stack);
-    }
 }
 
 impl KindFrame {
@@ -73,7 +69,21 @@ impl KindFrame {
     }
 }
 
+impl KindCursor {
+    /// As [`KindFrame::step`].
+    pub fn step(&mut self, instruction: &Instruction, pool: ConstantPool) {
+        self.frame.step(instruction, pool);
+        self.note(instruction);
+    }
+}
+
 pub(crate) struct Kinds;
+
+impl Items<'_> for Kinds {
+    fn value_of(&mut self, item: Item, _slot: Option<u16>) -> Result<Kind, StackMapError> {
+        Ok(if let Item::Plain(kind) = item { kind } else { Kind::Reference })
+    }
+}
 
 impl<'a> Domain<'a> for Kinds {
     type Value = Kind;

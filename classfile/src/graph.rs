@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::coverage::Coverage;
 use crate::{BitSet, Code, decode};
 
 /// A run of instructions that is entered only at its start, and that the same handlers cover throughout.
@@ -67,8 +68,9 @@ impl Graph {
     }
 
     fn connect(&mut self, code: Code) {
-        let handlers: Vec<_> = code.handlers().map(|handler| (handler, self.block_at(handler.handler))).collect();
-        for &(_, target) in &handlers {
+        let coverage = Coverage::of(code);
+        for row in code.handlers() {
+            let target = self.block_at(row.handler);
             self.blocks[target].is_handler = true;
             self.blocks[target].is_target = true;
         }
@@ -87,8 +89,9 @@ impl Graph {
                 self.edges.push(target as u32);
             }
             let first_handler = self.drop_repeats(first_successor, &mut listed);
-            let covering = handlers.iter().filter(|(handler, _)| handler.covers(block.start));
-            self.edges.extend(covering.map(|&(_, target)| target as u32));
+            for row in coverage.at(block.start) {
+                self.edges.push(self.block_at(row.handler) as u32);
+            }
             let end = self.drop_repeats(first_handler, &mut listed);
             self.blocks[index].edges = [first_successor as u32, first_handler as u32, end as u32];
         }
@@ -125,6 +128,29 @@ impl Graph {
             }
         }
         self.order.reverse();
+    }
+}
+
+/// The blocks that an analysis has yet to visit, taken in sweeps through the code.
+pub(crate) struct Worklist {
+    pending: BitSet,
+    next: usize,
+}
+
+impl Worklist {
+    pub fn new(blocks: usize) -> Self {
+        Self { pending: BitSet::new(blocks), next: 0 }
+    }
+
+    pub fn add(&mut self, block: usize) {
+        self.pending.insert(block);
+    }
+
+    pub fn take(&mut self) -> Option<usize> {
+        let block = self.pending.first_from(self.next).or_else(|| self.pending.first_from(0))?;
+        self.pending.remove(block);
+        self.next = block + 1;
+        Some(block)
     }
 }
 

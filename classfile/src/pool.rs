@@ -21,6 +21,14 @@ pub(crate) mod tag {
     pub const INVOKE_DYNAMIC: u8 = 18;
     pub const MODULE: u8 = 19;
     pub const PACKAGE: u8 = 20;
+
+    /// The bytes that an entry takes, given the two after its tag. A table, because a jump here is unpredictable.
+    #[inline]
+    pub fn entry_size(tag: u8, first: u16) -> Option<usize> {
+        const SIZES: [u8; PACKAGE as usize + 1] = [0, 3, 0, 5, 5, 9, 9, 3, 3, 5, 5, 5, 5, 0, 0, 4, 3, 5, 5, 3, 3];
+        let fixed = usize::from(*SIZES.get(usize::from(tag))?);
+        (fixed != 0).then_some(fixed + usize::from(tag == UTF8) * usize::from(first))
+    }
 }
 
 /// One pool entry. Every `u16` is a pool index, except `bootstrap`, which indexes the BootstrapMethods attribute.
@@ -146,6 +154,16 @@ impl<'a> ConstantPool<'a> {
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         self.bytes
+    }
+
+    pub(crate) fn offsets(self) -> &'a [u32] {
+        self.offsets
+    }
+
+    /// The offset after the last entry.
+    pub(crate) fn end(self) -> usize {
+        let last = *self.offsets.iter().rfind(|&&offset| offset != 0).expect("a class names itself") as usize;
+        last + tag::entry_size(self.bytes[last], u16_at(self.bytes, last + 1)).expect("the pool was indexed")
     }
 
     /// The major version of the class file.

@@ -1,13 +1,14 @@
 //! Expands a StackMapTable (JVMS 4.7.4) into frames over any domain, in space linear in the table's size.
 
-use std::ops::Range;
+use smallvec::SmallVec;
 
 use crate::effects::Domain;
 use crate::reader::Reader;
-use crate::{Frame, Kind, MethodBody, MethodDescriptor};
+use crate::saved_frames::{Cursor, Saved, SavedFrames};
+use crate::{Kind, MethodBody, MethodDescriptor};
 
 /// A `verification_type_info`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Item {
     /// `Top` or a primitive.
     Plain(Kind),
@@ -21,173 +22,175 @@ pub(crate) enum Item {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum StackMapError {
-    /// The table cannot be read, or does not fit the method's limits.
+    /// The table cannot be read.
     Malformed(&'static str),
-    /// The table can be read, but a frame is for no instruction.
+    /// The table does not fit the method: its limits, its locals, or its `new` instructions.
+    Unsuitable(&'static str),
+    /// A frame is for no instruction.
     BadOffset,
 }
 
 const TRUNCATED: StackMapError = StackMapError::Malformed("access beyond the end of attribute");
+const TOO_LARGE: StackMapError = StackMapError::Unsuitable("bad type array size");
 
-/// A declared local. Frames share the locals that they inherit, so each local links to the one before it.
-#[derive(Clone, Copy)]
-struct Local<V> {
-    value: V,
-    slot: u32,
-    /// The slot after this value.
-    end: u32,
-    previous: u32,
-}
-
-/// The index of the `Local` that ends every chain.
-const NO_LOCALS: u32 = 0;
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct MapFrame {
     pub bci: u32,
-    last_local: u32,
-    stack: Range<usize>,
+    pub saved: Saved,
+    pub stack_slots: u16,
+    /// The specification's `flagThisUninit`.
+    pub is_this_uninitialized: bool,
 }
 
-pub(crate) struct StackMap<V> {
-    /// In ascending order of bci.
-    pub frames: Vec<MapFrame>,
-    locals: Vec<Local<V>>,
-    stacks: Vec<V>,
-    top: V,
+/// What the items of a table mean.
+pub(crate) trait Items<'a>: Domain<'a, Value: PartialEq> {
+    /// `slot` is `None` for an operand.
+    fn value_of(&mut self, item: Item, slot: Option<u16>) -> Result<Self::Value, StackMapError>;
+
+    fn is_instruction(&self, _bci: u32) -> bool {
+        true
+    }
+
+    fn is_uninitialized_this(_value: Self::Value) -> bool {
+        false
+    }
 }
 
-impl<V: Copy> StackMap<V> {
-    /// Reads `table`, the attribute's body. `entry` is the method's first frame.
-    pub fn read<'a, D: Domain<'a, Value = V>>(
+/// In ascending order of bci.
+pub(crate) struct StackMap(pub Vec<MapFrame>);
+
+impl StackMap {
+    /// Reads `table`, the attribute's body. `cursor` holds the method's first frame, before and after.
+    pub fn read<'a, D: Items<'a>>(
+        domain: &mut D,
         table: &[u8],
         body: &MethodBody,
-        entry: &Frame<V>,
-        mut value_of: impl FnMut(Item) -> Result<V, StackMapError>,
+        frames: &mut SavedFrames<D::Value>,
+        cursor: &mut Cursor<D::Value>,
     ) -> Result<Self, StackMapError> {
         let mut reader = Reader::new(table);
         let count = reader.u16().ok_or(TRUNCATED)?;
-        let frames = Vec::with_capacity(table.len().min(count.into()));
-        let mut map = Self { frames, locals: Vec::new(), stacks: Vec::new(), top: D::TOP };
-        if count > 0 {
-            map.locals.reserve(entry.locals.len() + 8);
-            map.locals.push(Local { value: D::TOP, slot: 0, end: 0, previous: NO_LOCALS });
-            let mut last_local = NO_LOCALS;
-            let arguments = usize::from(!body.is_static) + MethodDescriptor::new(body.descriptor).parameters().count();
-            for _ in 0..arguments {
-                let value = entry.locals.get(map.slots(last_local)).copied().unwrap_or(D::TOP);
-                last_local = map.declare(last_local, value, D::kind(value));
+        let mut map = Vec::<MapFrame>::with_capacity(table.len().min(count.into()));
+        let entry = frames.save(cursor);
+        let mut parser = Parser::new(domain, reader, body, cursor);
+        for _ in 0..count {
+            let (delta, stack_slots) = parser.read_frame()?;
+            let bci = map.last().map_or(0, |frame| frame.bci + 1) + u32::from(delta);
+            if !parser.domain.is_instruction(bci) {
+                return Err(StackMapError::BadOffset);
             }
-            let mut next_value = |reader: &mut Reader| {
-                let value = value_of(read_item(reader)?)?;
-                Ok((value, D::kind(value)))
-            };
-            for _ in 0..count {
-                last_local = map.read_frame(&mut reader, body, last_local, &mut next_value)?;
-            }
+            let (saved, is_this_uninitialized) = (frames.save(parser.cursor), parser.is_this_uninitialized);
+            map.push(MapFrame { bci, saved, stack_slots, is_this_uninitialized });
         }
-        if reader.rest().is_empty() { Ok(map) } else { Err(StackMapError::Malformed("wrong attribute size")) }
-    }
-
-    /// Adds a frame, given the last local of the one before. Returns its own last local.
-    fn read_frame(
-        &mut self,
-        reader: &mut Reader,
-        body: &MethodBody,
-        mut last_local: u32,
-        next_value: &mut impl FnMut(&mut Reader) -> Result<(V, Kind), StackMapError>,
-    ) -> Result<u32, StackMapError> {
-        const SAME: u8 = 251;
-        const FULL: u8 = 255;
-        let form = reader.u8().ok_or(TRUNCATED)?;
-        let delta = match form {
-            0..128 => u16::from(form % 64),
-            128..247 => return Err(StackMapError::Malformed("reserved frame type")),
-            _ => reader.u16().ok_or(TRUNCATED)?,
-        };
-        let new_locals = if form == FULL {
-            last_local = NO_LOCALS;
-            reader.u16().ok_or(TRUNCATED)?
-        } else {
-            form.saturating_sub(SAME).into()
-        };
-        if (248..SAME).contains(&form) {
-            for _ in form..SAME {
-                if last_local == NO_LOCALS {
-                    return Err(StackMapError::Malformed("bad chop"));
-                }
-                last_local = self.locals[last_local as usize].previous;
-            }
+        if !parser.reader.rest().is_empty() {
+            return Err(StackMapError::Malformed("wrong attribute size"));
         }
-        for _ in 0..new_locals {
-            let (value, kind) = next_value(reader)?;
-            last_local = self.declare(last_local, value, kind);
-        }
-        let operands = match form {
-            64..128 | 247 => 1,
-            FULL => reader.u16().ok_or(TRUNCATED)?,
-            _ => 0,
-        };
-        let (first_operand, mut stack_slots) = (self.stacks.len(), 0);
-        for _ in 0..operands {
-            let (value, kind) = next_value(reader)?;
-            self.stacks.push(value);
-            stack_slots += kind.slots();
-        }
-        if self.slots(last_local) > body.code.max_locals.into() || stack_slots > body.code.max_stack.into() {
-            return Err(StackMapError::Malformed("bad type array size"));
-        }
-        let bci = self.frames.last().map_or(0, |frame| frame.bci + 1) + u32::from(delta);
-        if bci as usize >= body.code.bytecode.len() {
-            return Err(StackMapError::BadOffset);
-        }
-        self.frames.push(MapFrame { bci, last_local, stack: first_operand..self.stacks.len() });
-        Ok(last_local)
+        drop(parser);
+        frames.load(entry, cursor);
+        Ok(Self(map))
     }
 
-    fn slots(&self, last_local: u32) -> usize {
-        self.locals[last_local as usize].end as usize
-    }
-
-    fn declare(&mut self, previous: u32, value: V, kind: Kind) -> u32 {
-        let slot = self.locals[previous as usize].end;
-        self.locals.push(Local { value, slot, end: slot + kind.slots() as u32, previous });
-        self.locals.len() as u32 - 1
-    }
-
-    pub fn frame_at(&self, bci: u32) -> Option<&MapFrame> {
-        self.frames.binary_search_by_key(&bci, |frame| frame.bci).ok().map(|index| &self.frames[index])
-    }
-
-    /// Each declared `(slot, value)`, from the last. All other slots are `Top`.
-    pub fn locals(&self, frame: &MapFrame) -> impl Iterator<Item = (usize, V)> {
-        let mut next = frame.last_local;
-        std::iter::from_fn(move || {
-            let local = self.locals[next as usize];
-            (std::mem::replace(&mut next, local.previous) != NO_LOCALS).then_some((local.slot as usize, local.value))
-        })
-    }
-
-    pub fn stack(&self, frame: &MapFrame) -> &[V] {
-        &self.stacks[frame.stack.clone()]
-    }
-
-    /// Overwrites `out`, a frame of the same method.
-    pub fn expand(&self, frame: &MapFrame, out: &mut Frame<V>) {
-        out.locals.fill(self.top);
-        self.locals(frame).for_each(|(slot, value)| out.locals[slot] = value);
-        out.stack.clear();
-        out.stack.extend_from_slice(self.stack(frame));
+    #[inline]
+    pub fn frame_at(&self, bci: u32) -> Option<MapFrame> {
+        self.0.binary_search_by_key(&bci, |frame| frame.bci).ok().map(|index| self.0[index])
     }
 }
 
-fn read_item(reader: &mut Reader) -> Result<Item, StackMapError> {
-    Ok(match reader.u8().ok_or(TRUNCATED)? {
-        tag @ 0..=4 => Item::Plain([Kind::Top, Kind::Int, Kind::Float, Kind::Double, Kind::Long][usize::from(tag)]),
-        5 => Item::Null,
-        6 => Item::UninitializedThis,
-        7 => Item::Object(reader.u16().ok_or(TRUNCATED)?),
-        8 => Item::Uninitialized(reader.u16().ok_or(TRUNCATED)?),
-        _ => return Err(StackMapError::Malformed("bad verification type")),
-    })
+struct Parser<'p, 'a, D: Items<'a>> {
+    domain: &'p mut D,
+    reader: Reader<'p>,
+    cursor: &'p mut Cursor<D::Value>,
+    max_stack: u16,
+    /// Where each declared local begins, and whether `this` is uninitialised in it or one before it.
+    locals: SmallVec<[(u16, bool); 32]>,
+    next_slot: usize,
+    is_this_uninitialized: bool,
+}
+
+impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
+    fn new(domain: &'p mut D, reader: Reader<'p>, body: &MethodBody, cursor: &'p mut Cursor<D::Value>) -> Self {
+        let (locals, max_stack) = (SmallVec::new(), body.code.max_stack);
+        let mut parser = Self { domain, reader, cursor, max_stack, locals, next_slot: 0, is_this_uninitialized: false };
+        for _ in 0..usize::from(!body.is_static) + MethodDescriptor::new(body.descriptor).parameters().count() {
+            parser.declare(parser.cursor.locals[parser.next_slot]);
+        }
+        parser
+    }
+
+    fn locals_have_this(&self) -> bool {
+        self.locals.last().is_some_and(|&(_, has_this)| has_this)
+    }
+
+    fn declare(&mut self, value: D::Value) {
+        self.is_this_uninitialized |= D::is_uninitialized_this(value);
+        self.locals.push((self.next_slot as u16, self.locals_have_this() || D::is_uninitialized_this(value)));
+        self.next_slot += D::kind(value).slots();
+    }
+
+    fn chop(&mut self, count: usize) -> Result<(), StackMapError> {
+        for _ in 0..count {
+            self.next_slot = self.locals.pop().ok_or(StackMapError::Unsuitable("bad chop"))?.0.into();
+            self.cursor.set_local(self.next_slot, D::TOP);
+        }
+        self.is_this_uninitialized = self.locals_have_this();
+        Ok(())
+    }
+
+    fn u16(&mut self) -> Result<u16, StackMapError> {
+        self.reader.u16().ok_or(TRUNCATED)
+    }
+
+    /// Leaves the next frame in the cursor. Returns its offset delta and the slots that its stack takes.
+    fn read_frame(&mut self) -> Result<(u16, u16), StackMapError> {
+        const SAME: u8 = 251;
+        const FULL: u8 = 255;
+        let form = self.reader.u8().ok_or(TRUNCATED)?;
+        let delta = match form {
+            0..128 => u16::from(form % 64),
+            128..247 => return Err(StackMapError::Malformed("reserved frame type")),
+            _ => self.u16()?,
+        };
+        let new_locals = match form {
+            248..SAME => self.chop((SAME - form).into()).map(|()| 0)?,
+            FULL => self.chop(self.locals.len()).and_then(|()| self.u16())?,
+            _ => form.saturating_sub(SAME).into(),
+        };
+        for _ in 0..new_locals {
+            let value = self.read_value(Some(self.next_slot as u16))?;
+            if self.next_slot + D::kind(value).slots() > self.cursor.locals.len() {
+                return Err(TOO_LARGE);
+            }
+            self.cursor.set_local(self.next_slot, value);
+            self.declare(value);
+        }
+        let operands = match form {
+            64..128 | 247 => 1,
+            FULL => self.u16()?,
+            _ => 0,
+        };
+        self.cursor.clear_stack();
+        let mut stack_slots = 0;
+        for _ in 0..operands {
+            let value = self.read_value(None)?;
+            stack_slots += D::kind(value).slots();
+            if stack_slots > self.max_stack.into() {
+                return Err(TOO_LARGE);
+            }
+            self.is_this_uninitialized |= D::is_uninitialized_this(value);
+            self.cursor.push(value);
+        }
+        Ok((delta, stack_slots as u16))
+    }
+
+    fn read_value(&mut self, slot: Option<u16>) -> Result<D::Value, StackMapError> {
+        let item = match self.reader.u8().ok_or(TRUNCATED)? {
+            tag @ 0..=4 => Item::Plain([Kind::Top, Kind::Int, Kind::Float, Kind::Double, Kind::Long][usize::from(tag)]),
+            5 => Item::Null,
+            6 => Item::UninitializedThis,
+            7 => Item::Object(self.u16()?),
+            8 => Item::Uninitialized(self.u16()?),
+            _ => return Err(StackMapError::Malformed("bad verification type")),
+        };
+        self.domain.value_of(item, slot)
+    }
 }

@@ -49,7 +49,7 @@ known_attributes! {
     LocalVariableTypeTable CODE true
     StackMapTable CODE false
     Signature DECLARATION false
-    Exceptions METHOD true
+    Exceptions METHOD false
     MethodParameters METHOD false
     ConstantValue STATIC_FIELD false
     Synthetic CLASS_OR_MEMBER true

@@ -63,12 +63,7 @@ impl<'a> Checker<'a> {
         }
         let is_interface = self.class.access.is_interface();
         require!(self, !(is_constructor && is_interface), "Interface cannot have a method named <init>");
-        let suits_name = if is_initializer && self.major >= version::JAVA_7 {
-            descriptor == b"()V"
-        } else {
-            name[0] != b'<' || descriptor.ends_with(b")V")
-        };
-        require!(self, suits_name, "Method \"{}\" has illegal signature \"{}\"", text(name), text(descriptor));
+        self.check_special_signature(name, descriptor)?;
         let argument_slots = MethodDescriptor::new(descriptor).parameter_slots() + usize::from(!access.is_static());
         require!(self, argument_slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature");
 
@@ -87,6 +82,17 @@ impl<'a> Checker<'a> {
         })?;
         let has_code = found.contains(Known::Code);
         require!(self, has_code == needs_code, "Absent Code attribute in method that is not native or abstract");
+        Ok(())
+    }
+
+    /// Checks that a constructor or initialiser has the descriptor of one.
+    pub(super) fn check_special_signature(&self, name: &[u8], descriptor: &[u8]) -> Checked {
+        let suits_name = if name == b"<clinit>" && self.major >= version::JAVA_7 {
+            descriptor == b"()V"
+        } else {
+            name[0] != b'<' || descriptor.ends_with(b")V")
+        };
+        require!(self, suits_name, "Method \"{}\" has illegal signature \"{}\"", text(name), text(descriptor));
         Ok(())
     }
 

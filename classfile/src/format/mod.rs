@@ -34,19 +34,20 @@ struct Checker<'a> {
     class: &'a ClassFile<'a>,
     pool: ConstantPool<'a>,
     major: u16,
+    max_major: u16,
     /// For each Utf8 entry, a bit for each `Grammar` that it is known to fit.
     known_grammars: Vec<u8>,
     /// How many bootstrap methods the pool relies on.
     bootstraps_needed: usize,
 }
 
-pub(crate) fn check(class: &ClassFile) -> Checked {
-    let pool = class.pool();
-    let known_grammars = vec![0; pool.len()];
-    let mut checker = Checker { class, pool, major: class.major, known_grammars, bootstraps_needed: 0 };
-    checker.check_pool()?;
-    checker.check_class_flags(class.access)?;
-    checker.check_supertypes()?;
+pub(crate) fn check_header(class: &ClassFile, max_major: u16) -> Checked {
+    Checker::past_header(class, max_major).map(drop)
+}
+
+pub(crate) fn check(class: &ClassFile, max_major: u16) -> Checked {
+    let mut checker = Checker::past_header(class, max_major)?;
+    checker.check_interfaces()?;
     checker.check_fields()?;
     checker.check_methods()?;
     checker.check_class_attributes()
@@ -66,6 +67,16 @@ fn first_repeat<T: Copy + Eq + std::hash::Hash>(mut items: impl ExactSizeIterato
 }
 
 impl<'a> Checker<'a> {
+    fn past_header(class: &'a ClassFile<'a>, max_major: u16) -> Checked<Self> {
+        let pool = class.pool();
+        let known_grammars = vec![0; pool.len()];
+        let mut checker = Self { class, pool, major: class.major, max_major, known_grammars, bootstraps_needed: 0 };
+        checker.check_pool()?;
+        checker.check_class_flags(class.access)?;
+        checker.check_superclass()?;
+        Ok(checker)
+    }
+
     /// Checks that `index`, whose purpose is `role`, is an entry with this tag.
     #[inline]
     fn entry(&self, index: u16, tag: u8, role: &str) -> Checked {
@@ -100,30 +111,39 @@ impl<'a> Checker<'a> {
     }
 
     fn check_class_flags(&self, access: Access) -> Checked {
+        if access.is_module() {
+            return Err(self.class.not_a_class());
+        }
         let is_modern = self.major >= version::JAVA_5;
         let is_illegal = if access.is_interface() {
             !access.is_abstract() || (is_modern && access.intersects(Access::SUPER | Access::ENUM))
         } else {
             is_modern && access.is_annotation()
         };
-        if is_illegal || access.contains(Access::ABSTRACT | Access::FINAL) || access.is_module() {
+        if is_illegal || access.contains(Access::ABSTRACT | Access::FINAL) {
             let name = self.class.display_name();
             return Err(FormatError::Malformed(format!("Illegal class modifiers in class {name}: 0x{:X}", access.0)));
         }
         Ok(())
     }
 
-    fn check_supertypes(&self) -> Checked {
+    fn check_superclass(&self) -> Checked {
         let class = self.class;
         let name = self.plain_class(class.this_class, "class")?;
         if class.super_class == 0 {
             require!(self, name == OBJECT, "Invalid superclass index 0");
-            require!(self, class.interfaces.is_empty(), "java.lang.Object cannot implement an interface");
         } else {
             let is_object = self.plain_class(class.super_class, "superclass")? == OBJECT;
             let is_interface = class.access.is_interface();
             require!(self, is_object || !is_interface, "Interfaces must have java.lang.Object as superclass");
         }
+        Ok(())
+    }
+
+    fn check_interfaces(&self) -> Checked {
+        let class = self.class;
+        let may_implement = class.name() != OBJECT;
+        require!(self, may_implement || class.interfaces.is_empty(), "java.lang.Object cannot implement an interface");
         for &interface in &class.interfaces {
             self.plain_class(interface, "interface")?;
         }

@@ -1,7 +1,10 @@
 //! The grammars of names and descriptors (JVMS 4.2, 4.3). Before Java 5, names were Java identifiers.
 
+use unicode_general_category::{GeneralCategory, get_general_category};
+
 use crate::class::version;
 use crate::descriptor::{MAX_DIMENSIONS, dimensions};
+use crate::mutf8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Grammar {
@@ -37,7 +40,7 @@ const SLASH: u8 = 2;
 const ANGLE: u8 = 4;
 const NOT_IN_IDENTIFIER: u8 = 8;
 
-/// What is special about each byte. Any character beyond ASCII is taken for a letter.
+/// What is special about each byte. Characters beyond ASCII are left to `has_only_letters`.
 static CATEGORIES: [u8; 256] = {
     let mut table = [0; 256];
     let mut byte = 0;
@@ -54,9 +57,26 @@ static CATEGORIES: [u8; 256] = {
     table
 };
 
+/// Whether each character that takes several bytes may stand where it does in a Java identifier.
+fn has_only_letters(text: &[u8]) -> bool {
+    use GeneralCategory::*;
+    if text.is_ascii() {
+        return true;
+    }
+    let mut characters = char::decode_utf16(mutf8::units(text)).enumerate();
+    characters.all(|(position, character)| {
+        character.is_ok_and(|character| match get_general_category(character) {
+            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => true,
+            LetterNumber | CurrencySymbol | ConnectorPunctuation => true,
+            DecimalNumber | SpacingMark | NonspacingMark | Format | Control => position > 0,
+            _ => character == '/',
+        })
+    })
+}
+
 fn is_member_name(text: &[u8], is_old: bool, forbidden: u8) -> bool {
     let found = text.iter().fold(0, |found, &byte| found | CATEGORIES[usize::from(byte)]);
-    let is_identifier = || found & NOT_IN_IDENTIFIER == 0 && !text[0].is_ascii_digit();
+    let is_identifier = || found & NOT_IN_IDENTIFIER == 0 && !text[0].is_ascii_digit() && has_only_letters(text);
     !text.is_empty() && found & forbidden == 0 && (!is_old || is_identifier())
 }
 
@@ -73,7 +93,11 @@ fn class_name_length(text: &[u8], is_old: bool) -> Option<usize> {
         (length, previous) = (length + 1, category);
     }
     let first = *text[..length].first()?;
-    let has_bad_end = if is_old { first.is_ascii_digit() } else { first == b'/' || previous == SLASH };
+    let has_bad_end = if is_old {
+        first.is_ascii_digit() || !has_only_letters(&text[..length])
+    } else {
+        first == b'/' || previous == SLASH
+    };
     (empty_segment == 0 && !has_bad_end).then_some(length)
 }
 
@@ -113,7 +137,7 @@ mod tests {
 
     #[test]
     fn old_names_are_identifiers() {
-        verdicts(ClassName, 48, &["a/B$1", "é"], &["package-info", "1a"]);
+        verdicts(ClassName, 48, &["a/B$1", "é", "a/€١"], &["package-info", "1a", "a×", "١a"]);
         verdicts(MethodName, 48, &["<init>", "a_1"], &["a-b", "1a"]);
     }
 

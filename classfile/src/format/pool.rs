@@ -83,6 +83,13 @@ impl Checker<'_> {
                 let sort = if is_field { "Field" } else { "Method" };
                 require!(self, is_legal, "{sort} \"{}\" has illegal signature \"{}\"", text(name), text(descriptor));
             }
+            // Later JDKs mind this only in a Methodref.
+            tag::NAME_AND_TYPE if self.max_major <= version::JAVA_17 => {
+                let (name, descriptor) = pool.name_and_type(index);
+                if descriptor[0] == b'(' {
+                    self.check_special_signature(name, descriptor)?;
+                }
+            }
             tag::METHOD_HANDLE => {
                 if let Constant::MethodHandle { kind, member } = pool.get(index)
                     && !kind.is_field()

@@ -1,14 +1,14 @@
 //! Removes `jsr` and `ret` by giving each call its own copy of the subroutine.
 //!
-//! A `jsr` becomes `aconst_null; goto`, and a `ret` a `goto`. The verifier checks the result rather than the original,
-//! along with each return address, so whatever it accepts is safe to run in this form.
+//! A `jsr` becomes `aconst_null; goto`, and a `ret` a `goto`.
 
+mod addresses;
 mod emit;
 mod expand;
 
 use crate::class::version;
 use crate::decode::opcode;
-use crate::{Code, ConstantPool, Instruction};
+use crate::{Code, ConstantPool, Instruction, MethodBody};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SubroutineError {
@@ -35,18 +35,18 @@ impl SubroutineError {
 }
 
 /// One activation of a subroutine, named by its chain of `jsr` sites. 0 is the method's own code.
-pub(crate) type Activation = u32;
+type Activation = u32;
 
 /// Where a piece of inlined code came from.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin {
+struct Origin {
     pub new_bci: u32,
     pub old_bci: u32,
     pub role: Role,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+enum Role {
     Copy,
     /// The `aconst_null` that stands for this activation's return address.
     Call(Activation),
@@ -57,7 +57,7 @@ pub(crate) enum Role {
     },
 }
 
-pub(crate) struct Inlined {
+struct Inlined {
     /// The body of a Code attribute.
     pub attribute: Vec<u8>,
     /// In ascending order of `new_bci`.
@@ -70,7 +70,12 @@ pub fn inline_subroutines(pool: ConstantPool, code: Code) -> Result<Option<Vec<u
     Ok(inline(pool, code)?.map(|inlined| inlined.attribute))
 }
 
-pub(crate) fn inline(pool: ConstantPool, code: Code) -> Result<Option<Inlined>, SubroutineError> {
+/// For code that is otherwise verified: fails unless its subroutines can be inlined, and with the same behaviour.
+pub(crate) fn check_inlining(body: &MethodBody) -> Result<(), SubroutineError> {
+    inline(body.pool, body.code)?.map_or(Ok(()), |inlined| addresses::check(body, &inlined))
+}
+
+fn inline(pool: ConstantPool, code: Code) -> Result<Option<Inlined>, SubroutineError> {
     if pool.major() > version::JAVA_6 || !has_subroutines(code) {
         return Ok(None);
     }

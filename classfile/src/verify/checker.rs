@@ -2,70 +2,132 @@
 
 use std::fmt::Display;
 
+use smallvec::SmallVec;
+
 use super::ClassHierarchy;
 use super::fault::{Fault, Verdict, require};
 use super::types::{Reference, Type, Types};
 use crate::effects::{self, Domain, Made, Misfit, Need};
-use crate::{BasicType, Frame, Instruction, InvokeKind, Kind, Member, MemberRef, MethodBody, MethodDescriptor};
+use crate::{
+    BasicType, BitSet, Code, Cursor, Frame, Instruction, InvokeKind, Kind, Member, MethodBody, MethodDescriptor,
+};
 
 const BAD_OPERAND: &str = "Bad type on operand stack";
 
 /// Steps through one method whose static constraints hold.
-pub(super) struct Checker<'t, 'a, H> {
+pub(super) struct Checker<'t, 'a, H: ClassHierarchy> {
     pub types: &'t mut Types<'a, H>,
     /// The current instruction.
     pub bci: u32,
     /// Whether a constructor has yet to call `super` or `this`.
     pub is_this_uninitialized: bool,
-    /// The code may be an inlined copy, which lives less long than the class.
-    code: crate::Code<'t>,
+    pub code: Code<'a>,
+    boundaries: BitSet,
+    is_constructor: bool,
     /// `None` for void.
     result: Option<Type>,
     stack_slots: isize,
     is_at_load: bool,
+    /// The object on which the current instruction calls a constructor, before and after.
+    constructed: Option<(Type, Type)>,
+    /// The locals that hold an uninitialised object anywhere in the method so far, in ascending order.
+    watched: SmallVec<[u16; 4]>,
+    /// Those of them that were last replaced.
+    replaced: SmallVec<[u16; 4]>,
 }
 
 impl<'t, 'a, H: ClassHierarchy> Checker<'t, 'a, H> {
-    /// A checker of `code`, which is `body`'s or its inlined form, and the frame in which it begins.
+    /// A checker of `body`, and the frame in which that begins.
     pub fn new(
         types: &'t mut Types<'a, H>,
         method: &Member,
         body: &MethodBody<'a>,
-        code: crate::Code<'t>,
-    ) -> (Self, Frame<Type>) {
-        let is_this_uninitialized = body.pool.utf8(method.name) == b"<init>" && types.current != Reference::OBJECT;
-        let this = if is_this_uninitialized { Type::UninitializedThis } else { Type::Object(types.current) };
+        boundaries: BitSet,
+    ) -> (Self, Cursor<Type>) {
+        let is_constructor = body.pool.utf8(method.name) == b"<init>" && types.current != Reference::OBJECT;
+        let this = if is_constructor { Type::UninitializedThis } else { Type::Object(types.current) };
         let result = MethodDescriptor::new(body.descriptor).result();
         let result = (result != b"V").then(|| types.described(result));
-        let mut checker =
-            Self { types, bci: 0, is_this_uninitialized, code, result, stack_slots: 0, is_at_load: false };
+        let mut checker = Self {
+            types,
+            bci: 0,
+            is_this_uninitialized: is_constructor,
+            code: body.code,
+            boundaries,
+            is_constructor,
+            result,
+            stack_slots: 0,
+            is_at_load: false,
+            constructed: None,
+            watched: SmallVec::new(),
+            replaced: SmallVec::new(),
+        };
+        checker.watch(0, this);
         let frame = Frame::with_arguments(&mut checker, body, this);
-        (checker, frame)
+        (checker, Cursor::new(frame))
+    }
+
+    pub fn is_instruction(&self, bci: u32) -> bool {
+        (bci as usize) < self.code.bytecode.len() && self.boundaries.contains(bci as usize)
+    }
+
+    pub fn stack_slots(&self) -> u16 {
+        self.stack_slots as u16
     }
 
     /// Continues from a frame that did not come from the instruction before.
-    pub fn resume(&mut self, frame: &Frame<Type>, is_this_uninitialized: bool) {
-        self.stack_slots = frame.stack.iter().map(|value| value.kind().slots() as isize).sum();
-        self.is_this_uninitialized = is_this_uninitialized;
+    pub fn resume(&mut self, stack_slots: u16, is_this_uninitialized: bool) {
+        (self.stack_slots, self.is_this_uninitialized) = (stack_slots as isize, is_this_uninitialized);
+    }
+
+    /// To be told of each value that a local gets.
+    #[inline]
+    pub fn watch(&mut self, slot: u16, value: Type) {
+        if matches!(value, Type::UninitializedThis | Type::Uninitialized(_))
+            && let Err(position) = self.watched.binary_search(&slot)
+        {
+            self.watched.insert(position, slot);
+        }
+    }
+
+    /// Replaces uninitialised objects throughout the frame.
+    pub fn replace(&mut self, cursor: &mut Cursor<Type>, is_replaced: impl Fn(Type) -> bool, replacement: Type) {
+        self.replaced.clear();
+        self.replaced
+            .extend(self.watched.iter().copied().filter(|&slot| is_replaced(cursor.locals[usize::from(slot)])));
+        self.replaced.iter().for_each(|&slot| cursor.set_local(slot.into(), replacement));
+        cursor.replace_operands(is_replaced, replacement);
     }
 
     #[inline]
-    pub fn step(&mut self, frame: &mut Frame<Type>, instruction: &Instruction) -> Verdict<H::Error> {
+    pub fn step(&mut self, cursor: &mut Cursor<Type>, instruction: &Instruction) -> Verdict<H::Error> {
         self.is_at_load = matches!(instruction, Instruction::Load(..) | Instruction::Increment(..));
-        effects::execute(self, frame, instruction, self.types.pool)?;
+        self.constructed = None;
+        effects::execute(self, &mut cursor.frame, instruction, self.types.pool)?;
+        cursor.note(instruction);
         require!(self.stack_slots <= self.code.max_stack as isize, "Operand stack overflow");
-        if let Instruction::Return(None) = instruction {
-            require!(self.result.is_none(), "Method expects a return value");
-            require!(!self.is_this_uninitialized, "Constructor must call super() or this() before return");
+        match (instruction, self.constructed) {
+            (&Instruction::Store(Kind::Reference, slot), _) => self.watch(slot, cursor.locals[usize::from(slot)]),
+            (Instruction::Return(None), _) => {
+                require!(self.result.is_none(), "Method expects a return value");
+                let is_too_early = self.is_constructor && self.is_this_uninitialized;
+                require!(!is_too_early, "Constructor must call super() or this() before return");
+            }
+            (_, Some((before, after))) => self.replace(cursor, |value| value == before, after),
+            _ => {}
         }
         Ok(())
     }
 
-    /// Whether `instruction` calls a constructor, and so changes the types of locals even if it throws.
+    /// Whether the last step called a constructor, which changes the types of locals even if it throws.
     #[inline]
-    pub fn constructs(&self, instruction: &Instruction) -> bool {
-        matches!(*instruction, Instruction::Invoke(InvokeKind::Special, method)
-            if self.types.pool.member(method).name == b"<init>")
+    pub fn has_constructed(&self) -> bool {
+        self.constructed.is_some()
+    }
+
+    /// The locals that the last step initialised.
+    pub fn constructed_locals(&self) -> &[u16] {
+        if self.has_constructed() { &self.replaced } else { &[] }
     }
 
     #[cold]
@@ -87,21 +149,21 @@ impl<'t, 'a, H: ClassHierarchy> Checker<'t, 'a, H> {
         if fits { Ok(()) } else { Err(self.mismatch(cause, value, wanted())) }
     }
 
-    fn check_owner(&mut self, object: Type, member: MemberRef) -> Verdict<H::Error> {
-        let owner = Type::Object(self.types.class_at(member.class));
+    fn check_owner(&mut self, object: Type, member: u16) -> Verdict<H::Error> {
+        let owner = Type::Object(self.types.owner_of(member));
         self.assign(object, owner, BAD_OPERAND)?;
         self.check_protected(object, member)
     }
 
-    fn check_protected(&mut self, object: Type, member: MemberRef) -> Verdict<H::Error> {
+    fn check_protected(&mut self, object: Type, member: u16) -> Verdict<H::Error> {
         if self.types.passes_protected_check(member, object)? {
             return Ok(());
         }
         Err(self.mismatch("Bad access to protected data", object, self.types.display(Type::Object(self.types.current))))
     }
 
-    fn construct(&mut self, frame: &mut Frame<Type>, object: Type, constructor: MemberRef) -> Verdict<H::Error> {
-        let owner = self.types.class_at(constructor.class);
+    fn construct(&mut self, object: Type, constructor: u16) -> Verdict<H::Error> {
+        let owner = self.types.owner_of(constructor);
         let constructed = match object {
             Type::UninitializedThis => {
                 let is_own = owner == self.types.current || Some(owner) == self.types.direct_superclass();
@@ -119,24 +181,8 @@ impl<'t, 'a, H: ClassHierarchy> Checker<'t, 'a, H> {
             }
             _ => return Err(self.mismatch("Bad operand type when invoking <init>", object, "an uninitialized object")),
         };
-        for copies in [&mut frame.locals, &mut frame.stack] {
-            copies.iter_mut().filter(|value| **value == object).for_each(|value| *value = Type::Object(constructed));
-        }
+        self.constructed = Some((object, Type::Object(constructed)));
         Ok(())
-    }
-
-    fn check_special_call(&mut self, receiver: Type, method: MemberRef) -> Verdict<H::Error> {
-        let types = &mut *self.types;
-        let (owner, current) = (types.class_at(method.class), types.current);
-        let is_direct = owner == current
-            || Some(owner) == types.direct_superclass()
-            || types.class.interfaces.iter().any(|&interface| types.class_at(interface) == owner);
-        if !is_direct {
-            let bad = "Bad invokespecial instruction";
-            require!(types.is_subtype(current, owner)?, "{bad}: current class isn't assignable to reference class.");
-            require!(!method.is_interface, "{bad}: interface method reference is in an indirect superinterface.");
-        }
-        self.assign(receiver, Type::Object(current), BAD_OPERAND)
     }
 }
 
@@ -172,6 +218,7 @@ impl<'a, H: ClassHierarchy> Domain<'a> for Checker<'_, 'a, H> {
             }
             Made::ArrayOfPrimitive(element) => Type::Object(Reference::array_of_primitive(element)),
             Made::ElementOf(Type::Object(array)) => array.component().map_or(Type::TOP, Type::Object),
+            Made::ReturnAddress(entry) => Type::ReturnAddress(entry),
             Made::Null | Made::ElementOf(_) => Type::Null,
         }
     }
@@ -193,10 +240,11 @@ impl<'a, H: ClassHierarchy> Domain<'a> for Checker<'_, 'a, H> {
         };
         match need {
             Need::Kind(kind) | Need::Storable(kind) => {
-                let is_stray_address = matches!((value, need), (Type::ReturnAddress(_), Need::Kind(_)));
-                self.expect(value.kind() == kind && !is_stray_address, value, || self.types.display(Type::Plain(kind)))
+                let is_opaque = matches!((value, need), (Type::ReturnAddress(_), Need::Kind(_)) | (Type::Spoiled, _));
+                self.expect(value.kind() == kind && !is_opaque, value, || self.types.display(Type::Plain(kind)))
             }
-            Need::Object => self.assign(value, Type::Object(Reference::OBJECT), BAD_OPERAND),
+            Need::Identity if !self.types.is_inferring => self.check(value, Need::Kind(Kind::Reference)),
+            Need::Object | Need::Identity => self.assign(value, Type::Object(Reference::OBJECT), BAD_OPERAND),
             Need::Described(descriptor) => {
                 let wanted = self.types.described(descriptor);
                 self.assign(value, wanted, BAD_OPERAND)
@@ -212,22 +260,28 @@ impl<'a, H: ClassHierarchy> Domain<'a> for Checker<'_, 'a, H> {
                 self.assign(value, result, "Bad return type")
             }
             Need::ReadableOwner(field) | Need::WritableOwner(field) => {
-                let field = self.types.pool.member(field);
                 // A constructor may set its own class's fields before it calls `super`.
                 let is_early_store = matches!((value, need), (Type::UninitializedThis, Need::WritableOwner(_)));
                 if is_early_store && self.types.declares_field(field) { Ok(()) } else { self.check_owner(value, field) }
             }
+            Need::FieldValue(field) => {
+                // HotSpot's inference extends that leniency to the value.
+                let is_early_store = value == Type::UninitializedThis && self.types.is_inferring;
+                let is_own = is_early_store && self.types.declares_field(field);
+                let value = if is_own { Type::Object(self.types.current) } else { value };
+                let wanted = self.types.described(self.types.pool.descriptor(field));
+                self.assign(value, wanted, BAD_OPERAND)
+            }
         }
     }
 
-    fn receive(&mut self, frame: &mut Frame<Type>, receiver: Type, kind: InvokeKind, method: u16) -> Verdict<H::Error> {
-        let method = self.types.pool.member(method);
+    fn receive(&mut self, receiver: Type, kind: InvokeKind, method: u16) -> Verdict<H::Error> {
         match kind {
-            InvokeKind::Special if method.name == b"<init>" => self.construct(frame, receiver, method),
-            InvokeKind::Special => self.check_special_call(receiver, method),
+            InvokeKind::Special if self.types.pool.member(method).name == b"<init>" => self.construct(receiver, method),
+            InvokeKind::Special => self.assign(receiver, Type::Object(self.types.current), BAD_OPERAND),
             InvokeKind::Virtual => self.check_owner(receiver, method),
             _ => {
-                let interface = Type::Object(self.types.class_at(method.class));
+                let interface = Type::Object(self.types.owner_of(method));
                 self.assign(receiver, interface, BAD_OPERAND)
             }
         }

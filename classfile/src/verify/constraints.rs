@@ -4,39 +4,75 @@ use super::ClassHierarchy;
 use super::fault::{Fault, Verdict, require};
 use super::types::{Reference, Types};
 use crate::class::version;
-use crate::decode::{opcode, switch_operands};
+use crate::decode::{opcode, straight_size, switch_operands};
 use crate::descriptor::{MAX_DIMENSIONS, dimensions};
 use crate::pool::tag;
-use crate::{BitSet, Code, ConstantPool, Instruction, InvokeKind, Kind, MethodDescriptor, Switch};
+use crate::{BitSet, Code, ConstantPool, Instruction, InvokeKind, Kind, MemberRef, MethodDescriptor, Switch};
 
-/// Checks each instruction, branch and handler. Returns where instructions begin, with the end of the code.
-pub(super) fn check<H: ClassHierarchy>(types: &mut Types<H>, code: Code) -> Verdict<H::Error, BitSet> {
-    let length = code.bytecode.len() as u32;
-    let mut boundaries = BitSet::new(length as usize + 1);
-    let mut branches = smallvec::SmallVec::<[(u32, u32); 32]>::new();
+/// Where instructions begin, and the end of the code.
+pub(super) fn boundaries<E>(code: Code) -> Verdict<E, BitSet> {
+    let length = code.bytecode.len();
+    let mut boundaries = BitSet::new(length + 1);
     let mut bci = 0;
-    while bci < length {
-        let (instruction, next) = code.try_decode(bci).ok_or_else(|| Fault::rejected("Bad instruction").at(bci))?;
-        check_instruction(types.pool, code, &instruction, bci).map_err(|fault| fault.at(bci))?;
-        instruction.targets().for_each(|target| branches.push((bci, target)));
-        boundaries.insert(bci as usize);
-        bci = next;
+    while let Some(&op) = code.bytecode.get(bci) {
+        boundaries.insert(bci);
+        let next = match straight_size(op).or_else(|| reserved_size(op)) {
+            Some(size) => Some(bci + size).filter(|&next| next <= length),
+            None => code.try_decode(bci as u32).map(|(_, next)| next as usize),
+        };
+        bci = next.ok_or_else(|| Fault::rejected("Bad instruction").at(bci as u32))?;
     }
-    if let Some(&(bci, _)) = branches.iter().find(|&&(_, target)| !boundaries.contains(target as usize)) {
-        return Err(Fault::rejected("Illegal target of jump or branch").at(bci));
+    boundaries.insert(length);
+    Ok(boundaries)
+}
+
+/// HotSpot steps over its internal opcodes at first, so that a table which they put out of line is the fault it reports.
+fn reserved_size(op: u8) -> Option<usize> {
+    match op {
+        202 | 220 | 232 | 236 | 238 => Some(1),
+        224 | 230 | 237 => Some(2),
+        203..=219 | 226 | 227 | 231 | 233..=235 => Some(3),
+        221..=223 | 225 => Some(4),
+        _ => None,
     }
-    boundaries.insert(length as usize);
+}
+
+/// Checks each instruction and its branches.
+pub(super) fn check_instructions<H: ClassHierarchy>(
+    types: &mut Types<H>,
+    code: Code,
+    boundaries: &BitSet,
+) -> Verdict<H::Error> {
+    let length = code.bytecode.len();
+    let mut check = |bci| {
+        let (instruction, _) = code.try_decode(bci).ok_or_else(|| Fault::rejected("Bad instruction"))?;
+        let is_instruction = |target| (target as usize) < length && boundaries.contains(target as usize);
+        require!(instruction.targets().all(is_instruction), "Illegal target of jump or branch");
+        check_instruction(types, code, &instruction, bci)
+    };
+    let mut starts = boundaries.iter().filter(|&bci| bci < length).map(|bci| bci as u32);
+    starts.try_for_each(|bci| check(bci).map_err(|fault| fault.at(bci)))
+}
+
+pub(super) fn check_handlers<H: ClassHierarchy>(
+    types: &mut Types<H>,
+    code: Code,
+    boundaries: &BitSet,
+) -> Verdict<H::Error> {
     for row in code.handlers() {
         if let Some(bci) = [row.start, row.end, row.handler].into_iter().find(|&bci| !boundaries.contains(bci as usize))
         {
             return Err(Fault::malformed("Illegal exception table offset").at(bci));
+        }
+        if row.handler == 0 && types.is_inferring {
+            return Err(Fault::malformed("Illegal exception table handler"));
         }
         let caught = caught_type(types, row.catch_type);
         if !types.is_subtype(caught, Reference::THROWABLE)? {
             return Err(Fault::rejected("Catch type is not a subclass of Throwable").at(row.handler));
         }
     }
-    Ok(boundaries)
+    Ok(())
 }
 
 pub(super) fn caught_type<H: ClassHierarchy>(types: &mut Types<H>, catch_type: u16) -> Reference {
@@ -44,8 +80,14 @@ pub(super) fn caught_type<H: ClassHierarchy>(types: &mut Types<H>, catch_type: u
 }
 
 #[inline]
-fn check_instruction<E>(pool: ConstantPool, code: Code, instruction: &Instruction, bci: u32) -> Verdict<E> {
+pub(super) fn check_instruction<H: ClassHierarchy>(
+    types: &mut Types<H>,
+    code: Code,
+    instruction: &Instruction,
+    bci: u32,
+) -> Verdict<H::Error> {
     use Instruction::*;
+    let pool = types.pool;
     let bytes = &code.bytecode[bci as usize..];
     let local = |slot: u16, kind: Kind| {
         require!(usize::from(slot) + kind.slots() <= code.max_locals.into(), "Illegal local variable number");
@@ -56,19 +98,25 @@ fn check_instruction<E>(pool: ConstantPool, code: Code, instruction: &Instructio
     match *instruction {
         Load(kind, slot) | Store(kind, slot) => local(slot, kind)?,
         Increment(slot, _) => local(slot, Kind::Int)?,
-        Jsr(_) | Ret(_) if pool.major() > version::JAVA_6 => return Err(Fault::rejected("Bad instruction")),
+        Jsr(_) | Ret(_) if !types.is_inferring => return Err(Fault::rejected("Bad instruction")),
         Ret(slot) => local(slot, Kind::Reference)?,
         Ldc(index) => {
             let kind = pool.loadable_kind(index);
             let is_too_new = pool.tag(index) == tag::CLASS && pool.major() < version::JAVA_5;
             check_entry(kind != Kind::Top && kind.is_wide() == (bytes[0] == opcode::LDC2_W) && !is_too_new, index)?;
         }
-        GetStatic(index) | PutStatic(index) | GetField(index) | PutField(index) => {
+        GetStatic(index) | PutStatic(index) => check_entry(pool.tag(index) == tag::FIELD, index)?,
+        GetField(index) | PutField(index) => {
             check_entry(pool.tag(index) == tag::FIELD, index)?;
-            let is_class = class_dimensions(pool.operand(index, 0))? == 0;
+            let is_class = types.is_inferring || class_dimensions(pool.operand(index, 0))? == 0;
             require!(is_class, "Expecting reference to class at constant pool index {index}");
         }
-        Invoke(kind, index) => check_call(pool, kind, index, bytes)?,
+        Invoke(kind, index) => {
+            check_call(pool, kind, index, bytes)?;
+            if kind == InvokeKind::Special {
+                check_special_call(types, pool.member(index))?;
+            }
+        }
         New(index) => {
             require!(class_dimensions(index)? == 0, "Illegal use of new on an array class");
         }
@@ -109,6 +157,22 @@ fn check_call<E>(pool: ConstantPool, kind: InvokeKind, index: u16, bytes: &[u8])
         require!(bytes[4] == 0, "Fourth operand byte of invokeinterface must be zero");
     } else if kind == InvokeKind::Dynamic {
         require!(bytes[3..5] == [0, 0], "Third and fourth operand bytes of invokedynamic must be zero");
+    }
+    Ok(())
+}
+
+fn check_special_call<H: ClassHierarchy>(types: &mut Types<H>, method: MemberRef) -> Verdict<H::Error> {
+    let (owner, current) = (types.class_at(method.class), types.current);
+    if method.name == b"<init>" || owner == current || Some(owner) == types.direct_superclass() {
+        return Ok(());
+    }
+    if types.is_inferring {
+        let superclass = types.superclass_named(types.pool.class_name(method.class))?;
+        require!(superclass.is_some(), "Illegal use of nonvirtual function call");
+    } else if !types.class.interfaces.iter().any(|&interface| types.class_at(interface) == owner) {
+        let bad = "Bad invokespecial instruction";
+        require!(types.is_subtype(current, owner)?, "{bad}: current class isn't assignable to reference class.");
+        require!(!method.is_interface, "{bad}: interface method reference is in an indirect superinterface.");
     }
     Ok(())
 }

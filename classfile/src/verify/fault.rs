@@ -13,6 +13,8 @@ pub(super) struct Fault<E> {
     /// Its message does not yet say where.
     failure: VerifyFailure<E>,
     reason: Option<String>,
+    /// Whether version 50 gets a second chance, by inference.
+    pub is_forgivable: bool,
 }
 
 /// Rejects the method with a formatted cause unless the condition holds.
@@ -29,7 +31,8 @@ pub(super) use require;
 impl<E> Fault<E> {
     #[cold]
     fn new(failure: VerifyFailure<E>) -> Box<Self> {
-        Box::new(Self { bci: 0, failure, reason: None })
+        let is_forgivable = !matches!(failure, VerifyFailure::Hierarchy(_));
+        Box::new(Self { bci: 0, failure, reason: None, is_forgivable })
     }
 
     #[cold]
@@ -49,6 +52,11 @@ impl<E> Fault<E> {
 
     pub fn because(mut self: Box<Self>, reason: impl Display) -> Box<Self> {
         self.reason = Some(reason.to_string());
+        self
+    }
+
+    pub fn for_good(mut self: Box<Self>) -> Box<Self> {
+        self.is_forgivable = false;
         self
     }
 

@@ -12,7 +12,7 @@ pub use hierarchy::ClassHierarchy;
 
 use crate::class::version;
 use crate::{ClassFile, Member, MethodBody};
-use fault::Verdict;
+use fault::{Fault, Verdict};
 use types::Types;
 
 /// Why a class was not verified.
@@ -26,31 +26,30 @@ pub enum VerifyFailure<E> {
     Hierarchy(E),
 }
 
-/// Verifies every method of a class that was parsed with format checks.
+/// Verifies every method of a class that was parsed with format checks. `max_major` is as it was then.
 ///
 /// As the specification has it, any object passes for an interface type. The VM must check the receiver of
 /// `invokeinterface`, and of an `invokespecial` inside an interface.
-pub fn verify<H: ClassHierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result<(), VerifyFailure<H::Error>> {
-    let mut types = Types::new(class, hierarchy);
+pub fn verify<H: ClassHierarchy>(
+    class: &ClassFile,
+    max_major: u16,
+    hierarchy: &mut H,
+) -> Result<(), VerifyFailure<H::Error>> {
+    let mut types = Types::new(class, max_major, hierarchy);
     if class.major >= version::JAVA_6 {
-        match verify_methods(&mut types, declared::verify) {
-            Err(VerifyFailure::Rejected(_)) if class.major == version::JAVA_6 => {}
-            verdict => return verdict,
+        match first_fault(&mut types, declared::verify) {
+            Some((_, fault)) if class.major == version::JAVA_6 && fault.is_forgivable => {}
+            found => return found.map_or(Ok(()), |(method, fault)| Err(fault.into_failure(class, method))),
         }
     }
     types.is_inferring = true;
-    verify_methods(&mut types, inferred::verify)
+    first_fault(&mut types, inferred::verify).map_or(Ok(()), |(method, fault)| Err(fault.into_failure(class, method)))
 }
 
-fn verify_methods<'a, H: ClassHierarchy>(
+fn first_fault<'a, H: ClassHierarchy>(
     types: &mut Types<'a, H>,
     verify_method: fn(&mut Types<'a, H>, &Member, MethodBody<'a>) -> Verdict<H::Error>,
-) -> Result<(), VerifyFailure<H::Error>> {
+) -> Option<(&'a Member, Box<Fault<H::Error>>)> {
     let class = types.class;
-    for method in &class.methods {
-        if let Some(body) = class.body(method) {
-            verify_method(types, method, body).map_err(|fault| fault.into_failure(class, method))?;
-        }
-    }
-    Ok(())
+    class.methods.iter().find_map(|method| Some((method, verify_method(types, method, class.body(method)?).err()?)))
 }

@@ -1,14 +1,11 @@
 //! Verification types (JVMS 4.10.1.2): their names, which is assignable to which, and how they merge.
 
-use std::borrow::Cow;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ClassHierarchy;
 use super::fault::{Fault, Verdict};
 use crate::descriptor::{class_name_of, dimensions};
-use crate::subroutines::Activation;
-use crate::{BasicType, ClassFile, ConstantPool, Kind, MemberRef, mutf8};
+use crate::{BasicType, BitSet, ClassFile, ConstantPool, Kind, mutf8};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Type {
@@ -19,7 +16,10 @@ pub(super) enum Type {
     /// Made by the `new` at this bci.
     Uninitialized(u16),
     Object(Reference),
-    ReturnAddress(Activation),
+    /// From the subroutine that begins at this bci.
+    ReturnAddress(u32),
+    /// What an uninitialised object becomes at a `jsr` or `ret`. It can only be moved about the stack.
+    Spoiled,
 }
 
 impl Type {
@@ -50,6 +50,10 @@ impl Reference {
         Self((FIRST_NAME + number as u32) << 8)
     }
 
+    fn number(self) -> usize {
+        ((self.0 >> 8) - FIRST_NAME) as usize
+    }
+
     pub fn array_of_primitive(element: BasicType) -> Self {
         Self((element as u32) << 8 | 1)
     }
@@ -77,23 +81,26 @@ impl Reference {
 }
 
 /// The types met while verifying one class, and the answers about them so far.
-pub(super) struct Types<'a, H> {
+pub(super) struct Types<'a, H: ClassHierarchy> {
     pub class: &'a ClassFile<'a>,
     pub pool: ConstantPool<'a>,
     pub current: Reference,
     pub is_inferring: bool,
+    pub max_major: u16,
     hierarchy: &'a mut H,
-    names: Vec<Cow<'a, [u8]>>,
-    by_name: FxHashMap<Cow<'a, [u8]>, Reference>,
+    /// By the number in a `Reference`: a name that the class file has, and its class once that is loaded.
+    known: Vec<(Option<&'a [u8]>, Option<H::Class>)>,
+    by_name: FxHashMap<&'a [u8], Reference>,
     by_index: Vec<Option<Reference>>,
-    interfaces: FxHashMap<Reference, bool>,
-    subclasses: FxHashSet<(Reference, Reference)>,
-    superclasses: FxHashMap<Reference, Vec<Reference>>,
+    /// The common superclasses that merging found. In our loader their names may mean other classes, or none.
+    unnamed: FxHashMap<H::Class, Reference>,
+    /// By pool index, whether a member is known not to be protected from the current class.
+    open_members: BitSet,
     own_fields: FxHashSet<(&'a [u8], &'a [u8])>,
 }
 
 impl<'a, H: ClassHierarchy> Types<'a, H> {
-    pub fn new(class: &'a ClassFile<'a>, hierarchy: &'a mut H) -> Self {
+    pub fn new(class: &'a ClassFile<'a>, max_major: u16, hierarchy: &'a mut H) -> Self {
         let pool = class.pool();
         let expected_names = 8 + pool.len() / 8;
         let mut types = Self {
@@ -101,36 +108,39 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
             pool,
             current: Reference::OBJECT,
             is_inferring: false,
+            max_major,
             hierarchy,
-            names: Vec::with_capacity(expected_names),
+            known: Vec::with_capacity(expected_names),
             by_name: FxHashMap::with_capacity_and_hasher(expected_names, Default::default()),
             by_index: vec![None; pool.len()],
-            interfaces: FxHashMap::default(),
-            subclasses: FxHashSet::default(),
-            superclasses: FxHashMap::default(),
+            unnamed: FxHashMap::default(),
+            open_members: BitSet::new(pool.len()),
             own_fields: FxHashSet::default(),
         };
-        WELL_KNOWN.into_iter().for_each(|name| _ = types.intern(name.into()));
+        WELL_KNOWN.into_iter().for_each(|name| _ = types.intern(name));
         types.current = types.class_at(class.this_class);
         types
     }
 
-    fn intern(&mut self, name: Cow<'a, [u8]>) -> Reference {
-        *self.by_name.entry(name).or_insert_with_key(|name| {
-            self.names.push(name.clone());
-            Reference::named(self.names.len() - 1)
+    fn intern(&mut self, name: &'a [u8]) -> Reference {
+        *self.by_name.entry(name).or_insert_with(|| {
+            self.known.push((Some(name), None));
+            Reference::named(self.known.len() - 1)
         })
     }
 
-    fn name(&self, class: Reference) -> Cow<'a, [u8]> {
-        self.names[((class.0 >> 8) - FIRST_NAME) as usize].clone()
+    fn name(&self, class: Reference) -> &[u8] {
+        match self.known[class.number()] {
+            (Some(name), _) => name,
+            (None, class) => self.hierarchy.name(class.expect("a class without a name is loaded")),
+        }
     }
 
     /// The type with this field descriptor, which is not that of a primitive.
     fn reference(&mut self, descriptor: &'a [u8]) -> Reference {
         let dimensions = dimensions(descriptor);
         let innermost = match BasicType::of_descriptor(&descriptor[dimensions..]) {
-            BasicType::Reference => self.intern(class_name_of(&descriptor[dimensions..]).into()),
+            BasicType::Reference => self.intern(class_name_of(&descriptor[dimensions..])),
             primitive => Reference::array_of_primitive(primitive),
         };
         innermost.with_dimensions(dimensions as u8)
@@ -149,7 +159,7 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
     pub fn class_at(&mut self, index: u16) -> Reference {
         self.by_index[usize::from(index)].unwrap_or_else(|| {
             let name = self.pool.class_name(index);
-            let class = if name[0] == b'[' { self.reference(name) } else { self.intern(name.into()) };
+            let class = if name[0] == b'[' { self.reference(name) } else { self.intern(name) };
             self.by_index[usize::from(index)] = Some(class);
             class
         })
@@ -159,7 +169,14 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
         (self.class.super_class != 0).then(|| self.class_at(self.class.super_class))
     }
 
-    pub fn declares_field(&mut self, field: MemberRef<'a>) -> bool {
+    /// The class through which a member reference names its member.
+    #[inline]
+    pub fn owner_of(&mut self, member: u16) -> Reference {
+        self.class_at(self.pool.operand(member, 0))
+    }
+
+    pub fn declares_field(&mut self, field: u16) -> bool {
+        let field = self.pool.member(field);
         if self.own_fields.is_empty() {
             let pool = self.pool;
             self.own_fields
@@ -168,22 +185,25 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
         self.class_at(field.class) == self.current && self.own_fields.contains(&(field.name, field.descriptor))
     }
 
-    fn is_interface(&mut self, class: Reference) -> Verdict<H::Error, bool> {
-        if let Some(&answer) = self.interfaces.get(&class) {
-            return Ok(answer);
+    fn load(&mut self, class: Reference) -> Verdict<H::Error, H::Class> {
+        match &mut self.known[class.number()] {
+            (_, Some(loaded)) => Ok(*loaded),
+            (name, loaded) => {
+                let name = name.expect("a class without a name is loaded");
+                Ok(*loaded.insert(self.hierarchy.load(name).map_err(Fault::hierarchy)?))
+            }
         }
-        let answer = self.hierarchy.is_interface(&self.name(class)).map_err(Fault::hierarchy)?;
-        self.interfaces.insert(class, answer);
-        Ok(answer)
     }
 
-    fn superclasses(&mut self, class: Reference) -> Verdict<H::Error, &[Reference]> {
-        if !self.superclasses.contains_key(&class) {
-            let names = self.hierarchy.superclasses(&self.name(class)).map_err(Fault::hierarchy)?;
-            let chain = names.into_iter().map(|name| self.intern(name.into())).collect();
-            self.superclasses.insert(class, chain);
-        }
-        Ok(&self.superclasses[&class])
+    /// `class` and its superclasses.
+    fn ancestry(&self, class: H::Class) -> impl Iterator<Item = H::Class> {
+        std::iter::successors(Some(class), |&class| self.hierarchy.superclass(class))
+    }
+
+    /// The superclass of the current class that has this name.
+    pub fn superclass_named(&mut self, name: &[u8]) -> Verdict<H::Error, Option<H::Class>> {
+        let current = self.load(self.current)?;
+        Ok(self.ancestry(current).skip(1).find(|&ancestor| self.hierarchy.name(ancestor) == name))
     }
 
     #[inline]
@@ -204,43 +224,49 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
         if to.is_array() {
             return from.component().zip(to.component()).map_or(Ok(false), |(from, to)| self.is_subtype(from, to));
         }
-        if self.is_interface(to)? {
-            // HotSpot's inference takes an array of primitives for any interface.
-            let passes_for_class = if self.is_inferring { from.component().is_none() } else { !from.is_array() };
-            return Ok(passes_for_class || matches!(to, Reference::CLONEABLE | Reference::SERIALIZABLE));
+        let suits_arrays = matches!(to, Reference::CLONEABLE | Reference::SERIALIZABLE);
+        // HotSpot's inference takes an array of primitives for an Object, and so for any interface.
+        if self.is_inferring && from.is_array() && (suits_arrays || from.component().is_some()) {
+            return Ok(suits_arrays);
         }
-        if from.is_array() {
+        let to = self.load(to)?;
+        if self.hierarchy.is_interface(to) {
+            return Ok(!from.is_array() || suits_arrays || self.is_inferring);
+        }
+        if from.is_array() || from == Reference::OBJECT {
             return Ok(false);
         }
-        if self.subclasses.contains(&(from, to)) {
-            return Ok(true);
-        }
-        let answer = self.hierarchy.is_subclass(&self.name(from), &self.name(to)).map_err(Fault::hierarchy)?;
-        Ok(answer && self.subclasses.insert((from, to)))
+        let from = self.load(from)?;
+        Ok(self.ancestry(from).any(|ancestor| ancestor == to))
     }
 
-    /// Whether the current class may use `member` of `object`, as far as `protected` goes (JVMS 4.10.1.8).
-    pub fn passes_protected_check(&mut self, member: MemberRef, object: Type) -> Verdict<H::Error, bool> {
-        let (owner, current) = (self.class_at(member.class), self.current);
+    /// Whether the current class may use the member at `index` of `object`, as far as `protected` goes (JVMS 4.10.1.8).
+    pub fn passes_protected_check(&mut self, index: u16, object: Type) -> Verdict<H::Error, bool> {
         let Type::Object(object) = object else { return Ok(true) };
-        if object == current || owner == current || !self.superclasses(current)?.contains(&owner) {
+        if object == self.current || self.open_members.contains(index.into()) {
             return Ok(true);
         }
-        let is_protected = self.hierarchy.is_protected_elsewhere(&self.name(owner), member.name, member.descriptor);
+        let member = self.pool.member(index);
+        let owner = self.superclass_named(self.pool.class_name(member.class))?;
+        if !owner.is_some_and(|owner| self.hierarchy.is_protected_elsewhere(owner, member.name, member.descriptor)) {
+            self.open_members.insert(index.into());
+            return Ok(true);
+        }
         // Arrays make `clone` public.
-        if !is_protected.map_err(Fault::hierarchy)?
-            || (object.is_array() && owner == Reference::OBJECT && member.name == b"clone")
-        {
+        if object.is_array() && self.class_at(member.class) == Reference::OBJECT && member.name == b"clone" {
             return Ok(true);
         }
-        Ok(object != Reference::OBJECT && self.is_subtype(object, current)?)
+        Ok((object != Reference::OBJECT || self.is_inferring) && self.is_subtype(object, self.current)?)
     }
 
-    /// The most precise type to which both are assignable.
-    #[inline]
-    pub fn merge(&mut self, known: Type, new: Type) -> Verdict<H::Error, Type> {
+    /// A type to which both are assignable. So as to load what HotSpot does, this first tries to keep `known`, until
+    /// one value of the frame has had to change.
+    pub fn merge(&mut self, known: Type, new: Type, is_changing: &mut bool) -> Verdict<H::Error, Type> {
+        if !*is_changing && self.is_assignable(new, known)? {
+            return Ok(known);
+        }
+        *is_changing = true;
         Ok(match (known, new) {
-            _ if known == new => known,
             (Type::Null, object @ Type::Object(_)) | (object @ Type::Object(_), Type::Null) => object,
             (Type::Object(known), Type::Object(new)) => Type::Object(self.common_supertype(known, new)?),
             _ => Type::TOP,
@@ -248,23 +274,35 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
     }
 
     fn common_supertype(&mut self, known: Reference, new: Reference) -> Verdict<H::Error, Reference> {
+        if known == new {
+            return Ok(known);
+        }
         if let Some((known, new)) = known.component().zip(new.component()) {
             let component = self.common_supertype(known, new)?;
             return Ok(component.with_dimensions(component.dimensions() + 1));
         }
-        if [known, new].iter().any(|&class| class.is_array() || class == Reference::OBJECT) {
+        if known.is_array() || new.is_array() {
+            let suits_arrays = |class: &Reference| matches!(*class, Reference::CLONEABLE | Reference::SERIALIZABLE);
+            return Ok([known, new].into_iter().find(suits_arrays).unwrap_or(Reference::OBJECT));
+        }
+        if [known, new].contains(&Reference::OBJECT) {
             return Ok(Reference::OBJECT);
         }
-        // An interface stands for any class, so it absorbs the other type without loading it.
-        for class in [known, new] {
-            if self.is_interface(class)? {
-                return Ok(class);
-            }
+        let one = self.load(known)?;
+        if self.hierarchy.is_interface(one) {
+            return Ok(Reference::OBJECT);
         }
-        let mut candidates = vec![known];
-        candidates.extend_from_slice(self.superclasses(known)?);
-        let mut ancestors = std::iter::once(new).chain(self.superclasses(new)?.iter().copied());
-        Ok(ancestors.find(|ancestor| candidates.contains(ancestor)).unwrap_or(Reference::OBJECT))
+        let other = self.load(new)?;
+        let common = self.ancestry(one).find(|&candidate| self.ancestry(other).any(|ancestor| ancestor == candidate));
+        Ok(match common.filter(|&common| self.hierarchy.superclass(common).is_some()) {
+            None => Reference::OBJECT,
+            Some(common) if common == one => known,
+            Some(common) if common == other => new,
+            Some(common) => *self.unnamed.entry(common).or_insert_with(|| {
+                self.known.push((None, Some(common)));
+                Reference::named(self.known.len() - 1)
+            }),
+        })
     }
 
     pub fn display(&self, value: Type) -> String {
@@ -275,9 +313,10 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
             Type::UninitializedThis => "uninitializedThis".to_owned(),
             Type::Uninitialized(bci) => format!("uninitialized {bci}"),
             Type::ReturnAddress(_) => "returnAddress".to_owned(),
+            Type::Spoiled => "uninitialized across a subroutine".to_owned(),
             Type::Object(class) => {
                 let brackets = "[".repeat(class.dimensions().into());
-                let name = || mutf8::to_string_lossy(&self.name(class)).into_owned();
+                let name = || mutf8::to_string_lossy(self.name(class)).into_owned();
                 match class.innermost_primitive() {
                     Some(primitive) => format!("'{brackets}{}'", char::from(primitive.descriptor_char())),
                     None if class.is_array() => format!("'{brackets}L{};'", name()),

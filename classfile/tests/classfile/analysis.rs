@@ -72,3 +72,14 @@ fn liveness_follows_loops_and_handlers() {
     assert_eq!(live(guarded.clone(), 0), [0]);
     assert_eq!(live(guarded.handler(0, 3, 4, 0), 0), [0, 1]);
 }
+
+#[test]
+fn a_stale_stack_map_is_ignored_in_unverified_code() {
+    let says_float = Method::new("(I)V", &[GOTO, 0, 3, RETURN]).frames(&[&[255, 0, 3, 0, 1, 2, 0, 0]]);
+    let class = Builder::new(61).method(says_float).parsed();
+    let first_local = |has_sound_frames| {
+        let body = MethodBody { has_sound_frames, ..class.body(&class.methods[0]).unwrap() };
+        Flow::of(&body).entry_frame(1).unwrap().locals[0]
+    };
+    assert_eq!([true, false].map(first_local), [Kind::Float, Kind::Int]);
+}

@@ -16,39 +16,49 @@ const CLASSES: [(&str, &str); 7] = [
 
 /// Fails with the name of a class that it lacks.
 pub struct World {
-    superclass_of_test: Vec<u8>,
+    name_of_test: Vec<u8>,
+    superclass_of_test: &'static str,
     pub questions: usize,
+}
+
+fn named(name: &[u8]) -> Option<&'static str> {
+    CLASSES.iter().map(|&(class, _)| class).chain([OBJECT]).find(|class| class.as_bytes() == name)
 }
 
 impl World {
     pub fn around(class: &ClassFile) -> Self {
-        Self { superclass_of_test: class.super_name().unwrap_or(OBJECT.as_bytes()).to_vec(), questions: 0 }
+        let superclass_of_test = class.super_name().and_then(named).unwrap_or(OBJECT);
+        Self { name_of_test: class.name().to_vec(), superclass_of_test, questions: 0 }
     }
 }
 
 impl ClassHierarchy for World {
+    type Class = &'static str;
     type Error = String;
 
-    fn is_interface(&mut self, name: &[u8]) -> Result<bool, String> {
-        self.superclasses(name).map(|_| name == INTERFACE.as_bytes())
-    }
-
-    fn is_subclass(&mut self, name: &[u8], ancestor: &[u8]) -> Result<bool, String> {
-        Ok(self.superclasses(name)?.iter().any(|class| class == ancestor))
-    }
-
-    fn superclasses(&mut self, name: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+    fn load(&mut self, name: &[u8]) -> Result<&'static str, String> {
         self.questions += 1;
-        let parent = match CLASSES.iter().find(|(class, _)| class.as_bytes() == name) {
-            Some((_, parent)) => parent.as_bytes().to_vec(),
-            None if name == OBJECT.as_bytes() => return Ok(Vec::new()),
-            None if name == b"Test" && self.superclass_of_test != name => self.superclass_of_test.clone(),
-            None => return Err(String::from_utf8_lossy(name).into_owned()),
-        };
-        Ok([vec![parent.clone()], self.superclasses(&parent)?].concat())
+        let class = if name == self.name_of_test { Some("Test") } else { named(name) };
+        class.ok_or_else(|| String::from_utf8_lossy(name).into_owned())
     }
 
-    fn is_protected_elsewhere(&mut self, _class: &[u8], name: &[u8], _descriptor: &[u8]) -> Result<bool, String> {
-        Ok(name == b"guarded" || name == b"clone")
+    fn name(&self, class: &'static str) -> &[u8] {
+        class.as_bytes()
+    }
+
+    fn is_interface(&self, class: &'static str) -> bool {
+        class == INTERFACE
+    }
+
+    fn superclass(&self, class: &'static str) -> Option<&'static str> {
+        CLASSES
+            .into_iter()
+            .chain([("Test", self.superclass_of_test)])
+            .find(|&(it, _)| it == class)
+            .map(|(_, parent)| parent)
+    }
+
+    fn is_protected_elsewhere(&self, _class: &'static str, name: &[u8], _descriptor: &[u8]) -> bool {
+        name == b"guarded" || name == b"clone"
     }
 }

@@ -62,7 +62,7 @@ fn analyse(body: MethodBody) {
 fn exercise(bytes: &[u8]) -> bool {
     let Ok(class) = ClassFile::parse(bytes, OPTIONS) else { return false };
     read_class(&class);
-    let is_verified = verify(&class, &mut World::around(&class)).is_ok();
+    let is_verified = verify(&class, OPTIONS.max_major, &mut World::around(&class)).is_ok();
     if is_verified {
         class.methods.iter().filter_map(|method| class.body(method)).for_each(analyse);
     }

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::{VerifyFailure, verify};
 
-use crate::builder::{Builder, Method, i32s, op::*};
+use crate::builder::{Builder, Method, OPTIONS, i32s, op::*};
 use crate::hierarchy::World;
 use crate::{analysis, subroutines};
 
@@ -11,7 +11,7 @@ fn verdict(builder: &Builder, major: u16, method: Method) -> Result<(), VerifyFa
     let mut builder = builder.clone();
     builder.major = major;
     let class = builder.method(method).parsed();
-    verify(class, &mut World::around(class))
+    verify(class, OPTIONS.max_major, &mut World::around(class))
 }
 
 #[track_caller]
@@ -51,7 +51,7 @@ fn refuses_ill_formed_code() {
         ("()I", &[RETURN], "expects a return value"),
         ("([B)I", &[ALOAD_0, ICONST_0, IALOAD, IRETURN], "array of int"),
         ("(LLeft;)V", &[ALOAD_0, ATHROW], "java/lang/Throwable"),
-        ("()V", &[GOTO, 0, 1], "Illegal target"),
+        ("()V", &[GOTO, 0, 1], " target"),
         ("()V", &[LDC, 1, RETURN], "Illegal type at constant pool entry 1"),
         ("()V", &[RETURN, BIPUSH], "Bad instruction"),
         ("()V", &[NOP], " end"),
@@ -81,7 +81,7 @@ fn loads_only_what_it_must() {
     let class =
         Builder::new(61).method(returns("(LLost;)LLost;")).method(returns("(LLost;)Ljava/lang/Object;")).parsed();
     let mut world = World::around(class);
-    assert_eq!((verify(class, &mut world), world.questions), (Ok(()), 0));
+    assert_eq!((verify(class, OPTIONS.max_major, &mut world), world.questions), (Ok(()), 0));
     accepts(&Builder::new(0), returns("(LLost;)LShape;"));
     assert_eq!(verdict(&Builder::new(0), 61, returns("(LLost;)LLeft;")), Err(VerifyFailure::Hierarchy("Lost".into())));
 }
@@ -160,5 +160,6 @@ fn return_addresses_are_opaque() {
     let calling = |subroutine: &[u8]| Method::new("()V", &[&[JSR, 0, 4, RETURN, ASTORE_1], subroutine].concat());
     rejects_at(&builder, 49, calling(&[ALOAD_1, POP, RET, 1]), "Test.m()V @5");
     rejects_at(&builder, 49, calling(&[ACONST_NULL, ASTORE_1, RET, 1]), "does not contain return address");
-    rejects_at(&builder, 49, Method::new("()V", &[RET, 0]), "Illegal return from subroutine");
+    rejects_at(&builder, 49, Method::new("()V", &[RET, 0]), "does not contain return address");
+    rejects_at(&builder, 49, calling(&[ICONST_0, IFEQ, 0, 5, RET, 1, RET, 1]), "Multiple returns to single jsr");
 }

@@ -39,6 +39,8 @@ pub enum Verify {
 pub struct Stress {
     pub gc: bool,
     pub deopt: bool,
+    /// Translate each method for the interpreter as soon as its class is verified.
+    pub translate: bool,
     pub seed: u64,
 }
 

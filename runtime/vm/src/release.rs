@@ -6,6 +6,11 @@ fn at_least(release: u16) -> bool {
     vm().options.jdk.release >= release
 }
 
+/// The newest major version of class files. That of Java 1.0 was 45.
+pub(crate) fn max_class_version() -> u16 {
+    44 + vm().options.jdk.release
+}
+
 /// `NoSuchFieldError` names the class and the type, not just the field.
 pub(crate) fn describes_missing_fields() -> bool {
     at_least(21)

@@ -142,6 +142,7 @@ fn method_body(method: Method, pool: Pool, code: &'static [u8]) -> Option<Method
         code: Code::new(code),
         descriptor: method.descriptor.bytes(),
         is_static: method.is_static(),
+        has_sound_frames: method.class.needs_verification || crate::vm().image.holds(pool.bytes),
     })
 }
 

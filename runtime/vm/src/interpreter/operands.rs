@@ -1,6 +1,6 @@
 //! Where a method's locals and stack values live among its registers.
 
-use rjvm_classfile::Kind;
+use rjvm_classfile::{Flow, Frame, Instruction, Kind, KindCursor, MethodBody};
 use smallvec::SmallVec;
 
 use super::frame::HEADER_SLOTS;
@@ -15,37 +15,64 @@ pub(super) enum Operand {
 
 pub(super) struct Registers {
     /// The register of each slot that the arguments take. A call passes a `long` in one register, so the slot of its
-    /// second half gets a register after all the arguments.
-    argument_slots: SmallVec<[u16; 16]>,
+    /// second half gets a register after all the arguments. A frame that had to be compacted lists every slot.
+    slots: SmallVec<[u16; 16]>,
     locals: u16,
     stack_base: u16,
     pub frame_size: u16,
 }
 
 impl Registers {
-    /// `None` if they do not fit in 16 bits.
-    pub fn new(method: Method, max_locals: u16, max_stack: u16) -> Option<Self> {
-        let mut argument_slots = SmallVec::new();
-        let mut spare = method.argument_count..;
-        for (register, basic_type) in (0..).zip(method.argument_types()) {
-            argument_slots.push(register);
-            argument_slots.extend(spare.by_ref().take(basic_type.kind().slots() - 1));
-        }
-        let locals = max_locals.max(argument_slots.len() as u16);
-        let stack_base = locals.checked_add(method.is_synchronized().into())?;
-        // One more than the stack needs: for the result of a void call, and for swapping.
-        let frame_size = stack_base.checked_add(max_stack)?.checked_add(1 + HEADER_SLOTS as u16)?;
-        Some(Self { argument_slots, locals, stack_base, frame_size })
+    /// `None` if those that the code really uses do not fit in 16 bits.
+    pub fn new(method: Method, body: &MethodBody<'_>) -> Option<Self> {
+        let (slots, code) = (argument_slots(method), body.code);
+        let locals = code.max_locals.max(slots.len() as u16);
+        Self::sized(method, slots, locals, code.max_stack).or_else(|| Self::compacted(method, body))
     }
 
     /// For a body that runs no bytecode.
     pub fn without_code(method: Method) -> Self {
-        Self::new(method, 0, 1).expect("the arguments always fit")
+        let slots = argument_slots(method);
+        let locals = slots.len() as u16;
+        Self::sized(method, slots, locals, 1).expect("the arguments always fit")
+    }
+
+    fn sized(method: Method, slots: SmallVec<[u16; 16]>, locals: u16, depth: u16) -> Option<Self> {
+        let stack_base = locals.checked_add(method.is_synchronized().into())?;
+        // One more than the stack needs: for the result of a void call, and for swapping.
+        let frame_size = stack_base.checked_add(depth)?.checked_add(1 + HEADER_SLOTS as u16)?;
+        Some(Self { slots, locals, stack_base, frame_size })
+    }
+
+    /// Ignores the declared limits. The slots that the code never stores to share one register.
+    #[cold]
+    fn compacted(method: Method, body: &MethodBody<'_>) -> Option<Self> {
+        let mut slots = argument_slots(method);
+        let unused = slots.len() as u16;
+        slots.resize(body.code.max_locals.into(), unused);
+        let (flow, mut kinds) = (Flow::of(body), KindCursor::new(Frame { locals: Vec::new(), stack: Vec::new() }));
+        let (mut locals, mut depth) = (unused + 1, 0);
+        for (index, block) in flow.blocks().iter().enumerate() {
+            if !flow.enter(index, &mut kinds) {
+                continue;
+            }
+            for (_, instruction) in body.code.instructions_in(block.start, block.end) {
+                depth = depth.max(kinds.stack.len());
+                kinds.step(&instruction, body.pool);
+                if let Instruction::Store(_, slot) = instruction
+                    && slots[usize::from(slot)] == unused
+                {
+                    slots[usize::from(slot)] = locals;
+                    locals += 1;
+                }
+            }
+        }
+        Self::sized(method, slots, locals, u16::try_from(depth).ok()?)
     }
 
     #[inline]
     pub fn local(&self, slot: u16) -> u16 {
-        self.argument_slots.get(usize::from(slot)).copied().unwrap_or(slot)
+        self.slots.get(usize::from(slot)).copied().unwrap_or(slot)
     }
 
     /// Holds the object that a synchronized method has locked.
@@ -63,4 +90,14 @@ impl Registers {
     pub fn argument_kinds(method: Method) -> Vec<Kind> {
         method.argument_types().flat_map(|basic_type| [basic_type.kind(), Kind::Top].into_iter().take(basic_type.kind().slots())).collect()
     }
+}
+
+fn argument_slots(method: Method) -> SmallVec<[u16; 16]> {
+    let mut slots = SmallVec::new();
+    let mut spare = method.argument_count..;
+    for (register, basic_type) in (0..).zip(method.argument_types()) {
+        slots.push(register);
+        slots.extend(spare.by_ref().take(basic_type.kind().slots() - 1));
+    }
+    slots
 }

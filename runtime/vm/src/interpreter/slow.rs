@@ -90,7 +90,7 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
         }
         Op::Abstract => Err(object(thread, frame, 0)?.class().abstract_method_error(thread, method)),
         Op::DispatchHandle => dispatch_handle(thread, frame),
-        Op::TooLarge => Err(thread.throw(Exception::InternalError, format_args!("{method} needs more than 65,531 locals and stack slots"))),
+        Op::TooLarge => Err(thread.throw(Exception::InternalError, format_args!("{method} uses more than 65,530 locals and stack values at once"))),
         op if op.is_link() => quicken::link(thread, frame, at),
         op if op.needs_object() && frame.object(at.b).is_none() => Err(thread.throw_without_message(Exception::NullPointerException)),
         // Another thread has quickened it meanwhile.

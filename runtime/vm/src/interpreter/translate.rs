@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rjvm_classfile::{
-    BasicType, BinaryOp, Condition, Constant, Flow, Instruction as Bytecode, InvokeKind, Kind, KindFrame, MethodBody,
+    BasicType, BinaryOp, Condition, Constant, Flow, Instruction as Bytecode, InvokeKind, Kind, KindCursor, KindFrame, MethodBody,
     MethodDescriptor, NanIs, StackOp,
 };
 use smallvec::SmallVec;
@@ -61,7 +61,7 @@ struct Translator {
     method: Method,
     registers: Registers,
     /// Before the current bytecode.
-    kinds: KindFrame,
+    kinds: KindCursor,
     /// The current bytecode's operands stay here until its instruction is out, so that a probe sees them.
     stack: Vec<Operand>,
     bci: u32,
@@ -75,7 +75,7 @@ struct Translator {
 
 impl Translator {
     fn run(method: Method, body: Option<MethodBody<'_>>, probe: Probe) -> Self {
-        let sized = body.and_then(|body| Some((body, Registers::new(method, body.code.max_locals, body.code.max_stack)?)));
+        let sized = body.and_then(|body| Some((body, Registers::new(method, &body)?)));
         let (fitting, registers) = sized.unzip();
         let registers = registers.unwrap_or_else(|| Registers::without_code(method));
         let capacity = body.map_or(0, |body| body.code.bytecode.len() / 2) + 8;
@@ -85,7 +85,7 @@ impl Translator {
             frame_size: registers.frame_size,
             ..Translation::default()
         };
-        let kinds = KindFrame { locals: Registers::argument_kinds(method), stack: Vec::new() };
+        let kinds = KindCursor::new(KindFrame { locals: Registers::argument_kinds(method), stack: Vec::new() });
         let mut translator =
             Self { method, registers, kinds, stack: Vec::new(), bci: 0, next_store: None, has_lock: false, output, probe, snapshot: None };
         translator.prologue();
@@ -113,7 +113,7 @@ impl Translator {
     fn native(&mut self) {
         self.produce(Op::Native, 0, [0, 0], 0);
         let has_result = self.method.result != BasicType::Void;
-        self.kinds.stack.push(if has_result { self.method.result.kind() } else { Kind::Top });
+        self.kinds.push(if has_result { self.method.result.kind() } else { Kind::Top });
         self.return_(has_result);
     }
 
@@ -122,7 +122,7 @@ impl Translator {
         let mut starts = vec![0; flow.blocks().len()];
         let mut branches: SmallVec<[usize; 32]> = SmallVec::new();
         for (index, block) in flow.blocks().iter().enumerate() {
-            if !flow.load_entry_frame(index, &mut self.kinds) {
+            if !flow.enter(index, &mut self.kinds) {
                 continue;
             }
             starts[index] = self.output.slots.len() as u32;

@@ -29,7 +29,7 @@ pub(super) fn unwind(thread: &mut Thread) -> bool {
 
 fn registers(frame: Frame) -> Registers {
     let body = frame.body();
-    let sized = body.code().and_then(|code| Registers::new(body.method, code.max_locals, code.max_stack));
+    let sized = body.method_body().and_then(|code| Registers::new(body.method, &code));
     sized.unwrap_or_else(|| Registers::without_code(body.method))
 }
 

@@ -44,6 +44,9 @@ impl Class {
             verification::verify(thread, self)?;
         }
         constraints::check_overriding(thread, self)?;
+        if self.needs_verification && crate::vm().options.stress.translate {
+            self.methods.ids().for_each(|method| _ = method.body());
+        }
         self.state.init.fetch_max(InitState::Linked as u8, Ordering::AcqRel);
         Ok(())
     }

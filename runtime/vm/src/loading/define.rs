@@ -20,9 +20,6 @@ use crate::options::Verify;
 use crate::threads::Thread;
 use crate::vm;
 
-/// Class files of Java 1.0 have this major version, less one.
-const MAJOR_VERSION_BASE: u16 = 44;
-
 static NEXT_HIDDEN_SUFFIX: AtomicU64 = AtomicU64::new(1);
 
 /// What the caller of `defineClass` says about the class.
@@ -296,7 +293,7 @@ fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], check_format: bool) -> Result
     let options = &vm().options;
     // The JDK's own classes may use preview features.
     let enable_preview = options.enable_preview || !check_format;
-    let max_major = MAJOR_VERSION_BASE + options.jdk.release;
+    let max_major = crate::release::max_class_version();
     ClassFile::parse(bytes, ParseOptions { check_format, max_major, enable_preview }).map_err(|error| thread.throw_named(error.java_class(), &error))
 }
 

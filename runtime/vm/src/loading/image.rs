@@ -75,6 +75,11 @@ impl Image {
         self.data.get(location.offset..)?.get(..location.size)
     }
 
+    /// Whether these bytes lie in the image.
+    pub fn holds(&self, bytes: &[u8]) -> bool {
+        self.data.as_ptr_range().contains(&bytes.as_ptr())
+    }
+
     pub fn has_module(&self, module: &[u8]) -> bool {
         self.locate_class(module, b"module-info").is_some()
     }
