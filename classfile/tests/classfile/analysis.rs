@@ -1,7 +1,7 @@
 //! Blocks, frame kinds and liveness.
 
-use rjvm_classfile::Kind::{Double, Int, Long, Reference, Top};
-use rjvm_classfile::{Flow, Instruction, KindFrame, Liveness, StackOp};
+use rjvm_classfile::Kind::{Double, Float, Int, Long, Reference, Top};
+use rjvm_classfile::{Flow, Instruction, KindFrame, Liveness, MethodBody, StackOp};
 
 use crate::builder::{Builder, Method, op::*};
 
@@ -81,5 +81,5 @@ fn a_stale_stack_map_is_ignored_in_unverified_code() {
         let body = MethodBody { has_sound_frames, ..class.body(&class.methods[0]).unwrap() };
         Flow::of(&body).entry_frame(1).unwrap().locals[0]
     };
-    assert_eq!([true, false].map(first_local), [Kind::Float, Kind::Int]);
+    assert_eq!([true, false].map(first_local), [Float, Int]);
 }
