@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn finds_what_a_search_of_every_row_does() {
         for count in [0, 1, GROUP, GROUP + 1, 5 * GROUP, 300] {
-            let rows = (0..count as u16).flat_map(|row| [row, row + 1 + row * row % 23, row, 0]);
+            let rows = (0..count as u16).flat_map(|row| [row, row + 1 + row * 7 % 23, row, 0]);
             let words = [0, 0, 0, 0, count as u16].into_iter().chain(rows);
             let attribute: Vec<u8> = words.flat_map(u16::to_be_bytes).collect();
             let code = Code::new(&attribute);

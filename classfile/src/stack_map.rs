@@ -44,7 +44,7 @@ pub(crate) struct MapFrame {
 
 /// What the items of a table mean.
 pub(crate) trait Items<'a>: Domain<'a, Value: PartialEq> {
-    /// `slot` is `None` for an operand.
+    /// `slot` is `None` unless the value goes to a local.
     fn value_of(&mut self, item: Item, slot: Option<u16>) -> Result<Self::Value, StackMapError>;
 
     fn is_instruction(&self, _bci: u32) -> bool {
@@ -155,13 +155,19 @@ impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
             FULL => self.chop(self.locals.len()).and_then(|()| self.u16())?,
             _ => form.saturating_sub(SAME).into(),
         };
+        // An unreadable item takes precedence over an overflow, because version 50 forgives only the latter.
+        let mut fits = true;
         for _ in 0..new_locals {
-            let value = self.read_value(Some(self.next_slot as u16))?;
-            if self.next_slot + D::kind(value).slots() > self.cursor.locals.len() {
-                return Err(TOO_LARGE);
+            let slot = self.next_slot;
+            let value = self.read_value((slot < self.cursor.locals.len()).then_some(slot as u16))?;
+            fits &= slot + D::kind(value).slots() <= self.cursor.locals.len();
+            if fits {
+                self.cursor.set_local(slot, value);
+                self.declare(value);
             }
-            self.cursor.set_local(self.next_slot, value);
-            self.declare(value);
+        }
+        if !fits {
+            return Err(TOO_LARGE);
         }
         let operands = match form {
             64..128 | 247 => 1,
@@ -173,13 +179,10 @@ impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
         for _ in 0..operands {
             let value = self.read_value(None)?;
             stack_slots += D::kind(value).slots();
-            if stack_slots > self.max_stack.into() {
-                return Err(TOO_LARGE);
-            }
             self.is_this_uninitialized |= D::is_uninitialized_this(value);
             self.cursor.push(value);
         }
-        Ok((delta, stack_slots as u16))
+        if stack_slots > self.max_stack.into() { Err(TOO_LARGE) } else { Ok((delta, stack_slots as u16)) }
     }
 
     fn read_value(&mut self, slot: Option<u16>) -> Result<D::Value, StackMapError> {
