@@ -1,0 +1,78 @@
+//! The text kernels, written for the Rust compiler to vectorise.
+
+use super::Unit;
+use crate::object::{Element, view};
+
+const CHUNK: usize = 32;
+
+/// How many pairs come before the first that stops the scan. Whole chunks are tested without a branch.
+#[inline(always)]
+fn prefix<A: Copy, B: Copy>(a: &[A], b: &[B], stops: impl Fn(A, B) -> bool) -> usize {
+    let mut passed = 0;
+    for (a, b) in a.as_chunks::<CHUNK>().0.iter().zip(b.as_chunks::<CHUNK>().0) {
+        let mut any = false;
+        for index in 0..CHUNK {
+            any |= stops(a[index], b[index]);
+        }
+        if any {
+            break;
+        }
+        passed += CHUNK;
+    }
+    passed + a[passed..].iter().zip(&b[passed..]).take_while(|&(&a, &b)| !stops(a, b)).count()
+}
+
+#[inline(always)]
+pub fn common_prefix<A: Unit, B: Unit>(a: &[A], b: &[B]) -> usize {
+    prefix(a, b, |a, b| a.into() != b.into())
+}
+
+#[inline(always)]
+pub fn ascii_prefix(bytes: &[u8]) -> usize {
+    prefix(bytes, bytes, |byte, _| !byte.is_ascii())
+}
+
+#[inline(always)]
+pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
+    if size_of::<T>() == 1 {
+        return memchr::memchr(unit.into() as u8, view(text)?);
+    }
+    Some(prefix(text, text, |other, _| other == unit)).filter(|&index| index < text.len())
+}
+
+#[inline(always)]
+pub fn find<T: Unit, P: Unit>(text: &[T], pattern: &[P]) -> Option<usize> {
+    let (Some(&first), Some(&last)) = (pattern.first(), pattern.last()) else { return Some(0) };
+    let (ends, mut at) = (text.get(pattern.len() - 1..)?, 0);
+    loop {
+        at += prefix(&text[at..], &ends[at..], |a, b| (a.into() == first.into()) & (b.into() == last.into()));
+        if at == ends.len() {
+            return None;
+        }
+        if common_prefix(&text[at..], pattern) == pattern.len() {
+            return Some(at);
+        }
+        at += 1;
+    }
+}
+
+#[inline(always)]
+pub fn widen(from: &[u8], to: &mut [u16]) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = from.into();
+    }
+}
+
+#[inline(always)]
+pub fn narrow(from: &[u16], to: &mut [u8], limit: u8) -> usize {
+    let count = prefix(from, to, |unit, _| unit > limit.into());
+    for (to, &from) in to.iter_mut().zip(&from[..count]) {
+        *to = from as u8;
+    }
+    count
+}
+
+#[inline(always)]
+pub fn fill<T: Element>(values: &mut [T], value: T) {
+    values.fill(value);
+}
