@@ -79,6 +79,9 @@ impl Builder<'_> {
         if let Some(boxed) = self.new_box(target, call.args) {
             return Ok(Some(boxed));
         }
+        if let Some(leaf) = self.answers.leaf(target) {
+            return self.call_leaf(target, leaf, call);
+        }
         if self.should_inline(target, self.path.frequency)
             && let Some(body) = self.answers.body(target)
         {
@@ -181,6 +184,6 @@ impl Builder<'_> {
         let is_inherited = Condition::new(Test::EQ, selected, self.symbol(Symbol::Method(method)));
         let (stored, none) = (self.stored_hash(call.args[0]), self.int(0));
         let hash = self.select(is_inherited, stored, none);
-        self.hash_or(hash, 0.3, |this| this.emit_indirect_call(Callee::Computed, selected, call))
+        self.hash_or(hash, 0.3, |this| Ok(this.emit_indirect_call(Callee::Computed, selected, call)))
     }
 }

@@ -7,7 +7,7 @@ use super::knowledge::Condition;
 use super::{Builder, Step, argument_kinds, result_kind};
 use crate::interface::object::{ARRAY_ELEMENTS, IDENTITY_HASH};
 use crate::ir::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, Value};
-use crate::{ClassInfo, Constant, Fact, Helper, Intrinsic, MethodId, ObjectId, Ordering, Symbol, UnsafeOperation};
+use crate::{ClassInfo, Constant, Fact, Intrinsic, MethodId, ObjectId, Ordering, UnsafeOperation};
 
 const CHAR_IN_BYTES: Access = Access {
     index_shift: Some(1),
@@ -31,13 +31,25 @@ impl Builder<'_> {
                 Some(self.mirror_of(class))
             }
             HashCode | IdentityHashCode => self.identity_hash(method, call)?,
-            Clone => {
-                let class = self.class_of(args[0]);
-                let copy = self.emit_call(Callee::Helper(Helper::CloneObject), call);
-                copy.inspect(|&copy| self.set_new_type(copy, class))
+            Clone => self.clone_object(call),
+            ArrayCopy => self.array_copy(method, call).map(|()| None)?,
+            NewArray => self.new_reflected_array(call)?,
+            AllocateInstance => return Ok(self.allocate_instance(args[1]).map(Some)),
+            BytesEqual => self.bytes_equal([args[0], args[1]], |this| this.call_plainly(method, call))?,
+            CharsToBytes if !self.site().threw => Some(self.chars_to_bytes(args)?),
+            CallerClass => {
+                let methods: Vec<MethodId> = self.scopes.iter().map(|scope| scope.method).collect();
+                return Ok(self
+                    .answers
+                    .caller_class(&methods)
+                    .map(|class| Some(self.constant(Constant::Mirror(class)))));
             }
-            ArrayCopy => self.array_copy(method, call)?,
-            NewArray => self.new_reflected_array(call),
+            MultiplyExact if !self.site().threw => {
+                let [low, high] = [BinaryOp::Mul, BinaryOp::MultiplyHigh].map(|op| self.binary(op, args[0], args[1]));
+                let sign = self.binary_with(BinaryOp::Shr, low, 63);
+                self.guard_against_exception(Condition::new(Test::EQ, high, sign))?;
+                Some(low)
+            }
             ArrayLength if self.array_info(args[0]).is_some() && !self.site().threw => {
                 let is_not_null = self.is_nonzero(args[0]);
                 self.guard_against_exception(is_not_null)?;
@@ -123,12 +135,12 @@ impl Builder<'_> {
         &mut self,
         hash: Value,
         probability: f32,
-        call: impl FnOnce(&mut Self) -> Option<Value>,
+        call: impl FnOnce(&mut Self) -> Step<Option<Value>>,
     ) -> Step<Option<Value>> {
         let is_set = self.is_nonzero(hash);
         self.choose(|this, alternatives| {
             this.when(is_set, probability, |this| this.offer(alternatives, Some(hash)))?;
-            let computed = call(this);
+            let computed = call(this)?;
             this.offer(alternatives, computed)
         })
     }
@@ -138,38 +150,17 @@ impl Builder<'_> {
         self.choose(|this, alternatives| {
             this.when(is_null, 0.01, |this| this.offer(alternatives, Some(zero)))?;
             let stored = this.stored_hash(call.args[0]);
-            let hash = this.hash_or(stored, 0.99, |this| this.emit_call(Callee::Direct(Some(method)), call))?;
+            let hash = this.hash_or(stored, 0.99, |this| this.call_plainly(method, call))?;
             this.offer(alternatives, hash)
         })
     }
 
-    /// A copy that fails has done nothing that doing it again would not, so the native method can then throw.
-    fn array_copy(&mut self, method: MethodId, call: Call) -> Step<Option<Value>> {
-        let copied = self.append(Op::Call(Callee::Helper(Helper::ArrayCopy)), Kind::Int, call.args, None);
-        self.clobber_memory();
-        let is_done = self.is_nonzero(copied);
-        if !self.site().threw {
-            self.guard_against_exception(is_done)?;
-            self.path.guard_state = None;
-            return Ok(None);
+    /// Calls the leaf of a method, or else the method.
+    fn call_plainly(&mut self, method: MethodId, call: Call) -> Step<Option<Value>> {
+        match self.answers.leaf(method) {
+            Some(leaf) => self.call_leaf(method, leaf, call),
+            None => Ok(self.emit_call(Callee::Direct(Some(method)), call)),
         }
-        self.choose(|this, alternatives| {
-            this.when(is_done, 0.99, |this| this.offer(alternatives, None))?;
-            this.emit_call(Callee::Direct(Some(method)), call);
-            this.offer(alternatives, None)
-        })
-    }
-
-    fn new_reflected_array(&mut self, call: Call) -> Option<Value> {
-        if let Some(Constant::Mirror(component)) = self.graph.constant(call.args[0])
-            && let Some(class) = self.answers.array_class(component)
-            && let Some(array) = self.answers.class(class).array
-        {
-            let class = self.symbol(Symbol::Class(class));
-            return Some(self.allocate(Op::NewArray(array.element), &[class, call.args[1]]));
-        }
-        let array = self.emit_call(Callee::Helper(Helper::NewReflectedArray), call);
-        array.inspect(|&array| self.knowledge.types.set_never_null(array))
     }
 
     fn class_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Step<Option<Value>> {

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod boxes;
+mod bulk;
 mod calls;
 mod checks;
 mod control;
@@ -15,6 +16,7 @@ mod inline;
 mod instructions;
 mod intrinsics;
 mod knowledge;
+mod leaves;
 mod memory;
 mod outline;
 mod path;
@@ -144,6 +146,7 @@ impl Builder<'_> {
             args.push(argument);
         }
         self.bind_arguments(&args);
+        self.enter_leaf(&args);
         let state = self.state(Resume::Entry);
         self.append(Op::StackCheck, Kind::Top, &[], Some(state));
         self.lock_method(&args);

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::{BasicType, MethodBody};
 
-use super::{Bci, ClassId, Constant, FieldId, Intrinsic, MethodId, MethodProfile, ObjectId, SiteProfile};
+use super::{Bci, ClassId, Constant, FieldId, Intrinsic, LeafInfo, MethodId, MethodProfile, ObjectId, SiteProfile};
 
 /// The VM, as one compilation sees it.
 ///
@@ -17,6 +17,17 @@ pub trait Answers {
     /// The code of a method and its class's constant pool. `None` for a native, abstract or synthetic method, and for
     /// one whose class is not yet verified. Asked only of a method that the compiler wants to compile or inline.
     fn body(&self, method: MethodId) -> Option<MethodBody<'_>>;
+
+    /// The function that the VM runs in place of a method. Compiled code must call it too, as its result may differ
+    /// from that of the bytecode within what the specification allows.
+    fn leaf(&self, _method: MethodId) -> Option<LeafInfo> {
+        None
+    }
+
+    /// What `Reflection.getCallerClass` gives the last of these methods, each called by the one before, if they decide it.
+    fn caller_class(&self, _methods: &[MethodId]) -> Option<ClassId> {
+        None
+    }
 
     fn class(&self, class: ClassId) -> ClassInfo;
 

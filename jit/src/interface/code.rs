@@ -40,6 +40,8 @@ pub enum Symbol {
     Object(ObjectId),
     /// The address of this code's cell with this index.
     Cell(u32),
+    /// The address of a u64 that holds the address of the method's leaf.
+    Leaf(MethodId),
     /// The address of the helper's stub.
     Helper(Helper),
 }

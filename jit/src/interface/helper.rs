@@ -65,6 +65,9 @@ pub enum Helper {
     /// barriers and store checks. Returns 1 when done, or 0 in every case that must throw (null arguments too), and
     /// compiled code then has the native method run.
     ArrayCopy,
+    /// `(source, source offset: u64, destination, destination offset: u64, size: u64)`: moves bytes between the elements
+    /// of arrays of primitive types. The ranges have been checked, and may overlap.
+    CopyBytes,
     /// `(object) -> reference`, not null: `Object.clone`, exceptions included.
     CloneObject,
     /// `(component mirror, length) -> reference`: `java.lang.reflect.Array.newArray`, exceptions included.
@@ -82,7 +85,7 @@ pub enum Helper {
 
 impl Helper {
     /// In the order of their discriminants.
-    pub const ALL: [Helper; 18] = [
+    pub const ALL: [Helper; 19] = [
         Helper::Poll,
         Helper::NewInstance,
         Helper::NewArray,
@@ -96,6 +99,7 @@ impl Helper {
         Helper::ThrowImplicit,
         Helper::Deoptimize,
         Helper::ArrayCopy,
+        Helper::CopyBytes,
         Helper::CloneObject,
         Helper::NewReflectedArray,
         Helper::DoubleRemainder,
@@ -110,7 +114,7 @@ impl Helper {
             RememberSlot | IsSubtype => (true, false),
             NewMultiArray | Throw | ThrowImplicit | Deoptimize | CloneObject | NewReflectedArray => (false, true),
             ResolveCall | DispatchInterface => (false, true),
-            ArrayCopy | DoubleRemainder => (false, false),
+            ArrayCopy | CopyBytes | DoubleRemainder => (false, false),
         };
         HelperClass { preserves_all, is_safepoint }
     }

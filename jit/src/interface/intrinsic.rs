@@ -1,4 +1,4 @@
-//! The one table of the JDK methods that the compiler expands itself.
+//! The table of the JDK methods that the compiler expands itself, and what it is told of those that have leaves.
 
 use rjvm_classfile::BasicType;
 
@@ -12,6 +12,11 @@ pub enum Intrinsic {
     ArrayCopy,
     NewArray,
     ArrayLength,
+    AllocateInstance,
+    /// Compares the `byte[]`s of two strings.
+    BytesEqual,
+    CharsToBytes,
+    CallerClass,
     CurrentThread,
     CurrentCarrierThread,
     IsInstance,
@@ -34,6 +39,8 @@ pub enum Intrinsic {
     Floor,
     Ceil,
     Rint,
+    /// Of two longs. The bytecode of the other exact operations is as good as any expansion.
+    MultiplyExact,
     MultiplyHigh,
     UnsignedMultiplyHigh,
     BitCount,
@@ -75,6 +82,30 @@ pub enum Ordering {
     Volatile,
 }
 
+/// A function of the VM that stands in for a method. It follows System V, with every argument and the result as the
+/// low bits of an integer register, and never collects or throws.
+#[derive(Clone, Copy, Debug)]
+pub struct LeafInfo {
+    pub effect: Effect,
+    /// Bit `i` is set if it takes the method's argument `i`, counting the receiver. It takes at most six.
+    pub passed: u16,
+    /// It may do nothing and ask for the method itself to be called: by returning null if the result is a reference,
+    /// and else a negative long. Then any other result is at most 32 bits, extended with zeros.
+    pub may_decline: bool,
+    pub has_declined: bool,
+}
+
+/// What a call does besides giving its result, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effect {
+    /// The result depends on the arguments alone.
+    Pure,
+    Reads,
+    /// It writes only elements of arrays of primitive types.
+    Writes,
+    Any,
+}
+
 impl Intrinsic {
     /// Looks up a method of a class of the boot loader, given by its internal name. A class that has no intrinsics is
     /// rejected by one `match`. The synthetic `invokeBasic` and `linkTo*` methods are found under
@@ -114,7 +145,10 @@ impl Intrinsic {
             },
             b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" if name == b"refersTo0" => RefersTo,
             b"jdk/internal/util/Preconditions" if name == b"checkIndex" => CheckIndex,
+            b"jdk/internal/reflect/Reflection" if name == b"getCallerClass" => CallerClass,
+            b"java/lang/StringLatin1" if name == b"equals" => BytesEqual,
             b"java/lang/StringUTF16" => match (name, descriptor) {
+                (b"toBytes", b"([CII)[B") => CharsToBytes,
                 (b"getChar", b"([BI)C") => GetChar,
                 (b"putChar", b"([BII)V") => PutChar,
                 _ => return None,
@@ -132,6 +166,7 @@ impl Intrinsic {
                 b"floor" => Floor,
                 b"ceil" => Ceil,
                 b"rint" => Rint,
+                b"multiplyExact" if descriptor == b"(JJ)J" => MultiplyExact,
                 b"multiplyHigh" => MultiplyHigh,
                 b"unsignedMultiplyHigh" => UnsignedMultiplyHigh,
                 _ => return None,
@@ -187,6 +222,7 @@ fn find_unsafe(name: &[u8], descriptor: &[u8]) -> Option<Intrinsic> {
         (b"Reference", BasicType::Reference),
     ];
     match name {
+        b"allocateInstance" => return Some(Intrinsic::AllocateInstance),
         b"fullFence" => return Some(Intrinsic::FullFence),
         b"loadFence" | b"storeFence" | b"storeStoreFence" => return Some(Intrinsic::LightFence),
         _ => {}

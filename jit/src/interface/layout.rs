@@ -5,7 +5,7 @@
 //! - An object starts with a 32-bit word that holds its class id in the bits above the low six, and its lock state in
 //!   the low two (0 unlocked, 1 on its owner's lock stack). A new object's word is its class id. The next 32 bits are
 //!   its identity hash, or 0. A box keeps its value at byte 8.
-//! - An array has its length at byte 8 and its elements from byte 16.
+//! - An array has its length at byte 8 and its elements from byte 16. The four bytes between are zero.
 //! - A class id or a method id is the address of its metadata. That, root slots, mirrors and code all lie below 2 GiB.
 //! - A class's lookup word has a table's address in its low half and an index mask in its high half. The 64-bit entry
 //!   `table[(key >> 6) & mask]` has a key in its low half and the answer in its high half. For an interface's method
@@ -69,6 +69,8 @@ pub struct ClassLayout {
     pub mirror: i32,
     /// u32 class id of an array class's elements, primitive or not. 0 in a class that is no array.
     pub component: i32,
+    /// u32 class id of the arrays of this class, or 0 until there is one.
+    pub array_class: i32,
     /// The u64 lookup word. It always names a table, if only a shared one with one empty entry.
     pub lookup: i32,
     /// u32 method ids.

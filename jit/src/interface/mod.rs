@@ -16,7 +16,7 @@ pub use code::{CallSite, CompiledCode, Relocation, SavedRegister, Symbol};
 pub use fact::{ConstantSource, Fact};
 pub use helper::{ExitAction, Helper, HelperClass, ImplicitException};
 pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
-pub use intrinsic::{Intrinsic, Ordering, UnsafeOperation};
+pub use intrinsic::{Effect, Intrinsic, LeafInfo, Ordering, UnsafeOperation};
 pub use layout::{ClassLayout, Layout, ThreadLayout};
 pub use profile::{MethodProfile, SiteProfile};
 pub use request::{CompileError, MAX_FRAME_SIZE, MAX_IR_VALUES, Request};

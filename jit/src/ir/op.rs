@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use rjvm_classfile::{BasicType, NanIs};
 
-use crate::{Constant, ExitAction, FieldId, Helper, MethodId, Ordering, Symbol};
+use crate::{Constant, Effect, ExitAction, FieldId, Helper, MethodId, Ordering, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -98,7 +98,8 @@ impl Op {
         match self {
             Const(_) | Symbol(_) | Param | Argument(_) | Unary(_) | Binary(_) | Fma | Compare(_) | Select(_) => true,
             Virtual(_) | Box(_) => true,
-            ClassOf | IsSubtype | New(Some(_)) | Call(Callee::Helper(Helper::DoubleRemainder)) => true,
+            ClassOf | IsSubtype | New(Some(_)) => true,
+            Call(callee) => callee.effect() <= Effect::Reads,
             Load(access) => access.ordering == Ordering::Plain,
             _ => false,
         }
@@ -110,7 +111,7 @@ impl Op {
         match self {
             StackCheck | Poll | New(_) | NewArray(_) | Box(_) | MonitorEnter | MonitorExit | Link => true,
             Call(Callee::Helper(helper)) => helper.class().is_safepoint,
-            Call(_) => true,
+            Call(callee) => callee.is_java(),
             _ => false,
         }
     }
@@ -294,4 +295,21 @@ pub enum Callee {
     Interface(MethodId),
     /// A helper that follows System V.
     Helper(Helper),
+    /// The leaf of this method.
+    Leaf(MethodId, Effect),
+}
+
+impl Callee {
+    pub fn is_java(self) -> bool {
+        !matches!(self, Callee::Helper(_) | Callee::Leaf(..))
+    }
+
+    pub fn effect(self) -> Effect {
+        match self {
+            Callee::Leaf(_, effect) => effect,
+            Callee::Helper(Helper::DoubleRemainder) => Effect::Pure,
+            Callee::Helper(Helper::CopyBytes) => Effect::Writes,
+            _ => Effect::Any,
+        }
+    }
 }

@@ -52,6 +52,10 @@ impl Lowering<'_> {
         let (target, operands) = match (callee, node.args.split_last()) {
             (Callee::Helper(helper), _) => (Target::Helper(helper), &node.args[..]),
             (Callee::Direct(_), _) => (Target::Helper(Helper::ResolveCall), &node.args[..]),
+            (Callee::Leaf(method, _), _) => {
+                let cell = self.symbol(Symbol::Leaf(method));
+                (Target::Address(self.cursor.ins().load(types::I64, MEMORY, cell, 0)), &node.args[..])
+            }
             (Callee::Computed, Some((&method, operands))) => (self.computed_target(method), operands),
             (Callee::Interface(method), Some((&class, operands))) => (self.interface_target(method, class), operands),
             (_, None) => unreachable!("an indirect call has an argument that leads to its target"),

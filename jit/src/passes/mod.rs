@@ -7,7 +7,7 @@ mod escape;
 mod redundant_params;
 
 pub use self::escape::HOT_ESCAPE;
-use crate::ir::{Callee, Graph, Op};
+use crate::ir::{Graph, Op};
 
 pub fn run(graph: &mut Graph) {
     graph.compute_order();
@@ -42,7 +42,7 @@ fn check(graph: &Graph, stage: &str) {
 /// A method that calls no other cannot recurse, and its frame fits in the margin below the stack limit.
 fn remove_leaf_stack_check(graph: &mut Graph) {
     let Graph { blocks, nodes, order, .. } = graph;
-    let calls_java = |op| matches!(op, Op::Call(callee) if !matches!(callee, Callee::Helper(_)));
+    let calls_java = |op| matches!(op, Op::Call(callee) if callee.is_java());
     if !order.iter().flat_map(|&block| &blocks[block].nodes).any(|&value| calls_java(nodes[value].op)) {
         blocks[Graph::ENTRY].nodes.retain(|&value| nodes[value].op != Op::StackCheck);
     }

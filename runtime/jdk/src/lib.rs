@@ -5,6 +5,7 @@ mod export;
 mod invoke;
 mod jni;
 mod launch;
+mod leaves;
 mod management;
 mod release;
 mod system;

@@ -65,7 +65,13 @@ fn run<B: Blocks>(blocks: B, mode: &mut impl Mode, input: &Bytes, output: &Bytes
 }
 
 #[inline(always)]
-fn steps<const N: usize, B: Blocks>(blocks: B, mode: &mut impl Mode, input: &Bytes, output: &Bytes, at: usize) -> usize {
+fn steps<const N: usize, B: Blocks>(
+    blocks: B,
+    mode: &mut impl Mode,
+    input: &Bytes,
+    output: &Bytes,
+    at: usize,
+) -> usize {
     let (size, mut done) = (N * B::SIZE, at);
     for (input, output) in input[at..].chunks_exact(size).zip(output[at..].chunks_exact(size)) {
         mode.step::<N, B>(blocks, input, output);
@@ -204,10 +210,12 @@ mod tests {
                 let mut words: Vec<u32> = (0..44 + length % 3 * 8).map(|_| random.u32(..)).collect();
                 let keys = Keys::new(cells(&mut words)).unwrap();
                 let (start, input) = (random_bytes(random, 16), random_bytes(random, length * 16));
-                let check = |mode: &dyn Fn(&Bytes, &Bytes) -> Option<()>, step: &dyn Fn(&mut Vec<u8>, &[u8]) -> Vec<u8>| {
+                let check = |mode: &dyn Fn(&Bytes, &Bytes) -> Option<()>,
+                             step: &dyn Fn(&mut Vec<u8>, &[u8]) -> Vec<u8>| {
                     let (mut state, mut data, mut expected_state) = (start.clone(), input.clone(), start.clone());
                     mode(cells(&mut state), cells(&mut data)).unwrap();
-                    let expected: Vec<u8> = input.chunks(16).flat_map(|block| step(&mut expected_state, block)).collect();
+                    let expected: Vec<u8> =
+                        input.chunks(16).flat_map(|block| step(&mut expected_state, block)).collect();
                     assert_eq!((state, data), (expected_state, expected));
                 };
                 check(&|_, data| codebook::<true>(keys, data, data), &|_, block| single::<true>(keys, block));

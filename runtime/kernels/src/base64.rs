@@ -76,11 +76,13 @@ for_avx512! {
         let (spread, table) = (load(&const { regrouping(&[1, 0, 2, 1], 3) }), load(&alphabet.digits));
         let shifts = _mm512_set1_epi64(i64::from_le_bytes([10, 4, 22, 16, 42, 36, 54, 48]));
         let step = |bytes: &[[u8; 3]], digits: &mut [[u8; 4]]| {
-            let values = _mm512_multishift_epi64_epi8(shifts, _mm512_permutexvar_epi8(spread, load(bytes.as_flattened())));
+            let groups = _mm512_permutexvar_epi8(spread, load(bytes.as_flattened()));
+            let values = _mm512_multishift_epi64_epi8(shifts, groups);
             store(digits.as_flattened_mut(), _mm512_permutexvar_epi8(values, table));
         };
         let count = bytes.len().min(digits.len());
-        let (bytes, digits) = (bytes[..count].as_chunks::<GROUPS_PER_VECTOR>(), digits[..count].as_chunks_mut::<GROUPS_PER_VECTOR>());
+        let bytes = bytes[..count].as_chunks::<GROUPS_PER_VECTOR>();
+        let digits = digits[..count].as_chunks_mut::<GROUPS_PER_VECTOR>();
         for (bytes, digits) in bytes.0.iter().zip(digits.0) {
             step(bytes, digits);
         }
@@ -99,7 +101,8 @@ for_avx512! {
             (_mm512_permutexvar_epi8(packing, groups), _mm512_movepi8_mask(_mm512_or_si512(digits, values)))
         };
         let (count, mut done) = (digits.len().min(bytes.len()), 0);
-        for (digits, bytes) in digits.as_chunks::<GROUPS_PER_VECTOR>().0.iter().zip(bytes.as_chunks_mut::<GROUPS_PER_VECTOR>().0) {
+        let vectors = digits.as_chunks::<GROUPS_PER_VECTOR>().0;
+        for (digits, bytes) in vectors.iter().zip(bytes.as_chunks_mut::<GROUPS_PER_VECTOR>().0) {
             let (decoded, 0) = step(digits) else { break };
             store(bytes.as_flattened_mut(), decoded);
             done += GROUPS_PER_VECTOR;

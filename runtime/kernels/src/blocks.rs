@@ -87,7 +87,8 @@ impl Byte for Cell<u8> {}
 macro_rules! blocks {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident $([$($generics:tt)*])? ($($parameter:ident: $type:ty),*) -> $result:ty = $narrow:expr, $wide:expr;
+        fn $name:ident $([$($generics:tt)*])? ($($parameter:ident: $type:ty),*) -> $result:ty =
+            $narrow:expr, $wide:expr;
     )*) => {
         pub trait Blocks: Copy {
             type Vector: Copy;

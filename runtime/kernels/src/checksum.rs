@@ -100,7 +100,8 @@ mod tests {
         at_levels_from(Level::Avx2, |random| {
             for length in 0..1100 {
                 let (register, bytes) = (random.u32(..), random_bytes(random, length));
-                let divide = |crc, &byte| (0..8).fold(crc ^ u32::from(byte), |crc, _| crc >> 1 ^ ((crc & 1) * CASTAGNOLI));
+                let divide =
+                    |crc, &byte| (0..8).fold(crc ^ u32::from(byte), |crc, _| crc >> 1 ^ ((crc & 1) * CASTAGNOLI));
                 assert_eq!(crc32c(register, &bytes), Some(bytes.iter().fold(register, divide)), "{length} bytes");
             }
         });

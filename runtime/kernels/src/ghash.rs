@@ -24,7 +24,12 @@ pub fn absorb(key: u128, state: u128, data: &[u8]) -> Option<u128> {
 
 /// A product in three overlapping parts, not yet reduced.
 #[inline(always)]
-fn add_product<B: Blocks>(blocks: B, [low, middle, high]: [B::Vector; 3], a: B::Vector, b: B::Vector) -> [B::Vector; 3] {
+fn add_product<B: Blocks>(
+    blocks: B,
+    [low, middle, high]: [B::Vector; 3],
+    a: B::Vector,
+    b: B::Vector,
+) -> [B::Vector; 3] {
     let crossed = blocks.xor(blocks.multiply::<0x01>(a, b), blocks.multiply::<0x10>(a, b));
     [
         blocks.xor(low, blocks.multiply::<0x00>(a, b)),

@@ -103,11 +103,18 @@ for_avx512! {
         };
         let (wrapped_b, wrapped_c) = (times(b, WRAP), times(c, WRAP));
         let (first, second, third) = (dot([a, wrapped_c, wrapped_b]), dot([b, a, wrapped_c]), dot([c, b, a]));
-        let above = |(low, high)| _mm512_add_epi64(_mm512_srli_epi64::<44>(low), _mm512_slli_epi64::<8>(high));
+        let carried = |(low, high), (next_low, next_high)| {
+            let above = _mm512_add_epi64(_mm512_srli_epi64::<44>(low), _mm512_slli_epi64::<8>(high));
+            (_mm512_add_epi64(next_low, above), next_high)
+        };
+        let second = carried(first, second);
+        let third = carried(second, third);
         let over = _mm512_add_epi64(_mm512_srli_epi64::<42>(third.0), _mm512_slli_epi64::<10>(third.1));
-        let kept = |(low, _), mask| _mm512_and_si512(low, splat(mask));
-        let carried = [_mm512_add_epi64(over, _mm512_slli_epi64::<2>(over)), above(first), above(second)];
-        add([kept(first, MASK), kept(second, MASK), kept(third, TOP_MASK)], carried)
+        let kept = |limb, mask| _mm512_and_si512(limb, splat(mask));
+        // Less than a bit of overflow stays in the middle limb.
+        let lowest = _mm512_add_epi64(kept(first.0, MASK), _mm512_add_epi64(over, _mm512_slli_epi64::<2>(over)));
+        let middle = _mm512_add_epi64(kept(second.0, MASK), _mm512_srli_epi64::<44>(lowest));
+        [kept(lowest, MASK), middle, kept(third.0, TOP_MASK)]
     }
 
     /// Sums every sixteenth block in a lane of its own. Returns the bytes that are left over too.

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use rjvm_heap::layout::{CODE_RANGE, METADATA_RANGE, MIB, Protection, reserve};
 use rjvm_heap::{Heap, HeapConfig, HeapError, ReferenceLayout};
+use rjvm_kernels::leaf::LeafClass;
 
 use crate::exception::Result;
 use crate::known::{self, KnownField};
@@ -26,6 +27,8 @@ static VM: OnceLock<Vm> = OnceLock::new();
 pub struct Hooks {
     /// Finds the code of a native method at its first call, or throws `UnsatisfiedLinkError`.
     pub find_native: fn(&mut Thread, Method) -> Result<NativeFn>,
+    /// The leaves that need the VM. Those of the kernels' own table do not.
+    pub leaves: &'static [LeafClass],
     /// The address of JNI's function table.
     pub jni_functions: usize,
 }
@@ -68,6 +71,7 @@ impl Vm {
         let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap })?;
         let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
         stubs::generate();
+        crate::leaves::install();
         Ok(vm)
     }
 

@@ -11,6 +11,7 @@ pub mod gc_history;
 pub mod host;
 pub mod interpreter;
 pub mod known;
+pub mod leaves;
 pub mod linking;
 pub mod loading;
 pub mod metadata;

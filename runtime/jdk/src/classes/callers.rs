@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use rjvm_vm::exception::{Exception, Result};
-use rjvm_vm::metadata::{Annotations, Class, Method};
+use rjvm_vm::metadata::{Annotations, Class};
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
@@ -22,21 +22,6 @@ exports! {
     JVM_LatestUserDefinedLoader => latest_user_defined_loader,
 }
 
-fn extends(class: Class, name: &str) -> bool {
-    class.ancestry().any(|class| class.name.is(name) && class.loader.is_boot())
-}
-
-/// Whether a method only passes on someone else's call.
-fn is_transparent(method: Method) -> bool {
-    let is_reflective_invoke = method.class.name.is("java/lang/reflect/Method")
-        && method.name.is("invoke")
-        && method.descriptor.is("(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;");
-    is_reflective_invoke
-        || method.handle_intrinsic.is_some()
-        || method.annotations().contains(Annotations::LAMBDA_FORM)
-        || extends(method.class, "jdk/internal/reflect/MethodAccessorImpl")
-}
-
 /// The frames are `getCallerClass` itself, the method that asks, and then its callers.
 fn caller_class(thread: &mut Thread) -> Result<Option<Class>> {
     let mut depth = 0;
@@ -46,7 +31,7 @@ fn caller_class(thread: &mut Thread) -> Result<Option<Class>> {
         match depth {
             1 => None,
             2 => (!method.annotations().contains(Annotations::CALLER_SENSITIVE)).then_some(Err(())),
-            _ => (!is_transparent(method)).then_some(Ok(method.class)),
+            _ => (!method.is_transparent()).then_some(Ok(method.class)),
         }
     });
     answer
@@ -58,7 +43,7 @@ fn class_context(thread: &mut Thread) -> Result<Handle> {
     let mut classes = Vec::new();
     stack::walk(thread, |frame| {
         let method = frame.method();
-        if !method.is_native() && !is_transparent(method) {
+        if !method.is_native() && !method.is_transparent() {
             classes.push(method.class);
         }
         ControlFlow::Continue(())
@@ -69,7 +54,7 @@ fn class_context(thread: &mut Thread) -> Result<Handle> {
 fn latest_user_defined_loader(thread: &mut Thread) -> Option<Handle> {
     let loader = stack::find_map(thread, |frame| {
         let class = frame.method().class;
-        (!class.loader.is_privileged && !extends(class, "jdk/internal/reflect/MagicAccessorImpl"))
+        (!class.loader.is_privileged && !class.extends("jdk/internal/reflect/MagicAccessorImpl"))
             .then_some(class.loader)
     });
     loader?.object(thread)

@@ -10,20 +10,15 @@ use crate::export::exports;
 pub(super) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 pub const NATIVES: &[NativeClass] = natives! {
-    "java/lang/System" {
-        "currentTimeMillis()J" => current_time_millis,
-        "nanoTime()J" => nano_time,
-    }
     "jdk/internal/misc/VM" {
         "initialize()V" => nothing_to_do,
-        "getNanoTimeAdjustment(J)J" => nanos_since,
     }
 };
 
 exports! {
-    JVM_CurrentTimeMillis => current_time_millis,
-    JVM_NanoTime => nano_time,
-    JVM_GetNanoTimeAdjustment => |thread: &mut Thread, _class: *const (), second: i64| nanos_since(thread, second),
+    JVM_CurrentTimeMillis => |_: &mut Thread| current_time_millis(),
+    JVM_NanoTime => |_: &mut Thread| nano_time(),
+    JVM_GetNanoTimeAdjustment => |_: &mut Thread, _class: *const (), second: i64| nanos_since(second),
 }
 
 fn read(clock: libc::clockid_t) -> libc::timespec {
@@ -33,18 +28,18 @@ fn read(clock: libc::clockid_t) -> libc::timespec {
     time
 }
 
-fn current_time_millis(_: &mut Thread) -> i64 {
+pub fn current_time_millis() -> i64 {
     let now = read(libc::CLOCK_REALTIME);
     now.tv_sec * 1000 + now.tv_nsec / 1_000_000
 }
 
-fn nano_time(_: &mut Thread) -> i64 {
+pub fn nano_time() -> i64 {
     let now = read(libc::CLOCK_MONOTONIC);
     now.tv_sec * NANOS_PER_SECOND + now.tv_nsec
 }
 
 /// The time since this second of the epoch, or -1 to ask for a nearer second.
-fn nanos_since(_: &mut Thread, second: i64) -> i64 {
+pub fn nanos_since(second: i64) -> i64 {
     const MAX_SECONDS: u64 = 1 << 32;
     let now = read(libc::CLOCK_REALTIME);
     if now.tv_sec.abs_diff(second) >= MAX_SECONDS {

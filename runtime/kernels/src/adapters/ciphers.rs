@@ -30,7 +30,13 @@ fn ranges<'a>(input: Data<'a>, start: i32, length: i32, output: Data<'a>, at: i3
     (output.as_ptr() <= input.as_ptr() || output.as_ptr() >= input.as_ptr_range().end).then_some((input, output))
 }
 
-pub fn aes_block<const DECRYPTS: bool>(cipher: ObjectRef, input: Data, start: i32, output: Data, at: i32) -> Option<()> {
+pub fn aes_block<const DECRYPTS: bool>(
+    cipher: ObjectRef,
+    input: Data,
+    start: i32,
+    output: Data,
+    at: i32,
+) -> Option<()> {
     let (input, output) = (input.0.get(span(start, BLOCK_SIZE as i32))?, output.0.get(span(at, BLOCK_SIZE as i32))?);
     aes::one_block::<DECRYPTS>(Keys::new(KEYS.get(cipher)?)?, input, output)
 }
@@ -66,7 +72,8 @@ fn xor(key_stream: &Bytes, input: &Bytes, output: &Bytes) {
 
 /// The mode keeps the last block of the key stream, and how much of it has been used.
 pub fn count(mode: ObjectRef, input: Data, start: i32, length: i32, output: Data, at: i32) -> Option<i32> {
-    let ((input, output), keys, used) = (ranges(input, start, length, output, at)?, keys_of_mode(mode)?, USED.get(mode)?);
+    let ((input, output), keys, used) =
+        (ranges(input, start, length, output, at)?, keys_of_mode(mode)?, USED.get(mode)?);
     let (counter, stream) = (COUNTER.get(mode)?.get(..BLOCK_SIZE)?, KEY_STREAM.get(mode)?.get(..BLOCK_SIZE)?);
     let lower_half = u64::from_be_bytes(std::array::from_fn(|index| counter[BLOCK_SIZE / 2 + index].get()));
     lower_half.checked_add(input.len() as u64)?;

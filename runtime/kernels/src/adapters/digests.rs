@@ -44,7 +44,8 @@ fn absorb(state: &mut [u64; 25], data: &[u8], block_size: usize) {
 /// Compresses the blocks that start at `start` and up to `last`, and returns where they end.
 pub fn compress_blocks(digest: ObjectRef, data: &[u8], start: i32, last: i32) -> Option<i32> {
     let block_size = BLOCK_SIZE.get(digest)?.get();
-    let length = (last.checked_sub(start).filter(|&ahead| ahead >= 0)?.checked_div(block_size)? + 1).checked_mul(block_size)?;
+    let length =
+        (last.checked_sub(start).filter(|&ahead| ahead >= 0)?.checked_div(block_size)? + 1).checked_mul(block_size)?;
     let data = data.get(span(start, length))?;
     if let Some(state) = SHA256.get(digest) {
         update(state, |state| sha2::block_api::compress256(state, data.as_chunks().0))

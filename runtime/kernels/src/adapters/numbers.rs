@@ -14,12 +14,19 @@ fn output<'a>(array: ObjectRef, inputs: &[&[u32]]) -> Option<&'a mut [u32]> {
 }
 
 /// Before JDK 23 the method also allocates a product that is missing or too short.
-pub fn multiply(x: ObjectRef, x_length: i32, y: &[u32], y_length: i32, product: Option<ObjectRef>) -> Option<ObjectRef> {
+pub fn multiply(
+    x: ObjectRef,
+    x_length: i32,
+    y: &[u32],
+    y_length: i32,
+    product: Option<ObjectRef>,
+) -> Option<ObjectRef> {
     // SAFETY: the descriptor makes it an `int[]`.
     let x_words = unsafe { &*object::elements::<u32>(x) }.get(span(0, x_length))?;
     let y_words = y.get(span(0, y_length))?;
     let length = x_length as u32 + y_length as u32;
-    let product = product.filter(|array| array.array_length() >= length).or_else(|| (host().try_new_array)(x, length))?;
+    let product =
+        product.filter(|array| array.array_length() >= length).or_else(|| (host().try_new_array)(x, length))?;
     big_integer::multiply(x_words, y_words, &mut output(product, &[x_words, y])?[..length as usize]);
     Some(product)
 }
@@ -37,7 +44,14 @@ pub fn multiply_add(sum: &mut [u32], x: &[u32], offset: i32, length: i32, factor
     Some(big_integer::multiply_add(&mut sum[start..][..x.len()], x, factor))
 }
 
-pub fn montgomery_multiply(x: &[u32], y: &[u32], n: &[u32], length: i32, inverse: u64, to: ObjectRef) -> Option<ObjectRef> {
+pub fn montgomery_multiply(
+    x: &[u32],
+    y: &[u32],
+    n: &[u32],
+    length: i32,
+    inverse: u64,
+    to: ObjectRef,
+) -> Option<ObjectRef> {
     montgomery(x, Some(y.get(span(0, length))?), n, length, inverse, to)
 }
 

@@ -86,7 +86,15 @@ pub fn encode_base64(_: Unused, from: &[u8], start: i32, end: i32, to: &mut [u8]
     Some(())
 }
 
-pub fn decode_base64(_: Unused, from: &[u8], start: i32, end: i32, to: &mut [u8], at: i32, is_url: bool) -> Option<i32> {
+pub fn decode_base64(
+    _: Unused,
+    from: &[u8],
+    start: i32,
+    end: i32,
+    to: &mut [u8],
+    at: i32,
+    is_url: bool,
+) -> Option<i32> {
     let (digits, bytes) = (from.get(between(start, end))?.as_chunks().0, to.get_mut(at as usize..)?.as_chunks_mut().0);
     Some(3 * alphabet(is_url).decode(digits, bytes) as i32)
 }

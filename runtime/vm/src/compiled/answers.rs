@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use rjvm_classfile::{Access, BasicType, Code, Instruction, InvokeKind, Kind, MethodBody};
 use rjvm_jit_compiler::{
-    Answers, ArrayInfo, Bci, CallInfo, ClassId, ClassInfo, Constant, Dispatch, FieldId, FieldInfo, HandleLayout,
-    Intrinsic, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
+    Answers, ArrayInfo, Bci, CallInfo, ClassId, ClassInfo, Constant, Dispatch, Effect, FieldId, FieldInfo,
+    HandleLayout, Intrinsic, LeafInfo, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
 };
+use rjvm_kernels::leaf;
 use rustc_hash::FxHashMap;
 
 use super::constants::{self, Objects, object_of};
@@ -148,10 +149,34 @@ impl Answers for VmAnswers<'_> {
         is_linked.then(|| method.body().method_body())?
     }
 
+    fn leaf(&self, method: MethodId) -> Option<LeafInfo> {
+        let (leaf, body) = (method_of(method).leaf()?, method_of(method).existing_body());
+        Some(LeafInfo {
+            effect: match leaf.effect {
+                leaf::Effect::Pure => Effect::Pure,
+                leaf::Effect::Reads => Effect::Reads,
+                leaf::Effect::Writes => Effect::Writes,
+                leaf::Effect::Any => Effect::Any,
+            },
+            passed: leaf.passed,
+            may_decline: leaf.declined.is_some(),
+            has_declined: body.is_some_and(Body::leaf_has_declined),
+        })
+    }
+
+    fn caller_class(&self, methods: &[MethodId]) -> Option<ClassId> {
+        let mut frames = methods.iter().rev().map(|&method| method_of(method));
+        frames.next().filter(|asker| asker.annotations().contains(Annotations::CALLER_SENSITIVE))?;
+        frames.find(|method| !method.is_transparent()).map(|caller| class_id(caller.class))
+    }
+
     fn class(&self, class: ClassId) -> ClassInfo {
         let class = class_of(class);
         let (innermost, size) = (class.innermost_element(), class.shape.instance_size);
-        let is_plain = class.kind == ClassKind::Instance && !class.is_abstract() && !class.has_finalizer;
+        let is_plain = class.kind == ClassKind::Instance
+            && !class.is_abstract()
+            && !class.has_finalizer
+            && !known::CLASS.is(class);
         ClassInfo {
             is_interface: class.is_interface(),
             is_primitive: class.is_primitive(),

@@ -41,7 +41,7 @@ pub(super) fn routine(helper: Helper) -> Option<usize> {
         Helper::DoubleRemainder => double_remainder as _,
         Helper::ResolveCall => resolve_call as _,
         Helper::DispatchInterface => dispatch_interface as _,
-        Helper::Throw | Helper::Deoptimize => return None,
+        Helper::Throw | Helper::Deoptimize | Helper::CopyBytes => return None,
     };
     Some(routine as usize)
 }

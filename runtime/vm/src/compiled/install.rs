@@ -9,7 +9,7 @@ use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvid
 use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
 use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, ObjectId, Symbol};
 
-use super::answers::{class_of, field_of};
+use super::answers::{class_of, field_of, method_of};
 use super::call_sites::{self, Site};
 use super::code::{ARENA, Code, CodeData, State};
 use super::queue::Task;
@@ -129,6 +129,10 @@ fn value(symbol: Symbol, cells: u32) -> u32 {
         Symbol::StaticField(field) => field_of(field).static_address(),
         Symbol::Object(object) => object.0,
         Symbol::Cell(index) => cells + index * size_of::<u32>() as u32,
+        Symbol::Leaf(method) => {
+            let leaf = method_of(method).leaf().expect("the compiler was told of a leaf");
+            ARENA.add(leaf.entry).id()
+        }
         Symbol::Helper(helper) => x86_64::helper_stub(helper),
     }
 }

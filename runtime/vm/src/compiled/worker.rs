@@ -80,6 +80,7 @@ fn layout() -> Layout {
             supers: offset!(ClassData, display),
             mirror: offset!(ClassData, mirror),
             component: offset!(ClassData, component),
+            array_class: offset!(ClassData, state.array_class),
             lookup: offset!(ClassData, state.lookup),
             vtable: ClassData::VTABLE_OFFSET as i32,
         },

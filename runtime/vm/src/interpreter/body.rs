@@ -41,6 +41,12 @@ impl Counter {
         is_due
     }
 
+    /// Takes back the last event: a call that a leaf has served says nothing of the bytecode.
+    #[inline(always)]
+    pub(super) fn uncount(&self) {
+        self.remaining.store(self.remaining.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+
     pub fn total(&self) -> u32 {
         self.granted.load(Ordering::Relaxed).saturating_sub(self.remaining.load(Ordering::Relaxed) as u32)
     }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
+use rjvm_kernels::leaf::Leaf;
+
 /// `a` is the result unless a comment says otherwise. `x` is an immediate, an offset, an id or a branch target.
 #[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +11,8 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 pub(super) enum Op {
     /// First in every body. A call skips it unless the stack or the call counter needs attention.
     Enter,
+    /// Follows it if a leaf stands in for the method. `x` and `y` are the halves of the leaf's address.
+    Leaf,
     /// First in every loop. `a` is 1 where compiled code may take over.
     Loop,
     Goto,
@@ -96,6 +100,7 @@ pub(super) mod flag {
     pub const THREW: u8 = 1 << 1;
     pub const NULL_SEEN: u8 = 1 << 2;
     pub const VOLATILE: u8 = 1 << 3;
+    pub const DECLINED: u8 = 1 << 4;
 }
 
 /// Threads quicken and count without locks: the operands of a new operation are stored before it is.
@@ -129,6 +134,14 @@ impl Instruction {
     #[inline(always)]
     pub fn y(&self) -> u32 {
         self.y.load(Ordering::Relaxed)
+    }
+
+    /// # Safety
+    /// Its operation is `Leaf`.
+    #[inline(always)]
+    pub unsafe fn leaf(&self) -> &'static Leaf {
+        // SAFETY: the translator stored the address of an entry of a static table.
+        unsafe { &*((u64::from(self.y()) << 32 | u64::from(self.x())) as *const Leaf) }
     }
 
     pub fn quicken(&self, op: Op, x: u32) {

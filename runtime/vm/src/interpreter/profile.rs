@@ -126,6 +126,11 @@ impl Body {
         cases.fold(0, |total, (case, _)| total.saturating_add(case.count.load(Ordering::Relaxed)))
     }
 
+    /// Whether the method's leaf has ever left a call to the method itself.
+    pub fn leaf_has_declined(self) -> bool {
+        self.instructions_from(1).next().is_some_and(|(_, leaf)| leaf.has(flag::DECLINED))
+    }
+
     /// Whether an exception was ever tested against the handler that starts at `bci`.
     pub fn handler_reached(self, bci: u32) -> bool {
         self.catches.iter().any(|entry| entry.handler.handler == bci && entry.reached.load(Ordering::Relaxed))

@@ -429,6 +429,15 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         }
                         Op::CallNothing => jump!(position.add(2)),
 
+                        Op::Leaf => {
+                            let Some(result) = at.leaf().call(|index| frame.get(index)) else {
+                                at.mark(flag::DECLINED);
+                                next!()
+                            };
+                            frame.body().calls.uncount();
+                            leave!(result);
+                            continue 'dispatch;
+                        }
                         Op::Native => {
                             frame.set_position(position);
                             let (method, mark) = (frame.body().method, thread.handle_mark());

@@ -101,6 +101,10 @@ impl Translator {
 
     fn prologue(&mut self) {
         self.emit(Op::Enter, 0, 0, 0, 0);
+        if let Some(leaf) = self.method.leaf() {
+            let address = std::ptr::from_ref(leaf) as u64;
+            self.push_slot(Instruction::new(Op::Leaf, 0, 0, 0, address as u32, (address >> 32) as u32));
+        }
         if self.method.is_synchronized() && !self.method.is_class_initializer() {
             let mirror = Operand::Constant(self.method.class.mirror_ref().bits().into());
             self.copy(self.registers.lock(), if self.method.is_static() { mirror } else { Operand::Register(0) });

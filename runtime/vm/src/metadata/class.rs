@@ -182,6 +182,11 @@ impl ClassData {
 }
 
 impl Class {
+    /// Whether it is this class of the boot loader, or a subclass of it.
+    pub fn extends(self, name: &str) -> bool {
+        self.ancestry().any(|class| class.name.is(name) && class.loader.is_boot())
+    }
+
     #[inline]
     pub fn of(object: ObjectRef) -> Self {
         // SAFETY: an object's header holds the address of its class.

@@ -152,6 +152,17 @@ impl MethodData {
         Annotations(bits)
     }
 
+    /// It only passes on someone else's call, so a caller-sensitive method looks through it.
+    pub fn is_transparent(&self) -> bool {
+        let is_reflective_invoke = self.class.name.is("java/lang/reflect/Method")
+            && self.name.is("invoke")
+            && self.descriptor.is("(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;");
+        is_reflective_invoke
+            || self.handle_intrinsic.is_some()
+            || self.annotations().contains(Annotations::LAMBDA_FORM)
+            || self.class.extends("jdk/internal/reflect/MethodAccessorImpl")
+    }
+
     /// Stack traces leave its frames out.
     pub fn is_hidden(&self) -> bool {
         self.class.is_hidden || self.handle_intrinsic.is_some() || self.annotations().contains(Annotations::HIDDEN)

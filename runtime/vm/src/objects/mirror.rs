@@ -72,8 +72,13 @@ impl Class {
 
     #[inline]
     pub fn from_mirror(mirror: Handle) -> Class {
+        Class::from_mirror_ref(mirror.raw())
+    }
+
+    #[inline]
+    pub fn from_mirror_ref(mirror: ObjectRef) -> Class {
         // SAFETY: `complete` stored a class's id there.
-        unsafe { Class::from_valid_id(mirror.get(CLASS_ID.get())) }
+        unsafe { Class::from_valid_id(((mirror.address() + CLASS_ID.offset()) as *const u32).read()) }
     }
 
     /// As `Class.getModifiers`: a nested class has those of its `InnerClasses` entry.

@@ -115,9 +115,14 @@ pub fn notify_all(thread: &mut Thread, object: Handle) -> Result<()> {
     wake_waiters(thread, object.raw(), usize::MAX)
 }
 
-fn wake_waiters(thread: &mut Thread, object: ObjectRef, most: usize) -> Result<()> {
+/// Whether the thread holds the lock, and can tell at once that nothing waits for a notification.
+pub fn has_no_waiters(thread: &Thread, object: ObjectRef) -> bool {
     // Its monitor, if any, is newer than this thread's hold on the lock, so nothing has waited in it.
-    if thread.locks.contains(object) {
+    thread.locks.contains(object)
+}
+
+fn wake_waiters(thread: &mut Thread, object: ObjectRef, most: usize) -> Result<()> {
+    if has_no_waiters(thread, object) {
         return Ok(());
     }
     let monitor = owned_monitor(thread, object).ok_or_else(|| not_owner(thread))?;

@@ -4,6 +4,7 @@ use std::mem::offset_of;
 use std::sync::LazyLock;
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
+use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
 use rjvm_jit_compiler::Helper;
 
 use super::registers::emit_transfer;
@@ -49,6 +50,17 @@ fn emit_helper(code: &mut Assembler, helper: Helper) {
         Helper::Throw => {
             dynasm!(code; .arch x64; mov [r15 + PENDING_EXCEPTION], edi);
             return emit_throw_to_caller(code);
+        }
+        Helper::CopyBytes => {
+            return dynasm!(code; .arch x64
+                ; mov eax, edi
+                ; mov edx, edx
+                ; lea rsi, [rsi + rax * 8 + ARRAY_ELEMENTS_OFFSET as i32]
+                ; lea rdi, [rcx + rdx * 8 + ARRAY_ELEMENTS_OFFSET as i32]
+                ; mov rdx, r8
+                ; mov rax, QWORD libc::memmove as *const () as i64
+                ; jmp rax
+            );
         }
         Helper::RememberSlot => dynasm!(code; .arch x64
             ; push rax

@@ -1,0 +1,171 @@
+//! The intrinsics that make, copy and compare whole arrays and objects.
+
+use rjvm_classfile::{BasicType, Kind};
+
+use super::calls::Call;
+use super::knowledge::Condition;
+use super::{Builder, Step};
+use crate::interface::object::{ARRAY_ELEMENTS, element_shift};
+use crate::ir::{Access, Base, BinaryOp, Callee, Op, Test, Value};
+use crate::{Constant, Effect, Helper, MethodId, Symbol};
+
+/// An array and an index into it.
+type Position = (Value, Value);
+
+impl Builder<'_> {
+    fn primitive_element(&self, array: Value) -> Option<BasicType> {
+        self.array_info(array).map(|info| info.element).filter(|&element| element != BasicType::Reference)
+    }
+
+    fn guard_not_null(&mut self, object: Value) -> Step {
+        let is_not_null = self.is_nonzero(object);
+        self.guard_against_exception(is_not_null)
+    }
+
+    /// Leaves for the interpreter unless each position has `length` elements from it on.
+    fn guard_ranges(&mut self, positions: &[Position], length: Value) -> Step {
+        let signs = positions.iter().fold(length, |signs, &(_, start)| self.binary(BinaryOp::Or, signs, start));
+        let zero = self.int(0);
+        self.guard_against_exception(Condition::new(Test::GE, signs, zero))?;
+        positions.iter().try_for_each(|&(array, start)| {
+            let (end, limit) = (self.binary(BinaryOp::Add, start, length), self.array_length(array));
+            self.guard_against_exception(Condition::new(Test::BELOW, limit, end).negated())
+        })
+    }
+
+    /// For ranges that have been checked.
+    fn copy_elements(&mut self, element: BasicType, from: Position, to: Position, length: Value) {
+        let [start, at, size] = [from.1, to.1, length].map(|count| {
+            let wide = self.convert(count, BasicType::Long);
+            self.binary_with(BinaryOp::Shl, wide, element_shift(element).into())
+        });
+        self.append(Op::Call(Callee::Helper(Helper::CopyBytes)), Kind::Top, &[from.0, start, to.0, at, size], None);
+        self.note_effect(Effect::Writes);
+    }
+
+    pub(super) fn array_copy(&mut self, method: MethodId, call: Call) -> Step {
+        let (from, to, length) = ((call.args[0], call.args[1]), (call.args[2], call.args[3]), call.args[4]);
+        let threw = self.site().threw;
+        if let Some(element) = self.primitive_element(from.0).or(self.primitive_element(to.0)).filter(|_| !threw) {
+            for array in [from.0, to.0] {
+                self.guard_not_null(array)?;
+                let has_that_type = self.has_class(array, self.answers.primitive_array_class(element));
+                self.guard_against_exception(has_that_type)?;
+            }
+            self.guard_ranges(&[from, to], length)?;
+            self.copy_elements(element, from, to, length);
+            return Ok(());
+        }
+
+        // A copy that fails has done nothing that doing it again would not, so the native method can then throw.
+        let copied = self.append(Op::Call(Callee::Helper(Helper::ArrayCopy)), Kind::Int, call.args, None);
+        self.clobber_memory();
+        let is_done = self.is_nonzero(copied);
+        if !threw {
+            self.guard_against_exception(is_done)?;
+            self.path.guard_state = None;
+            return Ok(());
+        }
+        self.choose(|this, alternatives| {
+            this.when(is_done, 0.99, |this| this.offer(alternatives, None))?;
+            this.emit_call(Callee::Direct(Some(method)), call);
+            this.offer(alternatives, None)
+        })
+        .map(drop)
+    }
+
+    pub(super) fn clone_object(&mut self, call: Call) -> Option<Value> {
+        let original = call.args[0];
+        if let Some(element) = self.primitive_element(original) {
+            let (length, zero) = (self.array_length(original), self.int(0));
+            let copy = self.new_primitive_array(element, length);
+            self.copy_elements(element, (original, zero), (copy, zero), length);
+            return Some(copy);
+        }
+        let class = self.class_of(original);
+        self.emit_call(Callee::Helper(Helper::CloneObject), call).inspect(|&copy| self.set_new_type(copy, class))
+    }
+
+    /// `StringUTF16.toBytes(chars, start, length)`.
+    pub(super) fn chars_to_bytes(&mut self, args: &[Value]) -> Step<Value> {
+        let (from, length) = ((args[0], args[1]), args[2]);
+        let (zero, limit) = (self.int(0), self.int(i32::MAX / 2));
+        self.guard_not_null(from.0)?;
+        self.guard_ranges(&[from], length)?;
+        self.guard_against_exception(Condition::new(Test::BELOW, length, limit))?;
+        let size = self.binary_with(BinaryOp::Shl, length, 1);
+        let bytes = self.new_primitive_array(BasicType::Byte, size);
+        self.copy_elements(BasicType::Char, from, (bytes, zero), length);
+        Ok(bytes)
+    }
+
+    /// Compares up to 16 bytes as two words that end within them, and leaves more to `compare_long`. A word may start
+    /// in the header, where arrays of one length do not differ.
+    pub(super) fn bytes_equal(
+        &mut self,
+        [a, b]: [Value; 2],
+        compare_long: impl FnOnce(&mut Self) -> Step<Option<Value>>,
+    ) -> Step<Option<Value>> {
+        const WORD_BEFORE: Access = Access::new(Base::Object, ARRAY_ELEMENTS - 8, BasicType::Long);
+        self.guard_not_null(a)?;
+        self.guard_not_null(b)?;
+        let [length, other_length] = [a, b].map(|array| self.array_length(array));
+        let known_length = if self.graph.constant(other_length).is_some() { other_length } else { length };
+        let [no, word, two_words] = [0, 8, 16].map(|number| self.int(number));
+        self.choose(|this, alternatives| {
+            this.when(Condition::new(Test::NE, length, other_length), 0.3, |this| this.offer(alternatives, Some(no)))?;
+            this.when(Condition::new(Test::BELOW, two_words, known_length), 0.2, |this| {
+                let result = compare_long(this)?;
+                this.offer(alternatives, result)
+            })?;
+            let [first, last] = [this.binary(BinaryOp::Min, known_length, word), known_length].map(|end| {
+                let [x, y] = [a, b].map(|array| this.load(WORD_BEFORE.indexed(0), &[array, end]));
+                this.binary(BinaryOp::Xor, x, y)
+            });
+            let difference = this.binary(BinaryOp::Or, first, last);
+            let are_equal = this.is_zero(difference);
+            let result = this.truth(are_equal);
+            this.offer(alternatives, Some(result))
+        })
+    }
+
+    /// `Array.newArray(component, length)`.
+    pub(super) fn new_reflected_array(&mut self, call: Call) -> Step<Option<Value>> {
+        let (mirror, length) = (call.args[0], call.args[1]);
+        if let Some(Constant::Mirror(component)) = self.graph.constant(mirror)
+            && let Some(class) = self.answers.array_class(component)
+            && let Some(array) = self.answers.class(class).array
+        {
+            let class = self.symbol(Symbol::Class(class));
+            return Ok(Some(self.allocate(Op::NewArray(array.element), &[class, length])));
+        }
+        let threw = self.site().threw;
+        self.choose(|this, alternatives| {
+            if !threw {
+                this.guard_not_null(mirror)?;
+                let (component, layout) = (this.class_of_mirror(mirror), this.layout.class);
+                let root = this.class_word(component, layout.supers, BasicType::Int);
+                let is_reference =
+                    Condition::new(Test::EQ, root, this.symbol(Symbol::Class(this.answers.object_class())));
+                let existing = this.load(Access::new(Base::Address, layout.array_class, BasicType::Int), &[component]);
+                let none = this.int(0);
+                let class = this.select(is_reference, existing, none);
+                this.when(Condition::new(Test::NE, class, none), 0.95, |this| {
+                    let array = this.allocate(Op::NewArray(BasicType::Reference), &[class, length]);
+                    this.offer(alternatives, Some(array))
+                })?;
+            }
+            let array = this.emit_call(Callee::Helper(Helper::NewReflectedArray), call);
+            array.inspect(|&array| this.knowledge.types.set_never_null(array));
+            this.offer(alternatives, array)
+        })
+    }
+
+    /// `Unsafe.allocateInstance`, for a class that is known and can be allocated inline.
+    pub(super) fn allocate_instance(&mut self, mirror: Value) -> Option<Value> {
+        let Constant::Mirror(class) = self.graph.constant(mirror)? else { return None };
+        let size = self.answers.class(class).instance_size.filter(|_| self.is_initialized(class))?;
+        let class = self.symbol(Symbol::Class(class));
+        Some(self.allocate(Op::New(Some(size)), &[class]))
+    }
+}
