@@ -69,10 +69,4 @@ impl Builder<'_> {
             }
         }
     }
-
-    pub(super) fn note_effect(&mut self, effect: Effect) {
-        if effect > Effect::Reads {
-            self.clobber_memory();
-        }
-    }
 }

@@ -1,12 +1,12 @@
 //! Loads and stores, and remembering what memory holds so that it need not be read again.
 
-use rjvm_classfile::Kind;
+use rjvm_classfile::{BasicType, Kind};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::Ordering;
-use crate::ir::{Access, Base, Op, Value};
+use crate::ir::{Access, Base, Op, Region, Value};
 use crate::passes::HOT_ESCAPE;
+use crate::{Effect, Ordering};
 
 /// These bound the cost of copying a path, and the registers that remembered values take.
 const CAPACITY: usize = 24;
@@ -88,6 +88,20 @@ impl Builder<'_> {
         self.path.memory.forget_shared();
         self.path.memory.has_checkpoint = false;
         self.path.guard_state = None;
+    }
+
+    /// Notes what the call just added may have changed.
+    pub(super) fn note_effect(&mut self, effect: Effect) {
+        match effect {
+            Effect::Pure | Effect::Reads => {}
+            Effect::Writes => {
+                let is_primitive = |region| matches!(region, Region::Elements(ty) if ty != BasicType::Reference);
+                self.path.memory.forget(|entry| is_primitive(entry.0.access.region));
+                self.path.memory.has_checkpoint = false;
+                self.path.guard_state = None;
+            }
+            Effect::Any => self.clobber_memory(),
+        }
     }
 
     /// Notes an object that was just allocated, all zero.
