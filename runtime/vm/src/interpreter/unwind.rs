@@ -60,8 +60,9 @@ fn is_instance(thread: &mut Thread, frame: Frame, catch_type: u16) -> bool {
 
 /// If the lock is not held, that error takes the exception's place.
 fn release_method_lock(thread: &mut Thread, frame: Frame) {
-    // Only a synchronized method's prologue is more than its `Enter`.
-    let Some(lock) = (frame.body().prologue > 1).then(|| frame.object(registers(frame).lock())).flatten() else { return };
+    let method = frame.body().method;
+    let has_lock = method.is_synchronized() && !method.is_class_initializer();
+    let Some(lock) = has_lock.then(|| frame.object(registers(frame).lock())).flatten() else { return };
     thread.scope(|thread| {
         let (lock, exception) = (thread.handle(lock), thread.take_exception().expect("an exception is pending"));
         if monitor::exit(thread, lock).is_ok() {
