@@ -3,6 +3,7 @@
 use std::error::Error as _;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
 
 use clap::Parser;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
@@ -104,6 +105,10 @@ pub struct Flags {
     pub mode: Option<ExecutionMode>,
     #[arg(long)]
     pub batch: Option<bool>,
+    #[arg(long)]
+    pub compile_command: Vec<String>,
+    #[arg(long)]
+    pub compile_command_file: Option<PathBuf>,
     #[arg(long, value_parser = verify())]
     pub verify: Option<Verify>,
 

@@ -31,6 +31,8 @@ const SWITCHES: &[(&str, &str, &str)] = &[
 const SETTINGS: &[(&str, &str)] = &[
     ("ActiveProcessorCount", "--processor-count="),
     ("AutoBoxCacheMax", "--define=java.lang.Integer.IntegerCache.high="),
+    ("CompileCommand", "--compile-command="),
+    ("CompileCommandFile", "--compile-command-file="),
     ("InitialHeapSize", "--initial-heap="),
     ("InitialRAMFraction", "--initial-percent=1/"),
     ("InitialRAMPercentage", "--initial-percent="),

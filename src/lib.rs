@@ -6,6 +6,7 @@
 mod argument_files;
 mod class_path;
 mod command_line;
+mod compile_commands;
 mod error;
 mod flags;
 mod hotspot_flags;

@@ -11,6 +11,7 @@ use rjvm_vm::options::{Assertions, ExecutionMode, HeapShares, Jdk, OnOutOfMemory
 use crate::argument_files::Arguments;
 use crate::class_path::expand_wildcards;
 use crate::command_line::{self, Answer, CommandLine, Goal};
+use crate::compile_commands::never_inlined;
 use crate::flags::Flags;
 use crate::{Error, HELP, jdk, logging, option_text, properties, spelling};
 
@@ -147,6 +148,7 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
         describe_null_pointers: flags.describe_null_pointers.unwrap_or(true),
         mode,
         batch: flags.batch.unwrap_or(mode == ExecutionMode::Compile),
+        never_inlined: never_inlined(&flags.compile_command, flags.compile_command_file.as_deref()),
         verify: flags.verify.unwrap_or_default(),
         enable_preview: flags.enable_preview,
         assertions: Assertions {

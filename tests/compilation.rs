@@ -138,6 +138,19 @@ fn print_ir_shows_the_methods_that_match() {
 }
 
 #[test]
+fn a_compile_command_keeps_a_method_from_being_inlined() {
+    let program = Program::new(LOOP);
+    let inlines_square = |command: &str| {
+        let ir = program.run(&["-Xbatch", "--print-ir=Main.main", &format!("-XX:CompileCommand={command}")]).stderr;
+        assert!(ir.contains("Cranelift IR"), "{ir}");
+        ir.contains("imul")
+    };
+    assert!(inlines_square("dontinline,Main.cube"));
+    assert!(!inlines_square("dontinline,Main.square"));
+    assert!(!inlines_square("blackhole,Main::sq*"));
+}
+
+#[test]
 fn a_long_loop_is_replaced_on_the_stack() {
     let program = Program::new(LOOP);
     let outcome = program.run(&["-Xbatch", "--print-compilation", "--stats"]);

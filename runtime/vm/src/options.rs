@@ -171,6 +171,8 @@ pub struct Options {
     pub mode: ExecutionMode,
     /// `-Xbatch`: a thread waits for the compilations that it asks for.
     pub batch: bool,
+    /// Patterns, as for `print_ir`, of the methods that are always called.
+    pub never_inlined: Vec<String>,
     pub verify: Verify,
     pub enable_preview: bool,
     pub assertions: Assertions,

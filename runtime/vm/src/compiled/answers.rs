@@ -123,7 +123,8 @@ fn describe(method: Method) -> MethodInfo<'static> {
         compiled_size: method.existing_body().and_then(|body| body.compiled.code()).map_or(0, |code| code.size),
         force_inline: annotations.contains(Annotations::FORCE_INLINE),
         dont_inline: annotations.contains(Annotations::DONT_INLINE)
-            || annotations.contains(Annotations::CHANGES_CURRENT_THREAD),
+            || annotations.contains(Annotations::CHANGES_CURRENT_THREAD)
+            || crate::vm().options.never_inlined.iter().any(|pattern| super::report::is_selected(pattern, method)),
         intrinsic: class.loader.is_boot().then(|| Intrinsic::find(class.name.bytes(), name, descriptor)).flatten(),
     }
 }
