@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use rjvm_vm::options::{AssertionRule, ExecutionMode, Stress, Verify};
+use rjvm_vm::options::{AssertionRule, ExecutionMode, Inspect, Stage, Stress, Verify};
 
 use crate::{Error, size};
 
@@ -113,7 +113,13 @@ pub struct Flags {
     pub verify: Option<Verify>,
 
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "*")]
-    pub print_ir: Option<String>,
+    print_ir: Option<String>,
+    #[arg(long, require_equals = true, value_delimiter = ',', value_parser = stages)]
+    ir_stage: Vec<&'static [Stage]>,
+    #[arg(long, require_equals = true)]
+    ir_html: Option<PathBuf>,
+    #[arg(long)]
+    pub perf_map: bool,
     #[arg(long)]
     pub print_compilation: bool,
     #[arg(long)]
@@ -137,6 +143,18 @@ impl Flags {
                 }
             })
         })
+    }
+
+    /// Any of the three options turns inspection on.
+    pub fn inspect(&self) -> Option<Inspect> {
+        let stages = match (&self.ir_stage[..], &self.ir_html, &self.print_ir) {
+            ([], None, None) => return None,
+            ([], None, Some(_)) => vec![Stage::Cranelift],
+            ([], Some(_), _) => Stage::ALL.into(),
+            (chosen, ..) => chosen.concat(),
+        };
+        let pattern = self.print_ir.as_deref().unwrap_or("*").to_owned();
+        Some(Inspect { pattern, stages, html_folder: self.ir_html.clone() })
     }
 
     pub fn starts_management_agent(&self) -> bool {
@@ -194,6 +212,12 @@ fn verify() -> impl TypedValueParser<Value = Verify> {
         "all" => Verify::All,
         _ => Verify::Remote,
     })
+}
+
+fn stages(name: &str) -> Result<&'static [Stage], String> {
+    let all: &[Stage] = &Stage::ALL;
+    let named = all.chunks(1).find(|stage| stage[0].name() == name).or((name == "all").then_some(all));
+    named.ok_or_else(|| format!("Invalid --ir-stage={name}: expected {} or all", Stage::ALL.map(Stage::name).join(", ")))
 }
 
 fn stress(list: &str) -> Result<Stress, String> {

@@ -111,6 +111,7 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
     vm_options
         .retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
     let mode = flags.mode.unwrap_or_default();
+    let inspect = flags.inspect();
     let stress = flags.stress.unwrap_or_default();
     let positive = |number: Option<i32>| number.filter(|&number| number > 0).map(|number| number as usize);
     Ok(Options {
@@ -156,7 +157,8 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
             system_default: flags.system_assertions.unwrap_or(false),
             rules: flags.assertion_rule,
         },
-        print_ir: flags.print_ir,
+        inspect,
+        perf_map: flags.perf_map,
         print_compilation: flags.print_compilation,
         stats: flags.stats,
         log: logging::selections(&flags.log)?,

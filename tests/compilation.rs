@@ -192,3 +192,114 @@ fn code_is_dropped_when_a_guess_or_a_fact_turns_out_wrong() {
         ],
     );
 }
+
+const SHAPES: &str = r#"public class Main {
+    interface Shape { int area(); }
+    static class Square implements Shape {
+        int side = 3;
+        public int area() { return side * side; }
+    }
+    static int total;
+    static void opaque(String text) {}
+    static void measure(Shape shape, int n) {
+        if (n % 4 == 0) opaque("</p><script>alert(1)</script>");
+        total += shape.area();
+    }
+    public static void main(String[] arguments) {
+        for (int i = 0; i < 20_000; i++) measure(new Square(), i);
+        System.out.println(total);
+    }
+}"#;
+
+/// What the options print about `SHAPES`.
+fn inspect(program: &Program, options: &[&str]) -> String {
+    let outcome = program.run(&[&["-Xbatch", "-XX:CompileCommand=dontinline,Main.opaque"], options].concat());
+    assert_eq!(outcome.stdout, "180000\n");
+    outcome.stderr
+}
+
+#[test]
+fn each_stage_has_names_and_source_lines() {
+    let program = Program::new(SHAPES);
+    let inlined: &[&str] = &["; Main$Square.area (Main.java:5) < Main.measure (Main.java:11)"];
+    let steps: &[&[&str]] = &[
+        &["; Inlining of", "Main.measure(LMain$Shape;I)V"],
+        &["@8 called Main.opaque(Ljava/lang/String;)V", "marked not to be inlined"],
+        &["@15 inlined Main$Square.area()I", "trivial"],
+        &["; Bytecode of"],
+        &["3 ifne 11", "[AI | I]", "taken x"],
+        &["15 invokeinterface Main$Shape.area()I", "[AI | IA]", "always Main$Square"],
+        inlined,
+        &["getfield Main$Square.side"],
+        &["; SSA of"],
+        &["; Optimised SSA of"],
+        &["Guard", "Class(Main$Square)", "[Main.measure at"],
+        inlined,
+        &["Load", "; Main$Square.side"],
+        &["; Cranelift IR of"],
+        &["symbol_value", "StaticField(Main.total)"],
+        inlined,
+        &["imul"],
+        &["; Machine code of"],
+        &["push rbp"],
+        &["; thread.stack_limit"],
+        inlined,
+        &["imul"],
+    ];
+    assert_in_order(&inspect(&program, &["--print-ir=Main.measure", "--ir-stage=all"]), steps);
+
+    let machine = inspect(&program, &["--print-ir=Main.measure", "--ir-stage=machine"]);
+    assert_in_order(&machine, &[&["call 0x3", "; Main.opaque(Ljava/lang/String;)V"]]);
+    assert_in_order(&machine, &[&["call 0x3", "; Helper(Deoptimize)"]]);
+    assert!(!machine.contains("Cranelift IR") && !machine.contains("(bad)"), "{machine}");
+}
+
+#[test]
+fn pages_keep_names_as_text_in_files_of_their_own() {
+    let program = Program::new(SHAPES);
+    let class = program.classes.path().join("Main.class");
+    let mut bytes = fs::read(&class).unwrap();
+    for (old, new) in [(&b"measure"[..], &b"a\"&\\\n*'"[..]), (b"Main.java", b"<img src>")] {
+        let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+        bytes[at..at + old.len()].copy_from_slice(new);
+    }
+    fs::write(class, bytes).unwrap();
+    assert_eq!(inspect(&program, &["--print-ir=Main.a*", "--ir-html=new/pages"]), "");
+
+    let file = fs::read_dir(program.classes.path().join("new/pages")).unwrap().next().unwrap().unwrap();
+    let name = file.file_name().into_string().unwrap();
+    assert_eq!(name.trim_start_matches(char::is_numeric), "-Main-a-LMain-Shape-I-V.html");
+    let page = fs::read_to_string(file.path()).unwrap();
+    assert!(page.contains(r"Main.a&#34;&#38;\\n*&#39; (&#60;img src&#62;:11)"), "{page}");
+    assert!(!page.contains("<img") && !page.contains("<script>alert"), "{page}");
+
+    let multiplication = page.lines().find(|line| line.contains(" imul")).unwrap();
+    let position = &multiplication[..multiplication.find('>').unwrap()];
+    let stages = page.split("<section class=\"stage\">").skip(1);
+    assert_eq!(stages.filter(|stage| stage.contains(position)).count(), 5, "{position} is in every stage");
+
+    let complaint = inspect(&program, &["--ir-html=Main.class"]);
+    assert_eq!(complaint.matches("--ir-html cannot write Main.class/").count(), 1, "{complaint}");
+}
+
+#[test]
+fn the_perf_map_names_methods_and_stubs() {
+    let program = Program::new(
+        r#"public class Main {
+            static int square(int n) { return n * n; }
+            public static void main(String[] arguments) throws Exception {
+                for (int i = 0; i < 20_000; i++) square(i);
+                System.out.print(new java.io.File("/proc/self").getCanonicalFile().getName());
+            }
+        }"#,
+    );
+    let path = |outcome: &Outcome| format!("/tmp/perf-{}.map", outcome.stdout);
+    let outcome = program.run(&["-Xbatch", "--perf-map", "--print-ir=Main.square", "--ir-stage=machine"]);
+    let map = fs::read_to_string(path(&outcome)).unwrap();
+    fs::remove_file(path(&outcome)).unwrap();
+    assert_in_order(&map, &[&["stub: interpreter"], &["stub: Deoptimize"]]);
+    let entry = map.lines().find_map(|line| line.strip_suffix(" Main.square(I)I")).unwrap();
+    let (address, size) = entry.split_once(' ').unwrap();
+    let size = format!("; {} bytes", u32::from_str_radix(size, 16).unwrap());
+    assert_in_order(&outcome.stderr, &[&["entry:", &size], &[address, "push rbp"]]);
+}

@@ -10,8 +10,8 @@ use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTa
 use crate::build::{self, Built, CpuFeatures};
 use crate::lower::{self, Lowered, Records};
 use crate::{
-    Answers, CallSite, CompileError, CompiledCode, Layout, MAX_FRAME_SIZE, OnException, Relocation, Request,
-    SafepointTable, SavedRegister, passes,
+    Answers, CallSite, CompileError, CompiledCode, Inspection, Layout, MAX_FRAME_SIZE, OnException, Relocation,
+    Request, SafepointTable, SavedRegister, passes,
 };
 
 /// Compiles one method at a time for the processor that it runs on, and keeps its buffers for the next.
@@ -48,14 +48,32 @@ impl Compiler {
     }
 
     pub fn compile(&mut self, answers: &dyn Answers, request: &Request) -> Result<CompiledCode, CompileError> {
-        let Built { graph, facts, bytecode_size } = self.optimized(answers, request)?;
+        self.run(answers, request, None)
+    }
+
+    /// Makes the same code as [`compile`](Self::compile), and lists its stages.
+    pub fn compile_inspected(
+        &mut self,
+        answers: &dyn Answers,
+        request: &Request,
+        inspection: &mut Inspection,
+    ) -> Result<CompiledCode, CompileError> {
+        self.run(answers, &Request { keeps_origins: true, ..*request }, Some(inspection))
+    }
+
+    fn run(
+        &mut self,
+        answers: &dyn Answers,
+        request: &Request,
+        mut inspection: Option<&mut Inspection>,
+    ) -> Result<CompiledCode, CompileError> {
+        let Built { graph, facts, bytecode_size } = self.optimized(answers, request, inspection.as_deref_mut())?;
         self.context.clear();
         let Lowered { symbols, records, slot_area } =
             lower::lower(&graph, &self.layout, self.isa.frontend_config(), &mut self.context.func);
-        let cranelift_ir = request.print_ir.then(|| {
-            let legend = symbols.iter().enumerate().map(|(index, symbol)| format!("; u0:{index} = {symbol:?}\n"));
-            legend.collect::<String>() + &self.context.func.display().to_string()
-        });
+        if let Some(inspection) = &mut inspection {
+            inspection.add_lowered(answers, &graph, &records.node_starts, &symbols, &mut self.context.func);
+        }
         let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map_err(|error| backend_error(error.inner))?;
 
@@ -66,7 +84,7 @@ impl Compiler {
         }
         let slot_base = frame.stackslots[slot_area].offset as i32 - frame.frame_to_fp_offset as i32;
         let (safepoints, call_sites) = place_records(code, records, slot_base);
-        Ok(CompiledCode {
+        let compiled = CompiledCode {
             bytes: code.code_buffer().to_vec(),
             alignment: code.buffer.alignment.max(self.isa.function_alignment().preferred),
             symbols,
@@ -78,18 +96,33 @@ impl Compiler {
             saved_registers: saved_registers(code),
             facts,
             bytecode_size,
-            cranelift_ir,
-        })
+        };
+        if let Some(inspection) = inspection {
+            inspection.add_emitted(answers, &self.layout, code, &compiled);
+        }
+        Ok(compiled)
     }
 
     /// The optimised SSA of a method, as text.
     pub fn ssa_text(&self, answers: &dyn Answers, request: &Request) -> Result<String, CompileError> {
-        Ok(self.optimized(answers, request)?.graph.to_string())
+        Ok(self.optimized(answers, request, None)?.graph.to_string())
     }
 
-    fn optimized(&self, answers: &dyn Answers, request: &Request) -> Result<Built, CompileError> {
+    fn optimized(
+        &self,
+        answers: &dyn Answers,
+        request: &Request,
+        mut inspection: Option<&mut Inspection>,
+    ) -> Result<Built, CompileError> {
         let mut built = build::build(answers, request, &self.layout, self.features)?;
+        if let Some(inspection) = &mut inspection {
+            built.graph.compute_order();
+            inspection.add_built(answers, &built.graph, request.method);
+        }
         passes::run(&mut built.graph);
+        if let Some(inspection) = inspection {
+            inspection.add_optimized(answers, &mut built.graph);
+        }
         Ok(built)
     }
 }
@@ -110,11 +143,8 @@ fn place_records(
     for call in code.buffer.call_sites() {
         let return_offset = call.ret_addr;
         while locations.next_if(|range| range.end < return_offset).is_some() {}
-        let Some(range) = locations.peek().filter(|range| range.start < return_offset && !range.loc.is_default())
-        else {
-            continue;
-        };
-        let record = &calls[range.loc.bits() as usize];
+        let range = locations.peek().filter(|range| range.start < return_offset);
+        let Some(record) = range.and_then(|range| calls.get(range.loc.bits() as usize)) else { continue };
         let on_exception = match call.exception_handlers {
             [FinalizedMachExceptionHandler::Default(pad)] => OnException::LandingPad(*pad),
             _ if record.catches => OnException::Deoptimize,

@@ -6,16 +6,18 @@
 //! ```
 //!
 //! `interface` is the contract with the VM. `build` turns bytecode into the SSA of `ir`, inlining and folding as it
-//! goes; `passes` tidy that; `lower` turns it into Cranelift IR and the side tables.
+//! goes; `passes` tidy that; `lower` turns it into Cranelift IR and the side tables. `inspect` shows each stage.
 
 #![forbid(unsafe_code)]
 
 mod build;
 mod compiler;
+mod inspect;
 mod interface;
 mod ir;
 mod lower;
 mod passes;
 
 pub use compiler::Compiler;
+pub use inspect::{Inspection, Names, Printable, Stage};
 pub use interface::*;

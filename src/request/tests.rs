@@ -103,8 +103,13 @@ fn assertion_rules_keep_their_order() {
 
 #[test]
 fn diagnostics() {
-    assert_eq!(run("--print-ir Main").0.print_ir.as_deref(), Some("*"));
-    assert_eq!(run("--print-ir=Foo.bar Main").0.print_ir.as_deref(), Some("Foo.bar"));
+    assert_eq!(run("--print-ir Main").0.inspect.unwrap().pattern, "*");
+    let stages = |line| run(line).0.inspect.map(|inspect| inspect.stages.iter().map(|stage| stage.name()).collect());
+    assert_eq!(stages("Main"), None);
+    assert_eq!(stages("--print-ir Main"), Some(vec!["cranelift"]));
+    assert_eq!(stages("--ir-stage=ssa,machine Main"), Some(vec!["ssa", "machine"]));
+    assert_eq!(stages("--ir-html=pages Main"), stages("--ir-stage=all Main"));
+    assert_eq!(run("--print-ir=Foo.bar Main").0.inspect.unwrap().pattern, "Foo.bar");
     let (options, _) = run("--stress=gc,seed=7 Main");
     assert!(options.stress.gc && !options.stress.deopt && options.stress.seed == 7 && options.verify_heap);
     assert!(!run("--stress=deopt Main").0.verify_heap);

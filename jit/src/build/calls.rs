@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::knowledge::Condition;
 use super::{Builder, Step, argument_kinds};
-use crate::ir::{Callee, Test, Value};
+use crate::ir::{Callee, Test, Value, Verdict};
 use crate::{ClassId, ConstantSource, Dispatch, ExitAction, Fact, Intrinsic, MethodId, Resume, Symbol};
 
 /// Where more than two classes were seen, one is tested for only if it has this share of the calls.
@@ -41,6 +41,7 @@ impl Builder<'_> {
                 let is_not_null = self.is_nonzero(args[0]);
                 self.guard(is_not_null, ExitAction::Keep)?;
             }
+            self.note_call(None, Verdict::Called("not linked or initialised yet"), self.path.frequency);
             return Ok(self.emit_call(Callee::Direct(None), Call { args: &args, result }));
         };
         self.rely_on(Fact::ResolvesCall { method, bci, target: linked.method });
@@ -74,12 +75,15 @@ impl Builder<'_> {
         if let Some(intrinsic) = info.intrinsic
             && let Some(result) = self.intrinsic(intrinsic, target, call)?
         {
+            self.note_call(Some(target), Verdict::Intrinsic, self.path.frequency);
             return Ok(result);
         }
         if let Some(boxed) = self.new_box(target, call.args) {
+            self.note_call(Some(target), Verdict::Intrinsic, self.path.frequency);
             return Ok(Some(boxed));
         }
         if let Some(leaf) = self.answers.leaf(target) {
+            self.note_call(Some(target), Verdict::Intrinsic, self.path.frequency);
             return self.call_leaf(target, leaf, call);
         }
         if self.should_inline(target, self.path.frequency)
@@ -102,6 +106,7 @@ impl Builder<'_> {
 
     /// As [`emit_call`](Self::emit_call), for a callee that is found through `lead`.
     pub(super) fn emit_indirect_call(&mut self, callee: Callee, lead: Value, call: Call) -> Option<Value> {
+        self.note_call(None, Verdict::Called("the target is known only at run time"), self.path.frequency);
         let args: SmallVec<[Value; 8]> = call.args.iter().copied().chain([lead]).collect();
         self.emit_call(callee, Call { args: &args, ..call })
     }
@@ -139,10 +144,11 @@ impl Builder<'_> {
         let bound = self.bound(call.args[0]).map(|bound| bound.class);
         let is_possible = |class| named.into_iter().chain(bound).all(|sup| self.answers.is_subtype(class, sup));
         let worth_testing = |(class, count): (ClassId, u32)| {
-            let (target, share) = (self.answers.select(class, method)?, count as f32 / total.max(1.0));
+            let target = self.answers.select(class, method).filter(|_| is_possible(class))?;
+            let share = count as f32 / total.max(1.0);
             let is_common = site.other_classes == 0 || share >= MIN_RECEIVER_SHARE;
             let gains = is_monomorphic || is_common && self.should_inline(target, self.path.frequency * share);
-            (gains && is_possible(class)).then_some(Receiver { class, target, count: count as f32 })
+            gains.then_some(Receiver { class, target, count: count as f32 })
         };
         let mut receivers: SmallVec<[Receiver; 2]> = seen().filter_map(worth_testing).collect();
         receivers.sort_by(|a, b| b.count.total_cmp(&a.count));

@@ -6,7 +6,7 @@ use rjvm_classfile::MethodBody;
 
 use super::outline::Outline;
 use super::{Builder, Step};
-use crate::ir::Value;
+use crate::ir::{Value, Verdict};
 use crate::{Fact, MethodId};
 
 /// No larger than the call that it replaces, in bytes of bytecode.
@@ -31,30 +31,47 @@ const BUDGET_SLACK: usize = 6;
 
 impl<'a> Builder<'a> {
     pub(super) fn should_inline(&self, method: MethodId, frequency: f32) -> bool {
+        let mut verdict = self.judge(method, frequency);
+        let is_wanted = !matches!(verdict, Verdict::Called(_));
+        if self.graph.origins.is_kept && is_wanted && self.answers.body(method).is_none() {
+            verdict = Verdict::Called("its bytecode is not available");
+        }
+        self.note_call(Some(method), verdict, frequency);
+        is_wanted
+    }
+
+    fn judge(&self, method: MethodId, frequency: f32) -> Verdict {
+        use Verdict::{Called, Inlined, Intrinsic};
         let info = self.answers.method(method);
         let (used, budget) = (self.graph.nodes.len(), self.request.inline_budget as usize);
-        if info.intrinsic.is_some() && info.code_size == 0 {
-            return true;
+        let depth = || self.scopes.iter().filter(|scope| !scope.info.force_inline).count();
+        if info.code_size == 0 {
+            if info.intrinsic.is_some() { Intrinsic } else { Called("it has no bytecode") }
+        } else if info.dont_inline {
+            Called("marked not to be inlined")
+        } else if used > budget * BUDGET_SLACK {
+            Called("the caller is far over its budget")
+        } else if self.scopes.len() > MAX_FORCED_DEPTH {
+            Called("too deep")
+        } else if info.force_inline && frequency >= MIN_FORCED_FREQUENCY {
+            Inlined("@ForceInline")
+        } else if self.scopes.iter().filter(|scope| scope.method == method).count() > 1 {
+            Called("recursive")
+        } else if info.code_size <= TRIVIAL_SIZE {
+            Inlined("trivial")
+        } else if self.root_profile.is_none() {
+            Called("the caller has no profile")
+        } else if depth() > MAX_DEPTH {
+            Called("too deep")
+        } else if used + info.code_size as usize / 2 > budget {
+            Called("the caller's budget is spent")
+        } else if !SIZE_BY_FREQUENCY.iter().any(|&(least, size)| frequency >= least && info.code_size <= size) {
+            Called("too large for its frequency")
+        } else if info.compiled_size > MAX_COMPILED_SIZE {
+            Called("already compiled to much code")
+        } else {
+            Inlined("small enough for its frequency")
         }
-        if info.dont_inline
-            || info.code_size == 0
-            || used > budget * BUDGET_SLACK
-            || self.scopes.len() > MAX_FORCED_DEPTH
-        {
-            return false;
-        }
-        if info.force_inline && frequency >= MIN_FORCED_FREQUENCY {
-            return true;
-        }
-        if self.scopes.iter().filter(|scope| scope.method == method).count() > 1 {
-            return false;
-        }
-        let depth = self.scopes.iter().filter(|scope| !scope.info.force_inline).count();
-        let has_room =
-            self.root_profile.is_some() && depth <= MAX_DEPTH && used + info.code_size as usize / 2 <= budget;
-        let by_frequency = SIZE_BY_FREQUENCY.iter().find(|&&(least, _)| has_room && frequency >= least);
-        let limit = by_frequency.map_or(TRIVIAL_SIZE, |&(_, size)| size);
-        info.code_size <= limit && (info.code_size <= TRIVIAL_SIZE || info.compiled_size <= MAX_COMPILED_SIZE)
     }
 
     pub(super) fn inline(&mut self, method: MethodId, body: MethodBody<'a>, args: &[Value]) -> Step<Option<Value>> {

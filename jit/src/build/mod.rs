@@ -18,6 +18,7 @@ mod intrinsics;
 mod knowledge;
 mod leaves;
 mod memory;
+mod origins;
 mod outline;
 mod path;
 mod scope;
@@ -100,6 +101,7 @@ pub fn build(
         bytecode_size: 0,
         removable_objects: Vec::new(),
     };
+    builder.graph.origins.is_kept = request.keeps_origins;
     builder.path.frequency = 1.0;
     builder.path.block = builder.new_block(None, 1.0);
     builder.graph.result = result_kind(body.descriptor);
@@ -187,6 +189,7 @@ impl Builder<'_> {
         self.note_plain_escapes(op, args);
         let value = self.graph.nodes.push(Node { op, kind, args: args.into(), state });
         self.graph.blocks[self.path.block].nodes.push(value);
+        self.note_origin(value);
         value
     }
 

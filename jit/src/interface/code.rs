@@ -21,8 +21,6 @@ pub struct CompiledCode {
     pub facts: Vec<Fact>,
     /// Bytes of bytecode compiled, inlined methods included.
     pub bytecode_size: u32,
-    /// The Cranelift IR, if the request asked for it.
-    pub cranelift_ir: Option<String>,
 }
 
 /// Something whose value the VM supplies at installation. Every value is below 2 GiB.

@@ -24,13 +24,13 @@ pub struct Request {
     pub inline_budget: u32,
     /// Adds exits to the interpreter, at points and times that this seed decides.
     pub stress_seed: Option<u64>,
-    /// Fill in [`CompiledCode::cranelift_ir`](super::CompiledCode::cranelift_ir).
-    pub print_ir: bool,
+    /// Note where each node comes from. An inspection sets this.
+    pub keeps_origins: bool,
 }
 
 impl Request {
     pub fn new(method: MethodId) -> Request {
-        Request { method, osr_entry: None, inline_budget: 1200, stress_seed: None, print_ir: false }
+        Request { method, osr_entry: None, inline_budget: 1200, stress_seed: None, keeps_origins: false }
     }
 }
 

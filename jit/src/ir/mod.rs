@@ -9,6 +9,7 @@
 
 mod edit;
 mod op;
+mod origins;
 mod text;
 mod verify;
 
@@ -19,6 +20,7 @@ use smallvec::SmallVec;
 
 pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, compare};
 
+pub use self::origins::{Decision, Origins, Position, Verdict};
 use crate::{Bci, ClassId, Constant, MethodId, Resume, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -120,6 +122,7 @@ pub struct Graph {
     pub cells: u32,
     /// The reachable blocks in reverse postorder. Filled in by [`Graph::compute_order`].
     pub order: Vec<Block>,
+    pub origins: Origins,
     /// Each constant and symbol has one node.
     floating: FxHashMap<Op, Value>,
 }

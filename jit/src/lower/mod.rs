@@ -125,6 +125,9 @@ impl Lowering<'_> {
         let catches = graph.nodes[graph.blocks[block].terminator()].op == Op::Catch;
         for (index, &value) in nodes.iter().enumerate() {
             self.places[value] = Place::default();
+            if graph.origins.is_kept {
+                self.records.node_starts.push((self.cursor.func.dfg.num_insts(), value));
+            }
             self.lower_node(value, catches && index + 2 == nodes.len());
         }
     }

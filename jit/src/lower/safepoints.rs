@@ -27,6 +27,8 @@ pub struct Record {
 pub struct Records {
     pub calls: Vec<Record>,
     pub writer: SafepointWriter,
+    /// For an inspection: how many Cranelift instructions there were before each node was lowered.
+    pub node_starts: Vec<(usize, Value)>,
     /// Where each state was last written.
     last_written: SecondaryMap<State, Option<u32>>,
 }

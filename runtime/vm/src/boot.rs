@@ -70,6 +70,9 @@ impl Vm {
         let boot_path = BootPath::new(&options);
         let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap })?;
         let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
+        if vm.options.perf_map {
+            crate::perf_map::open();
+        }
         stubs::generate();
         crate::leaves::install();
         Ok(vm)

@@ -19,6 +19,7 @@ pub mod native;
 pub mod objects;
 pub mod options;
 mod out_of_memory;
+mod perf_map;
 mod release;
 pub mod stack;
 pub mod statistics;

@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+pub use rjvm_jit_compiler::Stage;
+
 /// An installed JDK whose class library the VM runs.
 #[derive(Clone, Debug)]
 pub struct Jdk {
@@ -42,6 +44,16 @@ pub struct Stress {
     /// Translate each method for the interpreter as soon as its class is verified.
     pub translate: bool,
     pub seed: u64,
+}
+
+/// `--print-ir`, `--ir-stage` and `--ir-html`.
+#[derive(Clone, Debug)]
+pub struct Inspect {
+    /// `*` matches every method.
+    pub pattern: String,
+    pub stages: Vec<Stage>,
+    /// Where pages go, in place of text on stderr.
+    pub html_folder: Option<PathBuf>,
 }
 
 /// One `-ea` or `-da`, for a class or a package and those below it.
@@ -171,13 +183,13 @@ pub struct Options {
     pub mode: ExecutionMode,
     /// `-Xbatch`: a thread waits for the compilations that it asks for.
     pub batch: bool,
-    /// Patterns, as for `print_ir`, of the methods that are always called.
+    /// Patterns, as in [`Inspect`], of the methods that are always called.
     pub never_inlined: Vec<String>,
     pub verify: Verify,
     pub enable_preview: bool,
     pub assertions: Assertions,
-    /// The pattern of `--print-ir`; `*` matches every method.
-    pub print_ir: Option<String>,
+    pub inspect: Option<Inspect>,
+    pub perf_map: bool,
     pub print_compilation: bool,
     pub stats: bool,
     /// In command-line order. For each output, the last selection that matches a tag set decides its level.

@@ -12,7 +12,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
 
 use crate::interpreter::{self, Mode, Next};
 use crate::threads::Thread;
-use crate::{code_heap, compiled};
+use crate::{code_heap, compiled, perf_map};
 
 pub(crate) type Assembler = VecAssembler<X64Relocation>;
 
@@ -129,7 +129,10 @@ pub(crate) fn generate() {
         ; throw:
         ;; compiled::emit_throw_to_caller(&mut code)
     );
+    let end = code.offset().0;
     let base = code_heap::add(&code.finalize().expect("every label is defined")).expect("the code heap is empty");
+    perf_map::add(base, interpret, format_args!("stub: call from Rust"));
+    perf_map::add(base + interpret, end - interpret, format_args!("stub: interpreter"));
     STUBS.get_or_init(|| Stubs {
         entry: base + entry,
         entry_return: base + entry_return,

@@ -118,6 +118,13 @@ pub(super) fn bind_known_targets(code: Code, sites: &[jit::CallSite]) {
     }
 }
 
+/// A copy of the machine code, as it is between two patches. The caller is not in the safe state.
+pub(super) fn copy_of(code: Code) -> Vec<u8> {
+    let _callees = CALLEES.lock();
+    // SAFETY: the code is in the code heap. Patches wait for the lock, and invalidation for the world to stop.
+    unsafe { std::slice::from_raw_parts(code.start as usize as *const u8, code.size as usize) }.to_vec()
+}
+
 /// Sends every call of the body's method to its code, or to the interpreter if it has none in use.
 pub(super) fn update_entry(body: Body) {
     let (mut callees, method) = (CALLEES.lock(), body.method);

@@ -14,8 +14,8 @@ use super::call_sites::{self, Site};
 use super::code::{ARENA, Code, CodeData, State};
 use super::queue::Task;
 use super::{invalidation, policy, x86_64};
-use crate::code_heap;
 use crate::threads::Thread;
+use crate::{code_heap, perf_map};
 
 /// The module's one import. It is at address 0, so each relocation's addend can carry its symbol's whole value.
 const ORIGIN: &str = "origin";
@@ -73,6 +73,7 @@ pub(super) fn install(
         return Err(Refusal::Crowded);
     }
     let start = define(task, &compiled, isa).map_err(Refusal::Module)?;
+    perf_map::add(start as usize, compiled.bytes.len(), format_args!("{task}"));
     let code = Code::register(CodeData {
         task,
         number,

@@ -10,6 +10,7 @@ mod code;
 mod constants;
 mod frame;
 mod helpers;
+mod inspection;
 mod install;
 mod invalidation;
 mod policy;

@@ -1,4 +1,4 @@
-//! What `--print-compilation`, `--print-ir` and `--stats` say about compiled code.
+//! What `--print-compilation` and `--stats` say about compiled code.
 
 use std::fmt;
 use std::time::Duration;

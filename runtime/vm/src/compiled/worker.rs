@@ -6,14 +6,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use rjvm_heap::layout::{MIB, YOUNG_START_REFERENCE};
-use rjvm_jit_compiler::{ClassLayout, CompileError, CompiledCode, Compiler, Layout, Request, ThreadLayout};
+use rjvm_jit_compiler::{ClassLayout, CompileError, CompiledCode, Compiler, Inspection, Layout, Request, ThreadLayout};
 
 use super::answers::{MAX_INLINE_ALLOCATION, VmAnswers, method_id};
 use super::constants::Objects;
 use super::install::{self, Refusal};
-use super::policy;
 use super::queue::{self, Task};
 use super::report::{self, Event};
+use super::{call_sites, inspection, policy};
 use crate::metadata::{ClassData, MethodData};
 use crate::objects::mirror;
 use crate::threads::{DEFAULT_STACK_SIZE, LockStack, Thread};
@@ -104,11 +104,9 @@ struct Worker {
 impl Worker {
     fn run(&mut self, task: Task, number: u32) {
         let (started, objects) = (Instant::now(), Objects::default());
-        let compiled = self.compile(task, &objects);
+        let mut inspection = inspection::begin(task, number);
+        let compiled = self.compile(task, &objects, inspection.as_mut());
         let mut kept = Vec::new();
-        if let Some(text) = compiled.as_ref().ok().and_then(|compiled| compiled.cranelift_ir.as_ref()) {
-            eprint!("; Cranelift IR of #{number} {task}\n{text}\n");
-        }
 
         // No world stops during an installation, so no code becomes invalid in its course.
         self.thread.leave_safe_state();
@@ -117,8 +115,12 @@ impl Worker {
             let needed = install::objects_needed(&mut compiled);
             install::install(self.thread, task, number, compiled, self.compiler.isa()).inspect(|_| kept = needed)
         });
+        if let (Some(inspection), Ok(code)) = (&mut inspection, &installed) {
+            inspection.add_installed(code.start, &call_sites::copy_of(*code));
+        }
         objects.release_all_but(&kept);
         self.thread.enter_safe_state();
+        inspection.iter().for_each(inspection::show);
 
         let time = started.elapsed();
         report::add_time(time);
@@ -140,16 +142,24 @@ impl Worker {
         }
     }
 
-    fn compile(&mut self, task: Task, objects: &Objects) -> Result<CompiledCode, CompileError> {
+    fn compile(
+        &mut self,
+        task: Task,
+        objects: &Objects,
+        inspection: Option<&mut Inspection>,
+    ) -> Result<CompiledCode, CompileError> {
         let (options, method) = (&vm().options, task.body.method);
         let request = Request {
             osr_entry: task.loop_entry,
             stress_seed: options.stress.deopt.then_some(options.stress.seed),
-            print_ir: options.print_ir.as_ref().is_some_and(|pattern| report::is_selected(pattern, method)),
             ..Request::new(method_id(method))
         };
         let answers = VmAnswers::new(self.thread, objects, task.body);
-        catch_unwind(AssertUnwindSafe(|| self.compiler.compile(&answers, &request))).unwrap_or_else(|_| {
+        let compile = || match inspection {
+            Some(inspection) => self.compiler.compile_inspected(&answers, &request, inspection),
+            None => self.compiler.compile(&answers, &request),
+        };
+        catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| {
             eprintln!("rjvm-jit: the compiler panicked on {task}, which stays interpreted");
             self.compiler = new_compiler();
             Err(CompileError::Backend("it panicked".into()))

@@ -25,11 +25,11 @@ const VECTOR_AREA: i32 = VECTORS as i32 * 16;
 const SAVE_AREA: i32 = VECTOR_AREA + (VOLATILE.len() * 8).next_multiple_of(16) as i32;
 
 static HELPERS: LazyLock<[u32; Helper::ALL.len()]> =
-    LazyLock::new(|| Helper::ALL.map(|helper| assemble(|code| emit_helper(code, helper))));
+    LazyLock::new(|| Helper::ALL.map(|helper| assemble(format_args!("{helper:?}"), |code| emit_helper(code, helper))));
 
 /// Called from where a call returns to, as if that call had been to it.
 pub(super) static LEAVE_INVALID: LazyLock<u32> = LazyLock::new(|| {
-    assemble(|code| {
+    assemble(format_args!("leave invalid code"), |code| {
         dynasm!(code; .arch x64; sub QWORD [rsp], CALL_SIZE as i32);
         emit_transfer(code, transfer::leave_invalid);
     })

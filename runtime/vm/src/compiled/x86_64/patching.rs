@@ -24,7 +24,7 @@ impl Patchable {
         if (return_address - DISPLACEMENT_SIZE) / CACHE_LINE == (return_address - 1) / CACHE_LINE {
             return call;
         }
-        let start = assemble(|code| code.extend([JUMP, 0, 0, 0, 0]));
+        let start = assemble(format_args!("patchable jump"), |code| code.extend([JUMP, 0, 0, 0, 0]));
         let jump = Self(start + CALL_SIZE);
         jump.set_target(call.target());
         call.set_target(start);

@@ -10,6 +10,7 @@ use rjvm_jit_compiler::{HandleLayout, Helper};
 
 use super::{CALLEE, assemble, helper_stub};
 use crate::compiled::answers::handle_layout;
+use crate::compiled::report::Name;
 use crate::linking::lookup_table::KEY_SHIFT;
 use crate::metadata::{ClassData, HandleIntrinsic, Method, MethodData};
 use crate::objects::Root;
@@ -25,7 +26,7 @@ const ARGUMENT_REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 
 /// Enters a method that has no compiled code.
 pub fn direct(method: Method) -> u32 {
-    assemble(|code| {
+    assemble(format_args!("call {}", Name(method)), |code| {
         if let Some((intrinsic, layout)) = method.handle_intrinsic.zip(handle_layout()) {
             follow_handle(code, intrinsic, layout, method.argument_count.into());
         }
@@ -35,7 +36,7 @@ pub fn direct(method: Method) -> u32 {
 
 /// Enters what the receiver selects for `method`.
 pub fn dispatching(method: Method) -> u32 {
-    assemble(|code| {
+    assemble(format_args!("dispatch {}", Name(method)), |code| {
         load_receiver_class(code);
         if !method.class.is_interface() {
             let offset = VTABLE + (method.vtable_slot as usize * size_of::<Method>()) as i32;
@@ -55,7 +56,7 @@ pub fn dispatching(method: Method) -> u32 {
 
 /// Enters `adapter` with the root's object as one more argument, after the first `count`.
 pub fn appending(appendix: Root, count: usize, adapter: Method) -> u32 {
-    assemble(|code| {
+    assemble(format_args!("call {} with an appendix", Name(adapter)), |code| {
         dynasm!(code; .arch x64; mov eax, appendix.address() as i32; mov eax, [rax]);
         match ARGUMENT_REGISTERS.get(count) {
             Some(&register) => dynasm!(code; .arch x64; mov Rq(register), rax),
