@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::Body;
 use super::instruction::Instruction;
-use super::operands::Operand;
-use super::translate::{self, Probe};
+use super::operands::{Operand, Registers};
+use super::translate::{self, Probe, Snapshot};
 use crate::stack::RESERVED_BYTES;
 
 pub(super) const HEADER_SLOTS: usize = size_of::<Header>() / size_of::<u64>();
@@ -22,8 +22,15 @@ const SLACK: usize = RESERVED_BYTES + 3 * (u16::MAX as usize + 1) * size_of::<u6
 /// Our frames can be larger than HotSpot's, and programs count on the depth that it reaches.
 const SCALE: usize = 2;
 
-/// The registers that hold references, for each instruction at which a collection has found a frame.
-static REFERENCE_MAPS: LazyLock<Mutex<FxHashMap<usize, Box<[u16]>>>> = LazyLock::new(Mutex::default);
+type Layout = (Registers, Snapshot);
+
+/// What frames hold at each point where one has been scanned, exported or rebuilt.
+static LAYOUTS: LazyLock<Mutex<FxHashMap<(Body, Probe), &'static Layout>>> = LazyLock::new(Mutex::default);
+
+fn layout(body: Body, probe: Probe) -> &'static Layout {
+    let translate = || &*Box::leak(Box::new(translate::snapshot(body.method, body.method_body(), probe)));
+    LAYOUTS.lock().entry((body, probe)).or_insert_with(translate)
+}
 
 /// Just below a frame's registers.
 #[repr(C)]
@@ -135,11 +142,7 @@ impl Frame {
     }
 
     pub fn for_each_slot(self, visit: &mut dyn FnMut(Slot)) {
-        let mut maps = REFERENCE_MAPS.lock();
-        let references = maps.entry(self.position() as usize).or_insert_with(|| {
-            let body = self.body();
-            translate::snapshot(body.method, body.method_body(), Probe::Slot(self.index())).1.references.into()
-        });
+        let references = &layout(self.body(), Probe::Slot(self.index())).1.references;
         references.iter().for_each(|&register| visit(Slot::from_ptr(self.register(register.into()))));
     }
 
@@ -147,7 +150,7 @@ impl Frame {
     /// locals by slot, the stack, and the locked object. Returns the address.
     pub(super) fn export(self) -> u64 {
         let body = self.body();
-        let (registers, snapshot) = translate::snapshot(body.method, body.method_body(), Probe::Slot(self.index()));
+        let (registers, snapshot) = layout(body, Probe::Slot(self.index()));
         let locals = (0..body.code().map_or(0, |code| code.max_locals)).map(|slot| registers.local(slot));
         let stack = (0..snapshot.stack.len()).map(|depth| registers.stack(depth));
         let copy = self.register(body.frame_size.into());
@@ -232,7 +235,7 @@ impl InterpreterStack {
     /// Pushes an activation, oldest first. The oldest of a compiled frame's starts a segment.
     pub fn push_rebuilt(&mut self, state: &Rebuilt<'_>, starts_segment: bool) {
         let body = state.body;
-        let (registers, snapshot) = translate::snapshot(body.method, body.method_body(), Probe::Bytecode(state.bci));
+        let (registers, snapshot) = layout(body, Probe::Bytecode(state.bci));
         let frame = self.push(body, starts_segment);
         if frame.register(body.frame_size.into()) as usize > self.memory.end() - SLACK / 2 {
             crate::fatal(format_args!("no stack is left to deoptimise {}", body.method));

@@ -29,7 +29,7 @@ pub(super) struct Translation {
     pub prologue: u8,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Probe {
     Nothing,
     /// Just before the instruction in this slot runs.
