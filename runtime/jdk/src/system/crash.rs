@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
 
-use super::signals;
+use super::{mapped_faults, signals};
 
 pub(super) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -66,6 +66,10 @@ pub(super) fn print(line: impl Display) {
 
 /// Nothing here is sure to work in a broken process, so the surest facts come first.
 unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes the structure, and restores the registers from it.
+    if signal == libc::SIGBUS && mapped_faults::recover(unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs }) {
+        return;
+    }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {
         // SAFETY: the kernel passes both structures.
         let (address, registers) =

@@ -4,6 +4,7 @@ mod archive;
 pub mod clock;
 pub mod crash;
 mod features;
+mod mapped_faults;
 mod objects;
 mod perf;
 pub mod platform_string;

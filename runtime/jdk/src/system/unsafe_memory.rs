@@ -5,10 +5,13 @@
 use std::sync::atomic::{AtomicI32, AtomicI64, Ordering, fence};
 
 use rjvm_heap::{ObjectRef, Slot};
+use rjvm_vm::exception::Result;
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::natives;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
+
+use super::mapped_faults::guarded;
 
 /// The typed accessors are the same functions whether volatile or not: on x86-64 only a volatile store differs.
 macro_rules! accessors {
@@ -63,23 +66,29 @@ fn address<T>(base: Base, offset: i64) -> *mut T {
     base.map_or(0, |object| object.raw().address()).wrapping_add(offset as usize) as *mut T
 }
 
-fn get<T>(_: &mut Thread, _: Handle, base: Base, offset: i64) -> T {
+/// Makes an access at the address. Only one outside the heap can be to a mapped file.
+#[inline(always)]
+fn at<T, R>(thread: &mut Thread, base: Base, offset: i64, access: impl FnOnce(*mut T) -> R + Copy) -> Result<R> {
+    let address = address(base, offset);
+    if base.is_some() { Ok(access(address)) } else { guarded(thread, move || access(address)) }
+}
+
+fn get<T>(thread: &mut Thread, _: Handle, base: Base, offset: i64) -> Result<T> {
     // SAFETY: see the top of the file.
-    unsafe { address::<T>(base, offset).read_unaligned() }
+    at(thread, base, offset, |address: *mut T| unsafe { address.read_unaligned() })
 }
 
-fn get_boolean(thread: &mut Thread, this: Handle, base: Base, offset: i64) -> bool {
-    get::<u8>(thread, this, base, offset) != 0
+fn get_boolean(thread: &mut Thread, this: Handle, base: Base, offset: i64) -> Result<bool> {
+    Ok(get::<u8>(thread, this, base, offset)? != 0)
 }
 
-fn put<T>(_: &mut Thread, _: Handle, base: Base, offset: i64, value: T) {
+fn put<T: Copy>(thread: &mut Thread, _: Handle, base: Base, offset: i64, value: T) -> Result<()> {
     // SAFETY: see the top of the file.
-    unsafe { address::<T>(base, offset).write_unaligned(value) }
+    at(thread, base, offset, move |address: *mut T| unsafe { address.write_unaligned(value) })
 }
 
-fn put_volatile<T>(thread: &mut Thread, this: Handle, base: Base, offset: i64, value: T) {
-    put(thread, this, base, offset, value);
-    fence(Ordering::SeqCst);
+fn put_volatile<T: Copy>(thread: &mut Thread, this: Handle, base: Base, offset: i64, value: T) -> Result<()> {
+    put(thread, this, base, offset, value).inspect(|()| fence(Ordering::SeqCst))
 }
 
 fn slot(base: Base, offset: i64) -> Slot {
@@ -99,16 +108,20 @@ fn put_reference_volatile(thread: &mut Thread, this: Handle, base: Base, offset:
     fence(Ordering::SeqCst);
 }
 
-fn exchange_int(_: &mut Thread, _: Handle, base: Base, offset: i64, expected: i32, new: i32) -> i32 {
-    // SAFETY: see the top of the file.
-    let cell = unsafe { AtomicI32::from_ptr(address(base, offset)) };
-    cell.compare_exchange(expected, new, Ordering::SeqCst, Ordering::SeqCst).unwrap_or_else(|found| found)
+fn exchange_int(thread: &mut Thread, _: Handle, base: Base, offset: i64, expected: i32, new: i32) -> Result<i32> {
+    at(thread, base, offset, move |address| {
+        // SAFETY: see the top of the file.
+        let cell = unsafe { AtomicI32::from_ptr(address) };
+        cell.compare_exchange(expected, new, Ordering::SeqCst, Ordering::SeqCst).unwrap_or_else(|found| found)
+    })
 }
 
-fn exchange_long(_: &mut Thread, _: Handle, base: Base, offset: i64, expected: i64, new: i64) -> i64 {
-    // SAFETY: see the top of the file.
-    let cell = unsafe { AtomicI64::from_ptr(address(base, offset)) };
-    cell.compare_exchange(expected, new, Ordering::SeqCst, Ordering::SeqCst).unwrap_or_else(|found| found)
+fn exchange_long(thread: &mut Thread, _: Handle, base: Base, offset: i64, expected: i64, new: i64) -> Result<i64> {
+    at(thread, base, offset, move |address| {
+        // SAFETY: see the top of the file.
+        let cell = unsafe { AtomicI64::from_ptr(address) };
+        cell.compare_exchange(expected, new, Ordering::SeqCst, Ordering::SeqCst).unwrap_or_else(|found| found)
+    })
 }
 
 fn exchange_reference(thread: &mut Thread, _: Handle, base: Base, offset: i64, expected: Base, new: Base) -> Option<Handle> {
@@ -120,12 +133,12 @@ fn exchange_reference(thread: &mut Thread, _: Handle, base: Base, offset: i64, e
     ObjectRef::from_bits(outcome.unwrap_or_else(|found| found)).map(|found| thread.handle(found))
 }
 
-fn set_int(thread: &mut Thread, this: Handle, base: Base, offset: i64, expected: i32, new: i32) -> bool {
-    exchange_int(thread, this, base, offset, expected, new) == expected
+fn set_int(thread: &mut Thread, this: Handle, base: Base, offset: i64, expected: i32, new: i32) -> Result<bool> {
+    Ok(exchange_int(thread, this, base, offset, expected, new)? == expected)
 }
 
-fn set_long(thread: &mut Thread, this: Handle, base: Base, offset: i64, expected: i64, new: i64) -> bool {
-    exchange_long(thread, this, base, offset, expected, new) == expected
+fn set_long(thread: &mut Thread, this: Handle, base: Base, offset: i64, expected: i64, new: i64) -> Result<bool> {
+    Ok(exchange_long(thread, this, base, offset, expected, new)? == expected)
 }
 
 fn set_reference(thread: &mut Thread, this: Handle, base: Base, offset: i64, expected: Base, new: Base) -> bool {
@@ -147,20 +160,23 @@ fn free(_: &mut Thread, _: Handle, block: *mut libc::c_void) {
     unsafe { libc::free(block) }
 }
 
-fn fill(_: &mut Thread, _: Handle, base: Base, offset: i64, size: i64, value: i8) {
+fn fill(thread: &mut Thread, _: Handle, base: Base, offset: i64, size: i64, value: i8) -> Result<()> {
     // SAFETY: see the top of the file.
-    unsafe { address::<u8>(base, offset).write_bytes(value as u8, size as usize) }
+    at(thread, base, offset, move |start: *mut u8| unsafe { start.write_bytes(value as u8, size as usize) })
 }
 
-fn copy(_: &mut Thread, _: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64) {
+fn copy(thread: &mut Thread, _: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64) -> Result<()> {
+    let (source, target) = (address::<u8>(from, from_offset), address(to, to_offset));
     // SAFETY: see the top of the file.
-    unsafe { address::<u8>(from, from_offset).copy_to(address(to, to_offset), size as usize) }
+    guarded(thread, move || unsafe { source.copy_to(target, size as usize) })
 }
 
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn copy_swapping(thread: &mut Thread, this: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64, width: i64) {
-    copy(thread, this, from, from_offset, to, to_offset, size);
-    // SAFETY: see the top of the file.
-    let bytes = unsafe { std::slice::from_raw_parts_mut(address::<u8>(to, to_offset), size as usize) };
-    bytes.chunks_exact_mut(width as usize).for_each(<[u8]>::reverse);
+fn copy_swapping(thread: &mut Thread, this: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64, width: i64) -> Result<()> {
+    copy(thread, this, from, from_offset, to, to_offset, size)?;
+    at(thread, to, to_offset, move |start: *mut u8| {
+        // SAFETY: see the top of the file.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(start, size as usize) };
+        bytes.chunks_exact_mut(width as usize).for_each(<[u8]>::reverse);
+    })
 }
