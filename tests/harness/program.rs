@@ -13,6 +13,8 @@ pub struct Program {
     pub options: Vec<String>,
     /// `// release:`, the oldest JDK that can compile and run it.
     pub release: u16,
+    /// `// last release:`, the newest that can.
+    pub last_release: u16,
     /// `// exit:`, the status that HotSpot must end with. Without it, two broken runs could agree.
     pub exit: i32,
 }
@@ -29,12 +31,15 @@ impl Program {
         let number = |key| header(key).map(|n| n.parse().unwrap_or_else(|_| panic!("{name}: {key} is not a number")));
         let options = header("options").unwrap_or_default().split_whitespace().map(String::from).collect();
         let (release, exit): (u16, u16) = (number("release").unwrap_or(0), number("exit").unwrap_or(0));
-        Self { name, class, source, options, release, exit: exit.into() }
+        Self { name, class, source, options, release, last_release: number("last release").unwrap_or(u16::MAX), exit: exit.into() }
     }
 }
 
+/// The examples of loading are tests too.
 pub fn programs() -> Vec<Program> {
-    children(&tests_folder().join("programs")).iter().flat_map(|area| sources(area)).map(Program::new).collect()
+    let mut areas = children(&tests_folder().join("programs"));
+    areas.push(tests_folder().with_file_name("examples").join("loading"));
+    areas.iter().flat_map(|area| sources(area)).map(Program::new).collect()
 }
 
 /// Classes that every program may use.

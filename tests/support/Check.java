@@ -22,6 +22,18 @@ public final class Check {
         }
     }
 
+    /** Shows the value, or the exception and its causes with their messages, less any addresses and hash codes. */
+    public static void explain(String label, Value value) {
+        StringBuilder text = new StringBuilder();
+        try {
+            text.append(Arrays.deepToString(new Object[] {value.get()}));
+        } catch (Throwable thrown) {
+            text.append(thrown);
+            while ((thrown = thrown.getCause()) != null) text.append(" < ").append(thrown);
+        }
+        System.out.println(label.concat(": ").concat(text.toString().replaceAll("(@|@0x|/0x)\\p{XDigit}+\\b", "$1")));
+    }
+
     /** Shows only the classes of the exception and its causes, where a message would be HotSpot's own. */
     public static void fails(String label, Action action) {
         StringBuilder chain = new StringBuilder();

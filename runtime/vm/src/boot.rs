@@ -49,6 +49,8 @@ pub enum BootError {
     Image(#[from] ImageError),
     #[error(transparent)]
     Heap(#[from] HeapError),
+    #[error(transparent)]
+    Log(#[from] crate::log::LogError),
     #[error("cannot reserve address space: {0}")]
     AddressSpace(#[from] std::io::Error),
 }
@@ -62,6 +64,7 @@ impl Vm {
     /// Reserves memory and opens the JDK. Next, a thread attaches and calls [`Thread::load_first_classes`].
     pub fn create(options: Options, hooks: Hooks) -> std::result::Result<&'static Vm, BootError> {
         let started = Instant::now();
+        crate::log::start(&options.log)?;
         let image = Image::open(&options.jdk.home.join("lib/modules"))?;
         reserve(METADATA_RANGE, Protection::ReadWrite)?.leak();
         reserve(CODE_RANGE, Protection::ReadWriteExecute)?.leak();

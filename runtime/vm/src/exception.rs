@@ -218,3 +218,9 @@ impl Thread {
 pub fn message_of(thread: &mut Thread, throwable: Handle) -> Option<String> {
     throwable.get_object(thread, DETAIL_MESSAGE.get()).map(|message| string::to_string(thread, message))
 }
+
+/// The throwable's class and the message that it was made with. It runs no Java code.
+pub fn describe(thread: &mut Thread, throwable: Handle) -> String {
+    let message = message_of(thread, throwable).map(|message| format!(": {message}"));
+    format!("{}{}", throwable.class(), message.unwrap_or_default())
+}

@@ -14,6 +14,7 @@ pub mod known;
 pub mod leaves;
 pub mod linking;
 pub mod loading;
+pub mod log;
 pub mod metadata;
 pub mod native;
 pub mod objects;

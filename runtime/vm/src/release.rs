@@ -35,3 +35,13 @@ pub(crate) fn has_final_type_switch() -> bool {
 pub(crate) fn flags_lambda_bridges() -> bool {
     at_least(25)
 }
+
+/// `System.setSecurityManager` can succeed.
+pub(crate) fn has_security_manager() -> bool {
+    !at_least(24)
+}
+
+/// The error for a subclass that a sealed class does not permit says which rule it breaks.
+pub(crate) fn explains_sealing() -> bool {
+    at_least(25)
+}

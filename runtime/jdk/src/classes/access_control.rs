@@ -11,7 +11,6 @@ use rjvm_vm::objects::{Handle, Value};
 use rjvm_vm::threads::Thread;
 use rjvm_vm::{natives, stack};
 
-use super::class::protection_domain;
 use super::{fields, reflection};
 use crate::export::exports;
 
@@ -82,7 +81,7 @@ fn answerable_classes(thread: &Thread, privilege: Option<Privilege>) -> Vec<Clas
 fn stack_context(thread: &mut Thread) -> Result<Option<Handle>> {
     let privilege = PRIVILEGE.get();
     let classes = answerable_classes(thread, privilege);
-    let mut domains: Vec<Handle> = classes.into_iter().filter_map(|class| protection_domain(thread, class)).collect();
+    let mut domains: Vec<Handle> = classes.into_iter().filter_map(|class| class.protection_domain(thread)).collect();
     domains.dedup_by(|next, previous| next.is_same(*previous));
     if domains.is_empty() && privilege.is_some_and(|privilege| privilege.context.is_none()) {
         return Ok(None);

@@ -130,6 +130,6 @@ fn set_signers(thread: &mut Thread, class: Class, signers: Option<Handle>) {
     }
 }
 
-pub fn protection_domain(thread: &mut Thread, class: Class) -> Option<Handle> {
-    class.mirror().get_object(thread, mirror::PROTECTION_DOMAIN.get())
+fn protection_domain(thread: &mut Thread, class: Class) -> Option<Handle> {
+    class.protection_domain(thread)
 }

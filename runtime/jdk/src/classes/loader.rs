@@ -2,12 +2,12 @@
 
 use rjvm_classfile::mutf8;
 use rjvm_vm::exception::{Exception, Result};
-use rjvm_vm::loading::{Definition, Hidden, Loader};
+use rjvm_vm::loading::{Definition, Hidden, Loader, Need};
 use rjvm_vm::metadata::{Class, Symbol};
 use rjvm_vm::native::NativeClass;
-use rjvm_vm::natives;
 use rjvm_vm::objects::{Handle, string};
 use rjvm_vm::threads::Thread;
+use rjvm_vm::{known, natives};
 
 use super::names::{self, CText};
 use crate::export::exports;
@@ -15,6 +15,8 @@ use crate::export::exports;
 // The flags of `ClassLoader.defineClass0`.
 const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
+/// The class lives as long as its loader, as every class does here.
+const STRONG: i32 = 4;
 const ACCESS_VM_ANNOTATIONS: i32 = 8;
 
 pub const NATIVES: &[NativeClass] = natives! {
@@ -41,17 +43,18 @@ fn find_in_boot_loader(thread: &mut Thread, name: CText) -> Result<Option<Class>
     name.bytes().map_or(Ok(None), |name| Loader::boot().load(thread, Symbol::new(name)))
 }
 
-fn for_name(thread: &mut Thread, name: CText, initialize: bool, loader: Option<Handle>) -> Result<Class> {
-    let name = name.bytes().unwrap_or_default();
-    let Some(class) = Loader::of(thread, loader).load(thread, Symbol::new(name))? else {
+fn for_name(thread: &mut Thread, name: CText, initialize: bool, loader: Option<Handle>, caller: Option<Class>) -> Result<Class> {
+    let (name, loader) = (name.bytes().unwrap_or_default(), Loader::of(thread, loader));
+    let Some(class) = loader.load(thread, Symbol::new(name))? else {
         return Err(thread.throw(Exception::ClassNotFoundException, mutf8::to_string_lossy(name)));
     };
+    loader.check_package_access(thread, class, |thread| caller?.protection_domain(thread))?;
     initialized_if(thread, class, initialize)
 }
 
 fn resolve_from(thread: &mut Thread, name: CText, initialize: bool, from: Option<Class>) -> Result<Class> {
-    let loader = from.map_or_else(Loader::boot, |from| from.loader);
-    let class = loader.resolve(thread, Symbol::new(name.bytes().unwrap_or_default()))?;
+    let from = from.unwrap_or(known::OBJECT.loaded());
+    let class = from.resolve_name(thread, Symbol::new(name.bytes().unwrap_or_default()), Need::Reference(from))?;
     initialized_if(thread, class, initialize)
 }
 
@@ -99,11 +102,15 @@ fn define_through_lookup(
 ) -> Result<Class> {
     // SAFETY: libjava passes a buffer that it frees after the call.
     let bytes = unsafe { class_file(start, length) };
+    if let Some(complaint) = misused_flag(flags, class_data.is_some()) {
+        return Err(thread.throw(Exception::IllegalArgumentException, complaint));
+    }
     let nest_host = (flags & NESTMATE != 0).then(|| lookup.nest_host(thread)).transpose()?;
     let hidden =
         (flags & HIDDEN != 0).then_some(Hidden { nest_host, is_privileged: flags & ACCESS_VM_ANNOTATIONS != 0 });
     let name = name.bytes().map(Symbol::new);
-    let definition = Definition { name, protection_domain, class_data, hidden, ..Definition::default() };
+    let source = Some(nest_host.map_or(&b"__JVM_LookupDefineClass__"[..], |host| host.name.bytes()));
+    let definition = Definition { name, protection_domain, source, class_data, hidden };
     let class = lookup.loader.define(thread, bytes, definition)?;
     if (hidden.is_none() || nest_host.is_some()) && !class.same_package(lookup) {
         let message = "Lookup class and defined class are in different packages";
@@ -111,6 +118,20 @@ fn define_through_lookup(
     }
     class.link(thread)?;
     initialized_if(thread, class, initialize)
+}
+
+/// What is wrong with the options of a class that is not hidden.
+fn misused_flag(flags: i32, has_class_data: bool) -> Option<String> {
+    let complaint = match flags {
+        _ if flags & HIDDEN != 0 => return None,
+        _ if has_class_data => "classData is only applicable for hidden classes",
+        STRONG => return None,
+        _ if flags & NESTMATE != 0 => "dynamic nestmate is only applicable for hidden classes",
+        _ if flags & STRONG == 0 => "an ordinary class must be strongly referenced by its defining loader",
+        _ if flags & ACCESS_VM_ANNOTATIONS != 0 => "vm annotations only allowed for hidden classes",
+        _ => return Some(format!("invalid flag {flags:#x}")),
+    };
+    Some(complaint.into())
 }
 
 /// The package and module of each boot class in one of the image's modules. A proxy's module is not one.

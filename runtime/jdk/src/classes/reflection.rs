@@ -154,7 +154,7 @@ fn set_type(thread: &mut Thread, object: Handle, field: &KnownField, holder: Cla
 }
 
 fn type_mirror(thread: &mut Thread, holder: Class, descriptor: &[u8]) -> Result<Handle> {
-    holder.loader.resolve_type(thread, descriptor).map(Class::mirror)
+    holder.resolve_type(thread, descriptor).map(Class::mirror)
 }
 
 /// A new `Method`, or a new `Constructor`.

@@ -4,7 +4,7 @@ use rjvm_classfile::{BasicType, ReferenceKind};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::{self, KnownField};
 use rjvm_vm::linking::method_handles::{self, MEMBER_TARGET};
-use rjvm_vm::linking::{CallTarget, access, lookup};
+use rjvm_vm::linking::{CallTarget, MemberReference};
 use rjvm_vm::metadata::{Annotations, Class, Field, Method, Symbol};
 use rjvm_vm::objects::{Handle, Value, boxing, string};
 use rjvm_vm::threads::Thread;
@@ -24,6 +24,8 @@ const IS_FIELD: i32 = 1 << 18;
 const CALLER_SENSITIVE: i32 = 1 << 20;
 const TRUSTED_FINAL: i32 = 1 << 21;
 const KIND_SHIFT: i32 = 24;
+/// The lookup mode of `MethodHandles.publicLookup`.
+const UNCONDITIONAL: i32 = 1 << 5;
 const METHOD_MODIFIERS: u16 = 0x1dff;
 const FIELD_MODIFIERS: u16 = 0x50df;
 
@@ -133,7 +135,7 @@ fn descriptor_of(thread: &mut Thread, type_: Handle) -> Result<Vec<u8>> {
 }
 
 /// A speculative resolution that fails gives null.
-pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, _mode: i32, is_speculative: bool) -> Result<Option<Handle>> {
+pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, mode: i32, is_speculative: bool) -> Result<Option<Handle>> {
     if member_of(name).is_some() {
         return Ok(Some(name));
     }
@@ -142,12 +144,13 @@ pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, 
         return Err(thread.throw(Exception::IllegalArgumentException, "nothing to resolve"));
     };
     let (class, descriptor) = (Class::from_mirror(class), Symbol::new(descriptor_of(thread, type_)?));
-    let reference = Reference { caller, class, name: Symbol::new(string::to_mutf8(thread, simple_name)), descriptor, kind };
+    let simple_name = Symbol::new(string::to_mutf8(thread, simple_name));
+    let reference = MemberReference { caller, is_constrained: mode & UNCONDITIONAL == 0, class, name: simple_name, descriptor, kind };
     // The JDK probes for many pregenerated forms that do not exist; making an error for each would be slow.
     if is_speculative && !kind.is_field() && class.find_method(reference.name, descriptor).is_none() {
         return Ok(None);
     }
-    match reference.resolve_into(thread, name) {
+    match resolve_into(thread, &reference, name) {
         Ok(()) => Ok(Some(name)),
         Err(thrown) if is_speculative => {
             thread.catch(thrown);
@@ -157,55 +160,19 @@ pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, 
     }
 }
 
-struct Reference {
-    /// Whose access is checked.
-    caller: Option<Class>,
-    class: Class,
-    name: Symbol,
-    descriptor: Symbol,
-    kind: ReferenceKind,
-}
-
-impl Reference {
-    fn resolve_into(&self, thread: &mut Thread, member: Handle) -> Result<()> {
-        self.class.link(thread)?;
-        if self.kind.is_field() {
-            let field = lookup::require_field(thread, self.class, self.name, self.descriptor)?;
-            store_field(thread, member, field, matches!(self.kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
-        } else {
-            let method = self.method(thread)?;
-            store_method(thread, member, self.class, method, self.kind == ReferenceKind::InvokeSpecial);
-        }
-        Ok(())
+fn resolve_into(thread: &mut Thread, reference: &MemberReference, member: Handle) -> Result<()> {
+    if reference.kind.is_field() {
+        let field = reference.field(thread)?;
+        store_field(thread, member, field, matches!(reference.kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
+        return Ok(());
     }
-
-    fn method(&self, thread: &mut Thread) -> Result<Method> {
-        let class = self.class;
-        let mismatch = match (self.kind, class.is_interface()) {
-            (ReferenceKind::InvokeVirtual, true) => Some(format!("Found interface {class}, but class was expected")),
-            (ReferenceKind::InvokeInterface, false) => Some(format!("Found class {class}, but interface was expected")),
-            _ => None,
-        };
-        if let Some(message) = mismatch {
-            return Err(thread.throw(Exception::IncompatibleClassChangeError, message));
-        }
-        let method = lookup::require_method(thread, class, self.name, self.descriptor)?;
-        if method.is_signature_polymorphic() {
-            let intrinsic = method_handles::intrinsic(method, &self.descriptor);
-            return intrinsic.ok_or_else(|| thread.throw(Exception::NoSuchMethodError, "method resolution failed"));
-        }
-        if let Some(caller) = self.caller {
-            access::check_method(thread, caller, class, method)?;
-        }
-        if method.is_static() != (self.kind == ReferenceKind::InvokeStatic) {
-            let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
-            return Err(thread.throw(Exception::IncompatibleClassChangeError, format_args!("{expected} method '{method}'")));
-        }
-        match self.caller.filter(|_| self.kind == ReferenceKind::InvokeSpecial && !method.is_constructor()) {
-            Some(caller) => Ok(caller.special_start(class).select_special(method).unwrap_or(method)),
-            None => Ok(method),
-        }
+    let mut method = reference.method(thread)?;
+    if method.is_signature_polymorphic() {
+        let intrinsic = method_handles::intrinsic(method, &reference.descriptor);
+        method = intrinsic.ok_or_else(|| thread.throw(Exception::NoSuchMethodError, "method resolution failed"))?;
     }
+    store_method(thread, member, reference.class, method, reference.kind == ReferenceKind::InvokeSpecial);
+    Ok(())
 }
 
 fn field_of(thread: &mut Thread, name: Handle) -> Result<Field> {

@@ -147,7 +147,7 @@ impl Answers for VmAnswers<'_> {
     fn body(&self, method: MethodId) -> Option<MethodBody<'_>> {
         let method = method_of(method);
         let is_linked = method.existing_body().is_some() || method.class.init_state() != InitState::Loaded;
-        is_linked.then(|| method.body().method_body())?
+        is_linked.then(|| method.body()).filter(|body| !body.lists_locks)?.method_body()
     }
 
     fn leaf(&self, method: MethodId) -> Option<LeafInfo> {

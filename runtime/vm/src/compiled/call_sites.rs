@@ -187,7 +187,13 @@ pub(super) fn resolve(thread: &mut Thread) -> Result<Method> {
             Ok(target)
         })?;
 
-    bind(site, target, count);
+    match target {
+        // A patched call would not check its receiver. The check is inline once the caller is compiled again.
+        CallTarget::Direct(method) if invoke.needs_own_receiver(method) => {
+            invoke.body.pool.class.check_own_receiver(thread, receiver_class(thread))?;
+        }
+        _ => bind(site, target, count),
+    }
     match target {
         CallTarget::Direct(method) => Ok(method),
         CallTarget::Virtual(method) | CallTarget::Interface(method) => receiver_class(thread).select(thread, method),

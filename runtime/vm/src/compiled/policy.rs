@@ -119,7 +119,7 @@ fn is_eager() -> bool {
 }
 
 fn thresholds_for(body: Body) -> Option<&'static Thresholds> {
-    THRESHOLDS.get().filter(|_| !body.compiled.is_declined.load(Relaxed) && body.code().is_some())
+    THRESHOLDS.get().filter(|_| !body.compiled.is_declined.load(Relaxed) && !body.lists_locks && body.code().is_some())
 }
 
 /// How much the interpreter has run it, in calls.

@@ -82,6 +82,8 @@ pub struct BodyData {
     pub(super) frame_size: u16,
     /// How many slots come before the first bytecode's. No handler covers them, and they run before the lock is held.
     pub(super) prologue: u8,
+    /// Its locking may be unbalanced, so only the interpreter can run it.
+    pub(crate) lists_locks: bool,
     is_profiling: AtomicBool,
     pub compiled: BodyState,
 }
@@ -109,7 +111,7 @@ impl Method {
                 Err(error) => crate::fatal(format_args!("cannot run {self}: {error}")),
             }
         }
-        let Translation { slots, bcis, switches, catches, frame_size, prologue } = translate::translate(self, method_body(self, pool, code));
+        let Translation { slots, bcis, switches, catches, frame_size, prologue, lists_locks } = translate::translate(self, method_body(self, pool, code));
         let vacancy = arena.vacancy(size_of_val(&slots[..]));
         let body = vacancy.fill(BodyData {
             calls: Counter::default(),
@@ -121,6 +123,7 @@ impl Method {
             catches: arena.collect(catches.into_iter()),
             frame_size,
             prologue,
+            lists_locks,
             is_profiling: AtomicBool::new(false),
             compiled: BodyState::default(),
         });

@@ -43,6 +43,8 @@ pub(super) enum Op {
     TableSwitch, LookupSwitch,
     // The value is in a.
     Return, ReturnBoolean, Throw, MonitorEnter, MonitorExit,
+    // For a method whose locking may be unbalanced: see `locks`.
+    ListedEnter, ListedExit, CheckReleased,
 
     // The array is in b, the index in c, and a stored value in a.
     ArrayLength, LoadByte, LoadChar, LoadShort, LoadWord, LoadLong,
@@ -60,6 +62,8 @@ pub(super) enum Op {
 
     // These take two slots: see `Call`.
     CallStatic, CallDirect, CallVirtual, CallInterface, CallWithAppendix,
+    /// An `invokespecial` in an interface, which the receiver must implement.
+    CallOwn,
     /// The constructor of `Object`, which does nothing.
     CallNothing,
     LinkCall,

@@ -6,6 +6,7 @@
 mod body;
 mod frame;
 mod instruction;
+mod locks;
 mod operands;
 mod profile;
 mod quicken;

@@ -70,6 +70,11 @@ impl Registers {
         Self::sized(method, slots, locals, u16::try_from(depth).ok()?)
     }
 
+    /// With this many more at the end of the frame.
+    pub fn with_more(self, registers: u16) -> Option<Self> {
+        Some(Self { frame_size: self.frame_size.checked_add(registers)?, ..self })
+    }
+
     #[inline]
     pub fn local(&self, slot: u16) -> u16 {
         self.slots.get(usize::from(slot)).copied().unwrap_or(slot)

@@ -116,7 +116,8 @@ fn link_constant(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<
 fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> {
     let (body, bci) = (frame.body(), frame.bci());
     let Some((Bytecode::Invoke(kind, index), _)) = body.code().map(|code| code.decode(bci)) else { unreachable!("a call is an invoke") };
-    let (op, x) = match (CallSite { body, bci, kind, index }).link(thread)? {
+    let site = CallSite { body, bci, kind, index };
+    let (op, x) = match site.link(thread)? {
         CallTarget::Direct(method) if method.is_static() => {
             method.class.initialize(thread)?;
             if !method.class.is_initialized() {
@@ -125,6 +126,7 @@ fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step
             (Op::CallStatic, method.id())
         }
         CallTarget::Direct(method) if method.class == known::OBJECT.loaded() && method.is_constructor() => (Op::CallNothing, 0),
+        CallTarget::Direct(method) if site.needs_own_receiver(method) => (Op::CallOwn, method.id()),
         CallTarget::Direct(method) => (Op::CallDirect, method.id()),
         CallTarget::Virtual(method) => (Op::CallVirtual, (ClassData::VTABLE_OFFSET + method.vtable_slot as usize * size_of::<Method>()) as u32),
         CallTarget::Interface(method) => (Op::CallInterface, method.id()),

@@ -419,6 +419,9 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         Op::CallDirect if frame.object(Call::at(position).arguments[0]).is_some() => {
                             break 'call (Method::from_valid_id(at.x()), None);
                         }
+                        Op::CallOwn if receiver_class!().is_subtype_of(frame.body().pool.class) => {
+                            break 'call (Method::from_valid_id(at.x()), None);
+                        }
                         Op::CallVirtual => break 'call (((receiver_class!().address() + at.x() as usize) as *const Method).read(), None),
                         Op::CallInterface => {
                             break 'call (or_slow!(receiver_class!().select_for_interface(Method::from_valid_id(at.x()))), None);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::frame::Frame;
 use super::instruction::{Call, Instruction, Op};
 use super::run::Next;
-use super::{quicken, unwind};
+use super::{locks, quicken, unwind};
 use crate::exception::{Exception, Result, Thrown};
 use crate::linking::method_handles;
 use crate::metadata::{Class, Method};
@@ -66,6 +66,12 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
             monitor::exit(thread, object)?;
             advance(frame)
         }
+        op @ (Op::ListedEnter | Op::ListedExit) => {
+            let object = object(thread, frame, at.a)?;
+            if op == Op::ListedEnter { locks::enter(thread, frame, object)? } else { locks::exit(thread, frame, object)? }
+            advance(frame)
+        }
+        Op::CheckReleased => locks::check_released(thread, frame).and_then(|()| advance(frame)),
         Op::LoadByte | Op::LoadChar | Op::LoadShort | Op::LoadWord | Op::LoadLong => Err(element_fault(thread, frame, at)),
         Op::StoreByte | Op::StoreShort | Op::StoreWord | Op::StoreLong | Op::StoreReference => Err(element_fault(thread, frame, at)),
         Op::New => give(frame, thread.new_instance(class())?),
@@ -79,12 +85,14 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
             Some(actual) => Err(thread.throw_class_cast(actual, class())),
             None => advance(frame),
         },
-        Op::CallDirect | Op::CallVirtual | Op::CallInterface => {
+        Op::CallDirect | Op::CallVirtual | Op::CallInterface | Op::CallOwn => {
             // SAFETY: the instruction is a call.
             let receiver = object(thread, frame, unsafe { Call::at(at) }.arguments[0])?;
             if at.op() == Op::CallInterface {
                 // SAFETY: its `x` is a method.
                 receiver.class().select(thread, unsafe { Method::from_valid_id(at.x()) })?;
+            } else if at.op() == Op::CallOwn {
+                method.class.check_own_receiver(thread, receiver.class())?;
             }
             Ok(Step::Continue)
         }

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::body::CatchEntry;
 use super::instruction::{Call, Instruction, NAMED_ARGUMENTS, Op};
+use super::locks;
 use super::operands::{Operand, Registers};
 use crate::loading::primitive_array_class;
 use crate::metadata::Method;
@@ -27,6 +28,7 @@ pub(super) struct Translation {
     pub catches: Vec<CatchEntry>,
     pub frame_size: u16,
     pub prologue: u8,
+    pub lists_locks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,6 +70,8 @@ struct Translator {
     /// The local that the next bytecode stores to, which the current one may write itself.
     next_store: Option<u16>,
     has_lock: bool,
+    /// The register with the list of locked objects, from when it holds one.
+    lock_list: Option<u16>,
     output: Translation,
     probe: Probe,
     snapshot: Option<Snapshot>,
@@ -75,7 +79,8 @@ struct Translator {
 
 impl Translator {
     fn run(method: Method, body: Option<MethodBody<'_>>, probe: Probe) -> Self {
-        let sized = body.and_then(|body| Some((body, Registers::new(method, &body)?)));
+        let lists_locks = !method.class.is_privileged && body.is_some_and(|body| !locks::is_balanced(&body));
+        let sized = body.and_then(|body| Some((body, Registers::new(method, &body)?.with_more(lists_locks.into())?)));
         let (fitting, registers) = sized.unzip();
         let registers = registers.unwrap_or_else(|| Registers::without_code(method));
         let capacity = body.map_or(0, |body| body.code.bytecode.len() / 2) + 8;
@@ -83,11 +88,12 @@ impl Translator {
             slots: Vec::with_capacity(capacity),
             bcis: Vec::with_capacity(capacity),
             frame_size: registers.frame_size,
+            lists_locks: lists_locks && fitting.is_some(),
             ..Translation::default()
         };
         let kinds = KindCursor::new(KindFrame { locals: Registers::argument_kinds(method), stack: Vec::new() });
         let mut translator =
-            Self { method, registers, kinds, stack: Vec::new(), bci: 0, next_store: None, has_lock: false, output, probe, snapshot: None };
+            Self { method, registers, kinds, stack: Vec::new(), bci: 0, next_store: None, has_lock: false, lock_list: None, output, probe, snapshot: None };
         translator.prologue();
         match (fitting, body) {
             (Some(body), _) => translator.blocks(&body),
@@ -112,6 +118,11 @@ impl Translator {
             self.emit(Op::MonitorEnter, self.registers.lock(), 0, 0, 0);
         }
         self.output.prologue = self.output.slots.len() as u8;
+        if self.output.lists_locks {
+            let list = locks::list_register(self.registers.frame_size);
+            self.copy(list, Operand::Constant(0));
+            self.lock_list = Some(list);
+        }
     }
 
     fn native(&mut self) {
@@ -173,6 +184,7 @@ impl Translator {
         let mut references: Vec<u16> = values
             .filter_map(|(operand, &kind)| if let (Operand::Register(register), Kind::Reference) = (operand, kind) { Some(register) } else { None })
             .chain(self.has_lock.then(|| self.registers.lock()))
+            .chain(self.lock_list)
             .collect();
         references.sort_unstable();
         references.dedup();
@@ -356,6 +368,8 @@ impl Translator {
                 self.emit(Op::LinkCheckCast, 0, object, index, 0);
             }
             Bytecode::InstanceOf(index) => self.unary(Op::LinkInstanceOf, index, 0),
+            Bytecode::MonitorEnter if self.output.lists_locks => self.consume(Op::ListedEnter, 1, [0, 0]),
+            Bytecode::MonitorExit if self.output.lists_locks => self.consume(Op::ListedExit, 1, [0, 0]),
             Bytecode::MonitorEnter => self.consume(Op::MonitorEnter, 1, [0, 0]),
             Bytecode::MonitorExit => self.consume(Op::MonitorExit, 1, [0, 0]),
         }
@@ -460,6 +474,9 @@ impl Translator {
             self.convert(Kind::Int, self.method.result);
         }
         let value = if has_value { self.operand(0) } else { 0 };
+        if self.output.lists_locks {
+            self.emit(Op::CheckReleased, 0, 0, 0, 0);
+        }
         if self.has_lock {
             self.emit(Op::MonitorExit, self.registers.lock(), 0, 0, 0);
         }

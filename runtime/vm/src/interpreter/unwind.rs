@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering;
 
 use super::frame::Frame;
 use super::instruction::flag;
+use super::locks;
 use super::operands::Registers;
-use crate::metadata::Class;
+use crate::exception::Result;
 use crate::threads::{Thread, monitor};
 
 /// Pops frames until one catches the pending exception, and says whether one did before the segment ran out.
@@ -17,6 +18,9 @@ pub(super) fn unwind(thread: &mut Thread) -> bool {
             frame.instruction().mark(flag::THREW);
             if catch(thread, frame) {
                 return true;
+            }
+            if frame.body().lists_locks {
+                locks::release_all(thread, frame);
             }
             release_method_lock(thread, frame);
         }
@@ -34,27 +38,41 @@ fn registers(frame: Frame) -> Registers {
 }
 
 fn catch(thread: &mut Thread, frame: Frame) -> bool {
-    let (body, bci) = (frame.body(), frame.bci());
-    for entry in body.catches.iter().filter(|entry| entry.handler.covers(bci)) {
-        entry.reached.store(true, Ordering::Relaxed);
-        if entry.handler.catch_type == 0 || is_instance(thread, frame, entry.handler.catch_type) {
-            let exception = thread.pending_exception.take().expect("an exception is pending");
-            frame.set(registers(frame).stack(0), exception.bits().into());
-            frame.set_position(body.instruction(entry.target as usize));
-            return true;
+    let (body, mut bci) = (frame.body(), frame.bci());
+    // As on HotSpot, an error in resolving a handler's class counts as thrown in that handler. Handlers may cover each
+    // other, so the rounds are counted.
+    'search: for _ in 0..=body.catches.len() {
+        for entry in body.catches.iter().filter(|entry| entry.handler.covers(bci)) {
+            entry.reached.store(true, Ordering::Relaxed);
+            match is_instance(thread, frame, entry.handler.catch_type) {
+                Ok(true) => {
+                    let exception = thread.pending_exception.take().expect("an exception is pending");
+                    frame.set(registers(frame).stack(0), exception.bits().into());
+                    frame.set_position(body.instruction(entry.target as usize));
+                    return true;
+                }
+                Ok(false) => {}
+                Err(_) => {
+                    bci = entry.handler.handler;
+                    continue 'search;
+                }
+            }
         }
+        break;
     }
     false
 }
 
 /// If the class cannot be resolved, that error takes the exception's place.
-fn is_instance(thread: &mut Thread, frame: Frame, catch_type: u16) -> bool {
+fn is_instance(thread: &mut Thread, frame: Frame, catch_type: u16) -> Result<bool> {
+    if catch_type == 0 {
+        return Ok(true);
+    }
     thread.scope(|thread| {
         let exception = thread.take_exception().expect("an exception is pending");
-        frame.body().pool.resolve_class(thread, catch_type).is_ok_and(|caught: Class| {
-            let _ = thread.throw_object(exception);
-            exception.is_instance_of(caught)
-        })
+        let caught = frame.body().pool.resolve_class(thread, catch_type)?;
+        let _ = thread.throw_object(exception);
+        Ok(exception.is_instance_of(caught))
     })
 }
 

@@ -1,13 +1,20 @@
 //! What an invoke instruction calls, once its pool entry is resolved (JVMS 6.5).
 
-use rjvm_classfile::InvokeKind;
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
+use rjvm_classfile::{Access, InvokeKind};
+use rustc_hash::FxHashMap;
 
 use super::method_handles;
 use crate::exception::{Exception, Result, Thrown};
 use crate::interpreter::Body;
-use crate::metadata::{Class, Method};
+use crate::metadata::{Class, Method, MethodData};
 use crate::objects::Root;
 use crate::threads::Thread;
+
+/// By the interface that inherits the method. See [`Class::stand_in`].
+static STAND_INS: LazyLock<Mutex<FxHashMap<(Class, Method), Method>>> = LazyLock::new(Mutex::default);
 
 /// An invoke instruction.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +59,8 @@ impl CallTarget {
 }
 
 impl CallSite {
-    /// The target, if finding it needs no loading and throws nothing.
+    /// The target, if finding it needs no loading and throws nothing. For an `invokeinterface` of a method of `Object`
+    /// it is that method, and the caller checks that the receiver implements the interface.
     pub fn linked(self) -> Option<CallTarget> {
         if self.kind == InvokeKind::Dynamic {
             return method_handles::existing_link(self).map(CallTarget::Linked);
@@ -61,7 +69,10 @@ impl CallSite {
         if method.is_signature_polymorphic() {
             return method_handles::existing_link(self).map(CallTarget::Linked);
         }
-        self.target_of(method)
+        match self.kind {
+            InvokeKind::Interface if !method.class.is_interface() => Some(CallTarget::dispatching(method)),
+            _ => self.target_of(method),
+        }
     }
 
     /// Resolves the call. It does not initialise a static method's class.
@@ -71,30 +82,27 @@ impl CallSite {
         }
         let method = self.body.pool.resolve_method(thread, self.index)?;
         if !self.suits(method) {
-            return Err(self.wrong_kind(thread, method));
+            return Err(wrong_kind(thread, self.kind, method));
         }
         if method.is_signature_polymorphic() {
             return thread.scope(|thread| method_handles::link_polymorphic(thread, self, method)).map(CallTarget::Linked);
         }
-        self.target_of(method).ok_or_else(|| self.special_start().selection_error(thread, method))
+        self.target_of(method).ok_or_else(|| self.special_start().special_error(thread, method))
+    }
+
+    /// Whether it is an `invokespecial` in an interface, whose receiver the verifier has not checked.
+    pub fn needs_own_receiver(self, target: Method) -> bool {
+        self.kind == InvokeKind::Special && self.body.pool.class.is_interface() && !target.is_constructor()
     }
 
     fn suits(self, method: Method) -> bool {
         method.is_static() == (self.kind == InvokeKind::Static)
     }
 
-    fn wrong_kind(self, thread: &mut Thread, method: Method) -> Thrown {
-        let expected = match self.kind {
-            InvokeKind::Static => "Expected static",
-            InvokeKind::Virtual => "Expecting non-static",
-            _ => "Expected instance not static",
-        };
-        thread.throw(Exception::IncompatibleClassChangeError, format_args!("{expected} method '{method}'"))
-    }
-
     fn target_of(self, method: Method) -> Option<CallTarget> {
         match self.kind {
-            InvokeKind::Virtual | InvokeKind::Interface => Some(CallTarget::dispatching(method)),
+            InvokeKind::Virtual => Some(CallTarget::dispatching(method)),
+            InvokeKind::Interface => Some(CallTarget::Interface(self.body.pool.named_class(self.index).stand_in(method))),
             InvokeKind::Special if !method.is_constructor() => self.special_start().select_special(method).map(CallTarget::Direct),
             _ => Some(CallTarget::Direct(method)),
         }
@@ -102,24 +110,60 @@ impl CallSite {
 
     fn special_start(self) -> Class {
         let pool = self.body.pool;
-        let named = pool.resolved_class(pool.constants().member(self.index).class).expect("resolved with the method");
-        pool.class.special_start(named)
+        pool.class.special_start(pool.named_class(self.index))
     }
 }
 
+/// The error for calling a static method as an instance method, or the reverse.
+pub(super) fn wrong_kind(thread: &mut Thread, kind: InvokeKind, method: Method) -> Thrown {
+    let expected = match kind {
+        InvokeKind::Static => "Expected static",
+        InvokeKind::Interface => "Expected instance not static",
+        _ => "Expecting non-static",
+    };
+    thread.throw(Exception::IncompatibleClassChangeError, format_args!("{expected} method '{method}'"))
+}
+
 impl Class {
+    /// A method that this interface inherits, as if it declared it again. Selection checks that a receiver implements
+    /// the interface of the method, so calling through this checks the interface that the instruction names, for free.
+    fn stand_in(self, method: Method) -> Method {
+        if method.class == self {
+            return method;
+        }
+        let declare = || MethodData::new(self, method.name, method.descriptor, Access::PUBLIC | Access::ABSTRACT, 0);
+        *STAND_INS.lock().entry((self, method)).or_insert_with(|| self.loader.arena.add(declare()))
+    }
+
+    /// Checks the receiver of an `invokespecial` in this interface.
+    pub(crate) fn check_own_receiver(self, thread: &mut Thread, receiver: Class) -> Result<()> {
+        if receiver.is_subtype_of(self) {
+            return Ok(());
+        }
+        let message = format!("Receiver class {receiver} must be the current class or a subtype of interface {self}");
+        Err(thread.throw(Exception::IllegalAccessError, message))
+    }
+
     /// Where an `invokespecial` in this class looks: a call that names any superclass starts at the direct one.
     pub fn special_start(self, named: Class) -> Class {
         let is_super_call = named != self && !named.is_interface() && self.is_subtype_of(named);
         self.superclass.filter(|_| is_super_call && !super::access::is_reflection_accessor(self)).unwrap_or(named)
     }
 
-    /// The method that `invokespecial` runs when it looks from this class. `None` if default methods conflict.
-    pub fn select_special(self, resolved: Method) -> Option<Method> {
-        match self.candidates(resolved)[..] {
-            [] => Some(resolved),
+    /// The method that `invokespecial` runs when it looks from this class. `None` if there is no single one with code.
+    pub(super) fn select_special(self, resolved: Method) -> Option<Method> {
+        let mut declared = self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
+        let selected = declared.find(|method| !method.is_static()).or_else(|| match self.candidates(resolved)[..] {
             [only] => Some(only),
             _ => None,
+        });
+        selected.filter(|method| !method.is_abstract())
+    }
+
+    pub(super) fn special_error(self, thread: &mut Thread, resolved: Method) -> Thrown {
+        match self.candidates(resolved).len() {
+            0 | 1 => thread.throw(Exception::AbstractMethodError, format_args!("'{resolved}'")),
+            _ => self.selection_error(thread, resolved),
         }
     }
 }

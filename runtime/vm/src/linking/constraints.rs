@@ -6,27 +6,75 @@ use parking_lot::Mutex;
 use rjvm_classfile::{MethodDescriptor, external_class_name};
 use rustc_hash::FxHashMap;
 
-use crate::exception::{Exception, Result};
+use super::access::kind_name;
+use crate::exception::{Exception, Result, Thrown};
 use crate::loading::Loader;
-use crate::metadata::{Class, Field, Method, Symbol};
+use crate::metadata::{Class, Field, Method, Symbol, describe_method};
 use crate::threads::Thread;
 
-/// For each name, the sets of loaders that must agree on it. Held while a class enters a namespace.
-static GROUPS: LazyLock<Mutex<FxHashMap<Symbol, Vec<Vec<Loader>>>>> = LazyLock::new(Mutex::default);
+/// Held while a class enters a namespace.
+static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
 
-fn agreed(group: &[Loader], name: Symbol) -> Option<Class> {
-    group.iter().find_map(|loader| loader.find_loaded(name))
+/// What a loader that has not loaded a name yet must find for it.
+#[derive(Clone, Copy)]
+enum Bound {
+    To(Class),
+    /// Whatever this other loader finds.
+    With(Loader),
+}
+
+/// For each name, the loaders that must agree on it form a tree, whose root knows the class if any of them does.
+#[derive(Default)]
+struct Table(FxHashMap<(Symbol, Loader), Bound>);
+
+impl Table {
+    fn root(&mut self, name: Symbol, start: Loader) -> (Loader, Option<Class>) {
+        let mut loader = start;
+        let class = loop {
+            match self.0.get(&(name, loader)) {
+                Some(&Bound::With(next)) => loader = next,
+                Some(&Bound::To(class)) => break Some(class),
+                None => break loader.find_loaded(name),
+            }
+        };
+        if loader != start {
+            self.0.insert((name, start), Bound::With(loader));
+        }
+        (loader, class)
+    }
+
+    /// Says whether the constraint can hold.
+    fn impose(&mut self, name: Symbol, loaders: [Loader; 2]) -> bool {
+        let (loader, bound) = match loaders.map(|loader| self.root(name, loader)) {
+            [(_, Some(one)), (_, Some(other))] => return one == other,
+            [(one, _), (other, _)] if one == other => return true,
+            [(open, None), (_, Some(class))] | [(_, Some(class)), (open, None)] => (open, Bound::To(class)),
+            [(one, None), (other, None)] => (one, Bound::With(other)),
+        };
+        self.0.insert((name, loader), bound);
+        true
+    }
 }
 
 /// Runs `record`, which enters `class` in the loader's namespace, unless that would break a constraint.
 pub(crate) fn admit<T>(thread: &mut Thread, loader: Loader, class: Class, record: impl FnOnce() -> T) -> Result<T> {
-    let groups = GROUPS.lock();
-    let group = groups.get(&class.name).and_then(|groups| groups.iter().find(|group| group.contains(&loader)));
-    let rival = group.and_then(|group| agreed(group, class.name)).filter(|&rival| rival != class);
-    let Some(rival) = rival.filter(|_| loader.find_loaded(class.name).is_none()) else { return Ok(record()) };
-    drop(groups);
-    let (ours, theirs, home) = (loader.describe(thread), rival.loader.describe(thread), rival.describe_home(thread));
-    let (kind, rival_kind) = (super::access::kind_name(class), super::access::kind_name(rival));
+    let (mut table, name) = (TABLE.lock(), class.name);
+    if !table.0.contains_key(&(name, loader)) || loader.find_loaded(name).is_some() {
+        return Ok(record());
+    }
+    let rival = match table.root(name, loader) {
+        (_, Some(rival)) if rival != class => rival,
+        (root, agreed) => {
+            if agreed.is_none() {
+                table.0.insert((name, root), Bound::To(class));
+            }
+            return Ok(record());
+        }
+    };
+    drop(table);
+    let (ours, theirs, home) =
+        (loader.describe(thread), rival.loader.describe(thread), rival.module.describe_lineage(thread));
+    let (kind, rival_kind) = (kind_name(class.access), kind_name(rival.access));
     let message = format!(
         "loader constraint violation: loader {ours} wants to load {kind} {class}. A different {rival_kind} with the \
          same name was previously loaded by {theirs}. ({rival} is in {home})"
@@ -34,74 +82,132 @@ pub(crate) fn admit<T>(thread: &mut Thread, loader: Loader, class: Class, record
     Err(thread.throw(Exception::LinkageError, message))
 }
 
-fn impose(name: Symbol, loaders: [Loader; 2]) -> bool {
-    let mut table = GROUPS.lock();
-    let groups = table.entry(name).or_default();
-    let [first, second] = loaders.map(|loader| {
-        groups.iter().position(|group| group.contains(&loader)).unwrap_or_else(|| {
-            groups.push(vec![loader]);
-            groups.len() - 1
-        })
-    });
-    if first == second {
-        return true;
-    }
-    let agrees = agreed(&groups[first], name).zip(agreed(&groups[second], name)).is_none_or(|(one, other)| one == other);
-    if agrees {
-        let merged = groups.swap_remove(first.max(second));
-        groups[first.min(second)].extend(merged);
-    }
-    agrees
-}
-
-/// Imposes a constraint for each class in the descriptor, and names the first that cannot hold.
-fn violation(descriptor: Symbol, one: Class, other: Class) -> Option<String> {
-    if one.loader == other.loader {
-        return None;
-    }
+/// Each type in the descriptor on which loaders can disagree, with the name of its class or its elements' class.
+fn contested_types(descriptor: Symbol) -> impl Iterator<Item = (&'static [u8], &'static [u8])> {
     let descriptor = descriptor.bytes();
     let signature = descriptor.starts_with(b"(").then(|| MethodDescriptor::new(descriptor));
-    let types = signature.into_iter().flat_map(MethodDescriptor::parameters).chain([signature.map_or(descriptor, MethodDescriptor::result)]);
-    let names = types.filter_map(|type_| type_[type_.iter().position(|&byte| byte != b'[')?..].strip_prefix(b"L")?.strip_suffix(b";"));
-    // Only the JDK defines classes in `java.*`, so every loader agrees on those.
-    let mut contested = names.filter(|name| !name.starts_with(b"java/"));
-    contested.find(|name| !impose(Symbol::new(name), [one.loader, other.loader])).map(external_class_name)
+    let result = signature.map_or(descriptor, MethodDescriptor::result);
+    signature.into_iter().flat_map(MethodDescriptor::parameters).chain([result]).filter_map(|type_| {
+        let dimensions = type_.iter().position(|&byte| byte != b'[')?;
+        let name = type_[dimensions..].strip_prefix(b"L")?.strip_suffix(b";")?;
+        // Only the JDK defines classes in `java.*`, so every loader agrees on those.
+        (!name.starts_with(b"java/")).then_some((if dimensions == 0 { name } else { type_ }, name))
+    })
 }
 
-fn check(thread: &mut Thread, descriptor: Symbol, [one, other]: [Class; 2], occasion: std::fmt::Arguments<'_>) -> Result<()> {
-    let Some(type_) = violation(descriptor, one, other) else { return Ok(()) };
-    let (ours, theirs, homes) = (one.loader.describe(thread), other.loader.describe(thread), one.describe_homes(thread, other));
-    let message = format!(
-        "loader constraint violation: when {occasion} the class loader {ours} of {one} and the class loader {theirs} \
-         of {other} have different Class objects for the type {type_} ({homes})"
-    );
-    Err(thread.throw(Exception::LinkageError, message))
+/// A constraint that cannot hold, in the words of its message.
+struct Violation {
+    type_: String,
+    loaders: [String; 2],
+    homes: String,
 }
 
-pub fn check_method(thread: &mut Thread, user: Class, method: Method) -> Result<()> {
-    check(thread, method.descriptor, [user, method.class], format_args!("resolving method '{method}'"))
+/// Imposes a constraint for each class in the descriptor, up to the first that cannot hold.
+fn impose(thread: &mut Thread, descriptor: Symbol, classes: [Class; 2]) -> Option<Violation> {
+    let loaders = classes.map(|class| class.loader);
+    if loaders[0] == loaders[1] {
+        return None;
+    }
+    let (type_, _) = contested_types(descriptor).find(|(_, name)| !TABLE.lock().impose(Symbol::new(name), loaders))?;
+    let homes = classes.map(|class| format!("{class} is in {}", class.module.describe_lineage(thread))).join("; ");
+    Some(Violation { type_: external_class_name(type_), loaders: loaders.map(|loader| loader.describe(thread)), homes })
+}
+
+fn refuse(thread: &mut Thread, rest: std::fmt::Arguments<'_>) -> Thrown {
+    thread.throw(Exception::LinkageError, format_args!("loader constraint violation{rest}"))
+}
+
+/// `named` is the class that the reference names.
+pub fn check_method(thread: &mut Thread, user: Class, named: Class, method: Method) -> Result<()> {
+    let holder = method.class;
+    let Some(Violation { type_, loaders: [ours, theirs], homes }) = impose(thread, method.descriptor, [user, holder])
+    else {
+        return Ok(());
+    };
+    let sort = if named.is_interface() { "interface method" } else { "method" };
+    let method = describe_method(named, method.name, method.descriptor);
+    Err(refuse(
+        thread,
+        format_args!(
+            ": when resolving {sort} '{method}' the class loader {ours} of the current class, {user}, and the class loader \
+         {theirs} for the method's defining class, {holder}, have different Class objects for the type {type_} used in \
+         the signature ({homes})"
+        ),
+    ))
 }
 
 pub fn check_field(thread: &mut Thread, user: Class, field: Field) -> Result<()> {
-    check(thread, field.descriptor, [user, field.class], format_args!("resolving field \"{}\"", field.name))
+    let (holder, name) = (field.class, field.name);
+    let Some(Violation { type_, loaders: [ours, theirs], homes }) = impose(thread, field.descriptor, [user, holder])
+    else {
+        return Ok(());
+    };
+    let kind = kind_name(holder.access);
+    Err(refuse(
+        thread,
+        format_args!(
+            ": when resolving field \"{name}\" of type {type_}, the class loader {ours} of the current class, {user}, and \
+         the class loader {theirs} for the field's defining {kind}, {holder}, have different Class objects for type \
+         {type_} ({homes})"
+        ),
+    ))
 }
 
-/// For each method that the class selects in place of a supertype's.
+/// For each method that the class selects in place of a supertype's (JVMS 5.4.2).
 pub(super) fn check_overriding(thread: &mut Thread, class: Class) -> Result<()> {
-    if class.is_interface() || class.loader.is_boot() {
+    let Some(superclass) = class.superclass.filter(|_| !class.is_interface() && !class.loader.is_boot()) else {
         return Ok(());
-    }
-    let mut check_pair = |overridden: Method, selected: Method| {
-        check(thread, selected.descriptor, [selected.class, overridden.class], format_args!("selecting overriding method '{selected}'"))
     };
-    for (&inherited, &own) in class.superclass.map_or(&[][..], Class::vtable).iter().zip(class.vtable()) {
-        check_pair(inherited, own)?;
+    for (&inherited, &own) in superclass.vtable().iter().zip(class.vtable()).filter(|(inherited, own)| inherited != own)
+    {
+        check_override(thread, own, inherited)?;
     }
-    let is_foreign = |interface: Class| class.ancestry().chain(class.all_interfaces.iter().copied()).any(|other| !other.loader.is_boot() && other.loader != interface.loader);
-    for &interface in class.all_interfaces.iter().filter(|&&interface| !interface.name.starts_with(b"java/") && is_foreign(interface)) {
-        for declared in interface.methods.ids().filter(|method| !method.is_static() && !method.is_private()) {
-            class.candidates(declared).into_iter().try_for_each(|selected| check_pair(declared, selected))?;
+    // With no new interface, only its own methods can change what the superclass selected.
+    let adds_interfaces = class.all_interfaces.len() > superclass.all_interfaces.len();
+    for interface in class.all_interfaces.iter().filter(|interface| adds_interfaces || interface.loader != class.loader)
+    {
+        for declared in interface.methods.ids().filter(|method| method.can_override()) {
+            match class.declared_method(declared.name, declared.descriptor).filter(|own| own.can_override()) {
+                Some(own) => check_implementation(thread, class, own, declared)?,
+                None if adds_interfaces && contested_types(declared.descriptor).next().is_some() => {
+                    if let [selected] = class.candidates(declared)[..] {
+                        check_implementation(thread, class, selected, declared)?;
+                    }
+                }
+                None => {}
+            }
         }
     }
     Ok(())
+}
+
+fn check_override(thread: &mut Thread, own: Method, inherited: Method) -> Result<()> {
+    let classes @ [class, supertype] = [own.class, inherited.class];
+    let Some(Violation { type_, loaders: [ours, theirs], homes }) = impose(thread, own.descriptor, classes) else {
+        return Ok(());
+    };
+    Err(refuse(
+        thread,
+        format_args!(
+            " for class {class}: when selecting overriding method '{own}' the class loader {ours} of the selected method's \
+         type {class}, and the class loader {theirs} for its super type {supertype} have different Class objects for \
+         the type {type_} used in the signature ({homes})"
+        ),
+    ))
+}
+
+fn check_implementation(thread: &mut Thread, class: Class, selected: Method, declared: Method) -> Result<()> {
+    let classes @ [interface, holder] = [declared.class, selected.class];
+    let Some(Violation { type_, loaders: [theirs, ours], homes }) = impose(thread, declared.descriptor, classes) else {
+        return Ok(());
+    };
+    let kind = kind_name(holder.access);
+    Err(refuse(
+        thread,
+        format_args!(
+            " in interface itable initialization for class {class}: when selecting method '{declared}' the class loader \
+         {theirs} for super interface {interface}, and the class loader {ours} of the selected method's {kind}, \
+         {holder} have different Class objects for the type {type_} used in the signature ({homes})"
+        ),
+    ))
 }

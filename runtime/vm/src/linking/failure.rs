@@ -19,17 +19,46 @@ pub enum Resolvable {
     CallSite(Body, u32),
 }
 
+/// Held to record a success as well.
 static FAILURES: LazyLock<Mutex<FxHashMap<Resolvable, Root>>> = LazyLock::new(Mutex::default);
 
-/// Runs `resolve` unless it has failed before with a `LinkageError`. Handles that it makes stay alive.
-pub fn remembering<T>(thread: &mut Thread, what: Resolvable, resolve: impl FnOnce(&mut Thread) -> Result<T>) -> Result<T> {
+/// Runs `compute` unless it has failed before with a `LinkageError`, and hands its result to `publish`.
+///
+/// Of several attempts at once, the first to end decides for all: `existing` says whether one has succeeded.
+pub(super) fn resolve_once<Fresh, T>(
+    thread: &mut Thread,
+    what: Resolvable,
+    existing: impl Fn() -> Option<T>,
+    compute: impl FnOnce(&mut Thread) -> Result<Fresh>,
+    publish: impl FnOnce(&mut Thread, Fresh) -> T,
+) -> Result<T> {
+    if let Some(resolved) = existing() {
+        return Ok(resolved);
+    }
     let earlier = FAILURES.lock().get(&what).copied();
     if let Some(error) = earlier {
         return Err(repeat(thread, error));
     }
-    resolve(thread).inspect_err(|_| {
-        if let Some(error) = thread.peek_exception().filter(|&error| Exception::LinkageError.matches(error)) {
-            FAILURES.lock().entry(what).or_insert_with(|| Root::new(thread, error));
+    thread.scope(|thread| {
+        let outcome = compute(thread);
+        let error = thread.peek_exception().filter(|&error| Exception::LinkageError.matches(error));
+        let mut failures = FAILURES.lock();
+        match (outcome, failures.get(&what).copied()) {
+            (_, Some(first)) => {
+                drop(failures);
+                Err(repeat(thread, first))
+            }
+            (Ok(fresh), None) => Ok(publish(thread, fresh)),
+            (Err(thrown), None) => match (error, existing()) {
+                (Some(_), Some(resolved)) => {
+                    thread.catch(thrown);
+                    Ok(resolved)
+                }
+                (error, _) => {
+                    failures.extend(error.map(|error| (what, Root::new(thread, error))));
+                    Err(thrown)
+                }
+            },
         }
     })
 }

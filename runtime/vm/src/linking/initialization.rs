@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::{Condvar, Mutex};
 use rjvm_classfile::Constant;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{constraints, verification};
+use super::{constraints, trace, verification};
 use crate::exception::{self, Exception, Result, Thrown};
 use crate::known::{KnownField, KnownMethod};
-use crate::metadata::{Class, InitState};
+use crate::metadata::{Class, Field, InitState};
 use crate::objects::{Handle, Root, Value, string};
 use crate::threads::Thread;
 use crate::backtrace;
@@ -31,7 +31,7 @@ enum Turn {
 }
 
 impl Class {
-    /// Verifies the class and its supertypes.
+    /// Verifies and prepares the class and its supertypes.
     pub fn link(self, thread: &mut Thread) -> Result<()> {
         if self.init_state() != InitState::Loaded {
             return Ok(());
@@ -41,24 +41,39 @@ impl Class {
             supertype.link(thread)?;
         }
         if self.needs_verification {
-            verification::verify(thread, self)?;
+            let verdict = verification::verify(thread, self);
+            trace::verified(thread, self);
+            verdict?;
         }
-        constraints::check_overriding(thread, self)?;
-        if self.needs_verification && crate::vm().options.stress.translate {
-            self.methods.ids().for_each(|method| _ = method.body());
+        thread.scope(|thread| {
+            constraints::check_overriding(thread, self)?;
+            if self.needs_verification && crate::vm().options.stress.translate {
+                self.methods.ids().for_each(|method| _ = method.body());
+            }
+            self.prepare(thread)
+        })
+    }
+
+    fn prepare(self, thread: &mut Thread) -> Result<()> {
+        let constants = self.constant_values(thread)?;
+        // Another thread may have linked the class meanwhile, and its initialiser may have changed the fields since.
+        let _guard = TRANSITION.lock();
+        if self.init_state() == InitState::Loaded {
+            constants.into_iter().for_each(|(field, value)| self.mirror().set_value(thread, field, value));
+            self.state.init.store(InitState::Linked as u8, Ordering::Release);
         }
-        self.state.init.fetch_max(InitState::Linked as u8, Ordering::AcqRel);
         Ok(())
     }
 
     /// Returns once the class is initialised, or is being initialised by this very thread.
     #[inline]
     pub fn initialize(self, thread: &mut Thread) -> Result<()> {
-        if self.is_initialized() { Ok(()) } else { self.initialize_slowly(thread) }
+        if self.is_initialized() { Ok(()) } else { self.initialize_slowly(thread, None) }
     }
 
-    fn initialize_slowly(self, thread: &mut Thread) -> Result<()> {
-        if self.state.initializer.load(Ordering::Relaxed) == thread.id {
+    /// `subtype` is the class whose initialisation asks for this one.
+    fn initialize_slowly(self, thread: &mut Thread, subtype: Option<Class>) -> Result<()> {
+        if self.is_initialized() || self.state.initializer.load(Ordering::Relaxed) == thread.id {
             return Ok(());
         }
         self.link(thread)?;
@@ -68,7 +83,9 @@ impl Class {
             Turn::Done => Ok(()),
             Turn::Failed => Err(self.repeat_failure(thread)),
             Turn::Ours => {
+                trace::initializing(thread, self, subtype);
                 let result = thread.scope(|thread| self.run_initializers(thread).map_err(|thrown| self.note_failure(thread, thrown)));
+                trace::initialized(thread, self);
                 let guard = TRANSITION.lock();
                 self.state.initializer.store(0, Ordering::Relaxed);
                 let state = if result.is_ok() { InitState::Initialized } else { InitState::Failed };
@@ -95,10 +112,11 @@ impl Class {
     }
 
     fn run_initializers(self, thread: &mut Thread) -> Result<()> {
-        self.set_constant_values(thread)?;
-        if !self.is_interface() {
-            self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
-            self.initialize_interfaces_with_code(thread)?;
+        if let Some(superclass) = self.superclass.filter(|_| !self.is_interface()) {
+            superclass.initialize_slowly(thread, Some(self))?;
+            for interface in self.interfaces_to_initialize() {
+                interface.initialize_slowly(thread, Some(self))?;
+            }
         }
         match self.methods.ids().find(|method| method.is_class_initializer() && method.is_static() && method.descriptor.is("()V")) {
             Some(initializer) => thread.call(initializer, &[]).map(drop),
@@ -106,18 +124,29 @@ impl Class {
         }
     }
 
-    fn initialize_interfaces_with_code(self, thread: &mut Thread) -> Result<()> {
-        for interface in self.interfaces.iter() {
-            interface.initialize_interfaces_with_code(thread)?;
-            if !interface.is_initialized() && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static()) {
-                interface.initialize(thread)?;
+    /// The superinterfaces with default methods that are not yet initialised, each after its own superinterfaces.
+    fn interfaces_to_initialize(self) -> Vec<Class> {
+        let is_due = |interface: &Class| interface.has_default_methods && !interface.is_initialized();
+        let mut order = Vec::new();
+        if !self.all_interfaces.iter().any(is_due) {
+            return order;
+        }
+        let (mut seen, mut path) = (FxHashSet::default(), vec![(self, self.interfaces.as_slice().iter())]);
+        while let Some((current, remaining)) = path.last_mut() {
+            match remaining.find(|&&interface| seen.insert(interface)) {
+                Some(&next) => path.push((next, next.interfaces.as_slice().iter())),
+                None => {
+                    order.extend(Some(*current).filter(is_due));
+                    path.pop();
+                }
             }
         }
-        Ok(())
+        order
     }
 
-    fn set_constant_values(self, thread: &mut Thread) -> Result<()> {
-        let Some(pool) = self.pool() else { return Ok(()) };
+    fn constant_values(self, thread: &mut Thread) -> Result<Vec<(Field, Value)>> {
+        let mut values = Vec::new();
+        let Some(pool) = self.pool() else { return Ok(values) };
         for field in self.fields.ids().filter(|field| field.is_static()) {
             let Some(index) = field.attributes().and_then(|attributes| attributes.constant_value()) else { continue };
             let value = match pool.constants().get(index) {
@@ -128,9 +157,9 @@ impl Class {
                 Constant::String(text) => string::intern_mutf8(thread, pool.constants().utf8(text))?.into(),
                 _ => unreachable!("format checking allows no other ConstantValue"),
             };
-            self.mirror().set_value(thread, field, value);
+            values.push((field, value));
         }
-        Ok(())
+        Ok(values)
     }
 
     /// Keeps a summary of the failure, and throws it, wrapped unless it is an `Error`.
@@ -158,10 +187,9 @@ impl Class {
 
 /// An error with the failure's text and stack trace, which does not keep the failure's objects alive.
 fn summarize(thread: &mut Thread, failure: Handle) -> Result<Handle> {
-    let message = exception::message_of(thread, failure).map(|message| format!(": {message}")).unwrap_or_default();
     let name = thread.object().and_then(|object| object.get_object(thread, THREAD_NAME.get()));
     let name = name.map(|name| string::to_string(thread, name)).unwrap_or_default();
-    let text = format!("Exception {}{message} [in thread \"{name}\"]", failure.class());
+    let text = format!("Exception {} [in thread \"{name}\"]", exception::describe(thread, failure));
     let summary = thread.new_exception(Exception::ExceptionInInitializerError, Some(&text))?;
     backtrace::copy(thread, failure, summary);
     Ok(summary)

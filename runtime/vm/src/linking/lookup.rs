@@ -1,17 +1,21 @@
 //! Finding a field or method by name among a class and its supertypes (JVMS 5.4.3.2 to 5.4.3.4).
 
 use rjvm_classfile::Access;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::exception::{Exception, Result};
 use crate::known;
 use crate::metadata::{Class, Field, Method, Symbol, describe_method};
 use crate::threads::Thread;
 
+pub(super) type Methods = SmallVec<[Method; 4]>;
+
 impl Class {
     pub fn find_field(self, name: Symbol, descriptor: Symbol) -> Option<Field> {
-        self.declared_field(name, descriptor)
-            .or_else(|| self.interfaces.iter().find_map(|interface| interface.find_field(name, descriptor)))
-            .or_else(|| self.superclass?.find_field(name, descriptor))
+        let in_type = |class: Class| class.declared_field(name, descriptor);
+        let in_interface = |&interface: &Class| in_type(interface).or_else(|| interface.all_interfaces.iter().copied().find_map(in_type));
+        self.ancestry().find_map(|class| in_type(class).or_else(|| class.interfaces.iter().find_map(in_interface)))
     }
 
     /// The method that a reference to this class or interface resolves to. For a signature-polymorphic method it is
@@ -41,11 +45,20 @@ impl Class {
     }
 
     /// The methods of its superinterfaces that no method of another superinterface overrides.
-    pub(super) fn maximally_specific(self, name: Symbol, descriptor: Symbol) -> Vec<Method> {
+    pub(super) fn maximally_specific(self, name: Symbol, descriptor: Symbol) -> Methods {
         let declared = self.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
-        let all: Vec<Method> = declared.filter(|method| !method.is_static() && !method.is_private()).collect();
-        let is_overridden = |method: &Method| all.iter().any(|other| other.class.all_interfaces.contains(&method.class));
-        all.iter().copied().filter(|method| !is_overridden(method)).collect()
+        let mut methods: Methods = declared.filter(|method| method.can_override()).collect();
+        if methods.len() > 1 {
+            let mut overridden = FxHashSet::default();
+            for method in &methods {
+                // The supertypes of an interface that is in the set are in it too.
+                if !overridden.contains(&method.class) {
+                    overridden.extend(method.class.all_interfaces.iter().copied());
+                }
+            }
+            methods.retain(|method| !overridden.contains(&method.class));
+        }
+        methods
     }
 }
 
@@ -58,10 +71,29 @@ impl Method {
     }
 }
 
+/// A method as error messages name it without its class: `void run(int)`.
+pub(super) fn describe_alone(name: Symbol, descriptor: Symbol) -> String {
+    describe_method("", name, descriptor).replacen(" .", " ", 1)
+}
+
+/// Throws unless the class that a reference names is an interface, or is none, as the reference says.
+pub(super) fn require_sort(thread: &mut Thread, named: Class, is_interface: bool) -> Result<()> {
+    let (found, expected) = match (named.is_interface(), is_interface) {
+        (true, false) => ("interface", "class"),
+        (false, true) => ("class", "interface"),
+        _ => return Ok(()),
+    };
+    Err(thread.throw(Exception::IncompatibleClassChangeError, format_args!("Found {found} {named}, but {expected} was expected")))
+}
+
 /// Finds a method, or throws `NoSuchMethodError`.
 pub fn require_method(thread: &mut Thread, class: Class, name: Symbol, descriptor: Symbol) -> Result<Method> {
-    let found = class.find_method(name, descriptor).filter(|method| !method.is_constructor() || method.class == class);
-    found.ok_or_else(|| thread.throw(Exception::NoSuchMethodError, format_args!("'{}'", describe_method(class, name, descriptor))))
+    let message = match class.find_method(name, descriptor) {
+        Some(method) if !method.is_constructor() || method.class == class => return Ok(method),
+        Some(_) => format!("{class}: method '{}' not found", describe_alone(name, descriptor)),
+        None => format!("'{}'", describe_method(class, name, descriptor)),
+    };
+    Err(thread.throw(Exception::NoSuchMethodError, message))
 }
 
 /// Finds a field, or throws `NoSuchFieldError`.

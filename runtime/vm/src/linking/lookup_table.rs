@@ -23,7 +23,7 @@ pub struct LookupTable(AtomicU64);
 impl Default for LookupTable {
     fn default() -> Self {
         static EMPTY: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
-        let address = *EMPTY.get_or_init(|| Arena::new().zeroed(size_of::<u64>(), 8) as u32);
+        let address = *EMPTY.get_or_init(|| (Arena::new().zeroed(size_of::<[u64; 2]>(), 8) + size_of::<u64>()) as u32);
         Self(AtomicU64::new(address.into()))
     }
 }
@@ -59,20 +59,27 @@ impl LookupTable {
             return;
         }
         let (current, new) = (self.entries(), u64::from(answer) << 32 | u64::from(key));
-        let all: Vec<u64> = current.iter().map(|cell| cell.load(Ordering::Relaxed)).filter(|&entry| entry != 0).chain([new]).collect();
-        let collides = |size: usize| {
-            let home = |entry: u64| (entry as u32 >> KEY_SHIFT) as usize & (size - 1);
-            all.iter().any(|&other| other != new && home(other) == home(new))
-        };
-        let mut size = current.len().max(SMALLEST);
-        while size < 2 * all.len() || (collides(size) && 2 * size <= SPARSEST * all.len()) {
-            size *= 2;
-        }
-        if size == current.len() {
+        let count = self.count().load(Ordering::Relaxed) as usize + 1;
+        let is_too_small = |size: usize, collides: bool| size < 2 * count || (collides && 2 * size <= SPARSEST * count);
+        let collides = probe(current, key).next().is_some_and(|home| home.load(Ordering::Relaxed) != 0);
+        if !is_too_small(current.len(), collides) {
+            self.count().store(count as u64, Ordering::Relaxed);
             return put(current, new);
         }
-        let grown = arena.collect((0..size).map(|_| AtomicU64::new(0)));
-        all.iter().for_each(|&entry| put(&grown, entry));
-        self.0.store((size as u64 - 1) << 32 | u64::from(grown.address()), Ordering::Release);
+        let old = current.iter().map(|cell| cell.load(Ordering::Relaxed)).filter(|&entry| entry != 0);
+        let shares_home = |size: usize| old.clone().any(|entry| ((entry as u32 ^ key) >> KEY_SHIFT) as usize & (size - 1) == 0);
+        let mut size = (2 * current.len()).max(SMALLEST);
+        while is_too_small(size, shares_home(size)) {
+            size *= 2;
+        }
+        let grown = arena.collect((0..size + 1).map(|cell| AtomicU64::new(if cell == 0 { count as u64 } else { 0 })));
+        old.chain([new]).for_each(|entry| put(&grown[1..], entry));
+        self.0.store((size as u64 - 1) << 32 | grown[1..].as_ptr() as u64, Ordering::Release);
+    }
+
+    /// How many entries are filled.
+    fn count(&self) -> &AtomicU64 {
+        // SAFETY: every table is allocated with this word before its entries.
+        unsafe { &*((self.0.load(Ordering::Acquire) as u32 as usize - size_of::<u64>()) as *const AtomicU64) }
     }
 }

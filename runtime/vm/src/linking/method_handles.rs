@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
-use rjvm_classfile::{Access, BasicType, Constant, InvokeKind, MethodDescriptor};
+use rjvm_classfile::{Access, BasicType, Constant, InvokeKind, MethodDescriptor, ReferenceKind};
 use rjvm_heap::ObjectRef;
 use rustc_hash::FxHashMap;
 
 use super::failure::{self, Resolvable};
-use super::{CallSite, Link, access, bootstraps};
+use super::lookup::describe_alone;
+use super::{CallSite, Link, MemberReference, access, bootstraps, trace};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownClass, KnownField, KnownMethod};
 use crate::metadata::{Class, HandleIntrinsic, Method, MethodData, Pool, Symbol};
@@ -40,7 +41,7 @@ static LINK_METHOD: KnownMethod = KnownMethod::new(
 );
 static NATIVES_CLASS: KnownClass = KnownClass::new(NATIVES);
 
-const INVOKE_VIRTUAL: i32 = rjvm_classfile::ReferenceKind::InvokeVirtual as i32;
+const INVOKE_VIRTUAL: i32 = ReferenceKind::InvokeVirtual as i32;
 
 static LINKS: LazyLock<Mutex<FxHashMap<Resolvable, Link>>> = LazyLock::new(Mutex::default);
 static INTRINSICS: LazyLock<Mutex<FxHashMap<(HandleIntrinsic, Symbol), Method>>> = LazyLock::new(Mutex::default);
@@ -59,11 +60,9 @@ pub(super) fn existing_link(site: CallSite) -> Option<Link> {
 }
 
 fn link_once(thread: &mut Thread, site: CallSite, link: impl FnOnce(&mut Thread) -> Result<Link>) -> Result<Link> {
-    if let Some(existing) = existing_link(site) {
-        return Ok(existing);
-    }
-    let fresh = failure::remembering(thread, key(site), link)?;
-    Ok(*LINKS.lock().entry(key(site)).or_insert(fresh))
+    let publish = |_: &mut Thread, fresh| *LINKS.lock().entry(key(site)).or_insert(fresh);
+    failure::resolve_once(thread, key(site), || existing_link(site), link, publish)
+        .inspect_err(|_| trace::unresolved(thread, site.body.pool, site.index))
 }
 
 /// Runs an upcall that returns a `MemberName` and leaves the appendix in the array that it is given.
@@ -119,15 +118,36 @@ pub(super) fn compute_constant(thread: &mut Thread, pool: Pool, index: u16) -> R
     match constants.get(index) {
         Constant::MethodType(descriptor) => method_type(thread, pool.class, constants.utf8(descriptor)).map(Some),
         Constant::MethodHandle { kind, member } => {
-            let member = constants.member(member);
-            let (holder, name) =
-                (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
+            let (member_index, member) = (member, constants.member(member));
+            let (holder, name) = (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
             let type_ = type_object(thread, pool.class, member.descriptor)?;
+            check_handle(thread, pool, index, kind, member_index)?;
             let arguments = [pool.class.into(), (kind as i32).into(), holder.into(), name.into(), type_.into()];
             LINK_HANDLE.call(thread, &arguments).map(Value::object)
         }
         _ => bootstrap(thread, pool, index, "linkDynamicConstant", None).map(Value::object),
     }
+}
+
+/// Throws what an instruction with the handle's member would, where the JDK would throw something else.
+fn check_handle(thread: &mut Thread, pool: Pool, index: u16, kind: ReferenceKind, member: u16) -> Result<()> {
+    let (member, class) = (pool.constants().member(member), pool.named_class(member));
+    let (name, descriptor) = (Symbol::new(member.name), Symbol::new(member.descriptor));
+    let reference = MemberReference { caller: Some(pool.class), is_constrained: true, class, name, descriptor, kind };
+    if kind.is_field() {
+        return reference.field(thread).map(drop);
+    }
+    if member.is_interface != class.is_interface() {
+        let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
+        let (method, found, wanted) = (describe_alone(name, descriptor), tag(member.is_interface), tag(class.is_interface()));
+        let message = format!(
+            "Inconsistent constant pool data in classfile for class {}. Method '{method}' at index {index} is {found} \
+             and should be {wanted}",
+            class.name
+        );
+        return Err(thread.throw(Exception::IncompatibleClassChangeError, message));
+    }
+    reference.method(thread).map(drop)
 }
 
 /// Has the JDK call the bootstrap method of a call site or a dynamic constant.
@@ -148,9 +168,11 @@ fn bootstrap(thread: &mut Thread, pool: Pool, index: u16, upcall: &str, appendix
     // Older releases also take the pool index, which they only pass on.
     let takes_index = upcall.argument_types().any(|argument| argument == BasicType::Int);
     let arguments = [Some(pool.class.into()), takes_index.then_some(Value::Int(index.into()))].into_iter().flatten();
-    let arguments =
-        arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
-    thread.call(upcall, &arguments.collect::<Vec<_>>())
+    let arguments = arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
+    let result = thread.call(upcall, &arguments.collect::<Vec<_>>())?;
+    let sort = if appendix.is_some() { "call site" } else { "dynamic constant" };
+    trace::resolved(thread, pool, index, sort, Symbol::new(reference.name));
+    Ok(result)
 }
 
 fn static_argument(thread: &mut Thread, pool: Pool, index: u16) -> Result<Option<Handle>> {
@@ -165,7 +187,7 @@ fn static_argument(thread: &mut Thread, pool: Pool, index: u16) -> Result<Option
 }
 
 pub(super) fn accessible_type(thread: &mut Thread, from: Class, descriptor: &[u8]) -> Result<Class> {
-    let class = from.loader.resolve_type(thread, descriptor)?;
+    let class = from.resolve_type(thread, descriptor)?;
     access::check_class(thread, from, class)?;
     Ok(class)
 }

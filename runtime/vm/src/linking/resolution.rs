@@ -1,10 +1,11 @@
 //! Resolving constant-pool entries (JVMS 5.4.3): each at its first use, and once.
 
-use rjvm_classfile::{Access, Constant};
+use rjvm_classfile::{Access, Constant, MemberRef};
 
 use super::failure::{self, Resolvable};
-use super::{access, constraints, lookup, method_handles};
+use super::{access, constraints, lookup, method_handles, trace};
 use crate::exception::{Exception, Result};
+use crate::loading::Need;
 use crate::metadata::{Class, Field, Method, Pool, Symbol, describe_method};
 use crate::objects::{Root, Strength, string};
 use crate::threads::Thread;
@@ -47,16 +48,17 @@ impl Pool {
     }
 
     pub fn resolve_class(self, thread: &mut Thread, index: u16) -> Result<Class> {
-        if let Some(class) = self.resolved_class(index) {
-            return Ok(class);
-        }
-        let class = failure::remembering(thread, Resolvable::Entry(self, index), |thread| {
-            let class = self.class.loader.resolve(thread, Symbol::new(self.constants().class_name(index)))?;
+        let load = |thread: &mut Thread| {
+            let name = Symbol::new(self.constants().class_name(index));
+            let class = self.class.resolve_name(thread, name, Need::Reference(self.class))?;
             access::check_class(thread, self.class, class)?;
+            trace::resolved(thread, self, index, "class", class);
             Ok(class)
-        })?;
-        // SAFETY: `resolved_class` checked the entry's tag.
-        Ok(unsafe { self.publish(index, class) })
+        };
+        // SAFETY: `resolved_class` has checked the entry's tag.
+        let publish = |_: &mut Thread, class| unsafe { self.publish(index, class) };
+        failure::resolve_once(thread, Resolvable::Entry(self, index), || self.resolved_class(index), load, publish)
+            .inspect_err(|_| trace::unresolved(thread, self, index))
     }
 
     pub fn resolve_field(self, thread: &mut Thread, index: u16) -> Result<Field> {
@@ -65,17 +67,28 @@ impl Pool {
         }
         let reference = self.constants().member(index);
         let class = self.resolve_class(thread, reference.class)?;
-        let field = lookup::require_field(thread, class, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
-        access::check_field(thread, self.class, class, field)?;
-        constraints::check_field(thread, self.class, field)?;
+        let field = self.find_field(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        trace::resolved(thread, self, index, "field", field);
         // SAFETY: `resolved_field` checked the entry's tag.
         Ok(unsafe { self.publish(index, field) })
+    }
+
+    fn find_field(self, thread: &mut Thread, named: Class, reference: MemberRef<'_>) -> Result<Field> {
+        let field = lookup::require_field(thread, named, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
+        access::check_field(thread, self.class, named, field)?;
+        constraints::check_field(thread, self.class, field)?;
+        Ok(field)
+    }
+
+    /// The class that a resolved field or method entry names, which may be a subtype of the one that declares it.
+    pub(super) fn named_class(self, index: u16) -> Class {
+        self.resolved_class(self.constants().member(index).class).expect("resolved with the member")
     }
 
     /// Resolves a field for an instruction of `user`. It does not initialise the field's class.
     pub fn link_field(self, thread: &mut Thread, index: u16, user: Method, usage: FieldUse) -> Result<Field> {
         let field = self.resolve_field(thread, index)?;
-        match self.misuse(field, user, usage) {
+        match self.misuse(index, field, user, usage) {
             None => Ok(field),
             Some((exception, message)) => Err(thread.throw(exception, message)),
         }
@@ -83,13 +96,14 @@ impl Pool {
 
     /// The field of an instruction that [`Pool::link_field`] would give at once.
     pub fn linked_field(self, index: u16, user: Method, usage: FieldUse) -> Option<Field> {
-        self.resolved_field(index).filter(|&field| self.misuse(field, user, usage).is_none())
+        self.resolved_field(index).filter(|&field| self.misuse(index, field, user, usage).is_none())
     }
 
-    fn misuse(self, field: Field, user: Method, usage: FieldUse) -> Option<(Exception, String)> {
+    fn misuse(self, index: u16, field: Field, user: Method, usage: FieldUse) -> Option<(Exception, String)> {
         let (kind, initializer) = if usage.is_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
+        let as_named = || format!("{}.{}", self.named_class(index), field.name);
         if field.is_static() != usage.is_static {
-            return Some((Exception::IncompatibleClassChangeError, format!("Expected {kind} field {field}")));
+            return Some((Exception::IncompatibleClassChangeError, format!("Expected {kind} field {}", as_named())));
         }
         let place = if !usage.is_write || !field.access.contains(Access::FINAL) {
             return None;
@@ -100,7 +114,7 @@ impl Pool {
         } else {
             return None;
         };
-        Some((Exception::IllegalAccessError, format!("Update to {kind} final field {field} attempted from a different {place}")))
+        Some((Exception::IllegalAccessError, format!("Update to {kind} final field {} attempted from a different {place}", as_named())))
     }
 
     pub fn resolve_method(self, thread: &mut Thread, index: u16) -> Result<Method> {
@@ -108,41 +122,50 @@ impl Pool {
             return Ok(method);
         }
         let reference = self.constants().member(index);
-        let (name, descriptor) = (Symbol::new(reference.name), Symbol::new(reference.descriptor));
         let class = self.resolve_class(thread, reference.class)?;
-        if class.is_interface() != reference.is_interface {
-            let message = match reference.is_interface {
-                true => format!("Found class {class}, but interface was expected"),
-                false if class.find_method(name, descriptor).is_some_and(|method| method.is_static()) => {
-                    format!("Method '{}' must be InterfaceMethodref constant", describe_method(class, name, descriptor))
-                }
-                false => format!("Found interface {class}, but class was expected"),
-            };
-            return Err(thread.throw(Exception::IncompatibleClassChangeError, message));
-        }
-        let method = lookup::require_method(thread, class, name, descriptor)?;
-        access::check_method(thread, self.class, class, method)?;
-        constraints::check_method(thread, self.class, method)?;
+        let method = self.find_method(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        trace::resolved(thread, self, index, "method", method);
         // SAFETY: `resolved_method` checked the entry's tag.
         Ok(unsafe { self.publish(index, method) })
+    }
+
+    fn find_method(self, thread: &mut Thread, named: Class, reference: MemberRef<'_>) -> Result<Method> {
+        let (name, descriptor) = (Symbol::new(reference.name), Symbol::new(reference.descriptor));
+        let is_static = || named.find_method(name, descriptor).is_some_and(|method| method.is_static());
+        if named.is_interface() != reference.is_interface && is_static() {
+            let method = describe_method(named, name, descriptor);
+            let tag = if named.is_interface() { "InterfaceMethodref" } else { "Methodref" };
+            let message = format!("Method '{method}' must be {tag} constant");
+            return Err(thread.throw(Exception::IncompatibleClassChangeError, message));
+        }
+        lookup::require_sort(thread, named, reference.is_interface)?;
+        let method = lookup::require_method(thread, named, name, descriptor)?;
+        access::check_method(thread, self.class, named, method)?;
+        constraints::check_method(thread, self.class, named, method)?;
+        Ok(method)
     }
 
     pub fn resolve_constant(self, thread: &mut Thread, index: u16) -> Result<Root> {
         if let Some(root) = self.resolved_constant(index) {
             return Ok(root);
         }
-        let fresh = thread.scope(|thread| {
-            let object = match self.constants().get(index) {
-                Constant::String(text) => Some(string::intern_mutf8(thread, self.constants().utf8(text))?),
-                _ => failure::remembering(thread, Resolvable::Entry(self, index), |thread| method_handles::compute_constant(thread, self, index))?,
-            };
-            Ok(Root::new(thread, object))
-        })?;
-        // SAFETY: `resolved_constant` checked the entry's tag.
-        let root = Root(unsafe { self.publish(index, fresh.0) });
-        if root != fresh {
-            fresh.release(Strength::Strong);
+        let publish = |thread: &mut Thread, object| {
+            let fresh = Root::new(thread, object);
+            // SAFETY: `resolved_constant` checked the entry's tag.
+            let root = Root(unsafe { self.publish(index, fresh.0) });
+            if root != fresh {
+                fresh.release(Strength::Strong);
+            }
+            root
+        };
+        if let Constant::String(text) = self.constants().get(index) {
+            return thread.scope(|thread| {
+                let string = string::intern_mutf8(thread, self.constants().utf8(text))?;
+                Ok(publish(thread, Some(string)))
+            });
         }
-        Ok(root)
+        let compute = |thread: &mut Thread| method_handles::compute_constant(thread, self, index);
+        failure::resolve_once(thread, Resolvable::Entry(self, index), || self.resolved_constant(index), compute, publish)
+            .inspect_err(|_| trace::unresolved(thread, self, index))
     }
 }

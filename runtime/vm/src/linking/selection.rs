@@ -1,7 +1,13 @@
 //! Questions about a receiver's class that take a search: method selection (JVMS 5.4.6) and secondary supertypes.
 
+use rjvm_classfile::Instruction;
+use smallvec::smallvec;
+
+use super::access::kind_name;
+use super::lookup::{Methods, describe_alone};
 use crate::exception::{Exception, Result, Thrown};
 use crate::metadata::{Class, Method, MethodData, describe_method};
+use crate::stack;
 use crate::threads::Thread;
 
 impl Class {
@@ -43,13 +49,13 @@ impl Class {
     }
 
     /// The nearest method in a class, or else the default methods that compete.
-    pub(super) fn candidates(self, resolved: Method) -> Vec<Method> {
+    pub(super) fn candidates(self, resolved: Method) -> Methods {
         if resolved.is_private() {
-            return vec![resolved];
+            return smallvec![resolved];
         }
         let mut declared = self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
-        match declared.find(|method| !method.is_static() && !method.is_private()) {
-            Some(method) => vec![method],
+        match declared.find(|method| method.can_override()) {
+            Some(method) => smallvec![method],
             None => self.maximally_specific(resolved.name, resolved.descriptor).into_iter().filter(|method| !method.is_abstract()).collect(),
         }
     }
@@ -60,12 +66,23 @@ impl Class {
             let message = format!("Class {self} does not implement the requested interface {}", resolved.class);
             return thread.throw(Exception::IncompatibleClassChangeError, message);
         }
+        let (name, descriptor) = (resolved.name, resolved.descriptor);
+        let has_default = |interface: &Class| {
+            interface.declared_method(name, descriptor).is_some_and(|method| method.can_override() && !method.is_abstract())
+        };
         match self.candidates(resolved)[..] {
             [only] if !only.is_public() => {
-                let method = describe_method(self, only.name, only.descriptor);
+                let method = describe_method(self, name, descriptor);
                 thread.throw(Exception::IllegalAccessError, format_args!("'{method}'"))
             }
-            [] | [_] => self.abstract_method_error(thread, resolved),
+            [] if self.all_interfaces.iter().any(has_default) => {
+                thread.throw(Exception::AbstractMethodError, format_args!("Method {self}.{name}{descriptor} is abstract"))
+            }
+            ref selected @ ([] | [_]) => {
+                // It may be a stand-in for an inherited method.
+                let resolved = resolved.class.find_method(name, descriptor).unwrap_or(resolved);
+                self.missing_implementation(thread, resolved, selected.first().copied())
+            }
             ref several => {
                 let names: Vec<String> = several.iter().map(|method| format!("{}.{}", method.class.name, method.name)).collect();
                 thread.throw(Exception::IncompatibleClassChangeError, format_args!("Conflicting default methods: {}", names.join(" ")))
@@ -73,13 +90,25 @@ impl Class {
         }
     }
 
-    pub(crate) fn abstract_method_error(self, thread: &mut Thread, resolved: Method) -> Thrown {
-        let signature = resolved.to_string().replacen(&format!("{}.", resolved.class), "", 1);
-        let prefix = if resolved.is_abstract() { "abstract " } else { "" };
-        let (kind, holder) = (super::access::kind_name(resolved.class), resolved.class);
+    /// The error of an abstract method that has been called on an instance of this class.
+    pub(crate) fn abstract_method_error(self, thread: &mut Thread, selected: Method) -> Thrown {
+        let caller = stack::find_map(thread, |frame| (frame.method() != selected).then_some(frame));
+        let resolved = caller.and_then(|frame| match frame.body.code()?.decode(frame.bci).0 {
+            Instruction::Invoke(kind, index) if kind.has_receiver() => frame.body.pool.resolved_method(index),
+            _ => None,
+        });
+        let resolved = resolved.filter(|resolved| resolved.name == selected.name).unwrap_or(selected);
+        self.missing_implementation(thread, resolved, Some(selected))
+    }
+
+    fn missing_implementation(self, thread: &mut Thread, resolved: Method, selected: Option<Method>) -> Thrown {
+        let (signature, prefix) = (describe_alone(resolved.name, resolved.descriptor), if resolved.is_abstract() { "abstract " } else { "" });
+        let (kind, holder) = (kind_name(resolved.class.access), resolved.class);
+        let selected = selected.filter(|&selected| selected != resolved);
+        let selected = selected.map(|method| format!(" Selected method is 'abstract {method}'.")).unwrap_or_default();
         let message = format!(
             "Receiver class {self} does not define or inherit an implementation of the resolved method \
-             '{prefix}{signature}' of {kind} {holder}."
+             '{prefix}{signature}' of {kind} {holder}.{selected}"
         );
         thread.throw(Exception::AbstractMethodError, message)
     }

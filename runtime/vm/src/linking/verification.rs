@@ -2,7 +2,9 @@
 
 use rjvm_classfile::{Access, ClassFile, ClassHierarchy, VerifyFailure};
 
+use super::trace;
 use crate::exception::{Exception, Result, Thrown};
+use crate::loading::Need;
 use crate::metadata::{Class, Symbol};
 use crate::statistics;
 use crate::threads::Thread;
@@ -19,7 +21,7 @@ impl ClassHierarchy for Namespace<'_> {
     type Error = Thrown;
 
     fn load(&mut self, name: &[u8]) -> Result<Class> {
-        if name == self.own_name { Ok(self.class) } else { self.class.loader.resolve(self.thread, Symbol::new(name)) }
+        if name == self.own_name { Ok(self.class) } else { self.class.resolve_name(self.thread, Symbol::new(name), Need::Verification(self.class)) }
     }
 
     fn name(&self, class: Class) -> &[u8] {
@@ -49,6 +51,7 @@ pub(super) fn verify(thread: &mut Thread, class: Class) -> Result<()> {
     let file = ClassFile::with_pool(pool.constants());
     let own_name = pool.constants().class_name(pool.this_class);
     statistics::CLASSES_VERIFIED.add(1);
+    trace::verifying(class, pool.major);
     rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut Namespace { thread, class, own_name }).map_err(|failure| match failure {
         VerifyFailure::Hierarchy(thrown) => thrown,
         VerifyFailure::Rejected(message) => thread.throw(Exception::VerifyError, message),

@@ -114,6 +114,7 @@ fn create(thread: &mut Thread, name: Symbol, kind: ClassKind, component: Option<
         is_privileged: false,
         needs_verification: false,
         has_finalizer: false,
+        has_default_methods: false,
         state: ClassState { init: (InitState::Initialized as u8).into(), ..ClassState::default() },
     });
     fill_vtable(class, vtable.iter().copied());

@@ -7,18 +7,21 @@ use rjvm_heap::layout::HEADER_SIZE;
 use rjvm_heap::{Kind, ReferenceKind, Shape};
 
 use super::loader::package_of;
+use super::supertypes::{self, Supertypes};
 use super::vtable::{self, Entry, Plan};
 use super::{Loader, field_layout, hierarchy};
 use crate::exception::{Exception, Result};
-use crate::known;
-use crate::linking::access;
+use crate::known::{self, KnownMethod};
+use crate::linking::{access, trace};
 use crate::metadata::{
-    Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, MetaSlice, Method, MethodData, PoolData, Symbol,
+    Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, Method, MethodData, PoolData, Symbol,
 };
 use crate::objects::{Handle, mirror};
 use crate::options::Verify;
 use crate::threads::Thread;
 use crate::vm;
+
+static ADD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V");
 
 static NEXT_HIDDEN_SUFFIX: AtomicU64 = AtomicU64::new(1);
 
@@ -41,11 +44,6 @@ pub struct Hidden {
     pub is_privileged: bool,
 }
 
-struct Supertypes {
-    superclass: Option<Class>,
-    interfaces: Vec<Class>,
-}
-
 /// A class that is parsed and whose supertypes are loaded.
 struct Parsed<'a> {
     file: ClassFile<'a>,
@@ -63,10 +61,9 @@ impl Loader {
         // The JDK's other loaders read the image themselves. Its bytes need neither a copy nor verification.
         let module = definition.source.and_then(|source| source.strip_prefix(b"jrt:/"));
         let in_image = module.zip(definition.name).and_then(|(module, name)| vm().image.class(module, name.bytes()));
-        match in_image.filter(|&original| original == bytes) {
-            Some(original) => self.define_from_image(thread, original, definition),
-            None => self.derive(thread, bytes, None, definition),
-        }
+        let in_image = in_image.filter(|&original| original == bytes);
+        let derive = |thread: &mut Thread| self.derive(thread, in_image.unwrap_or(bytes), in_image, definition);
+        if definition.hidden.is_some() { derive(thread) } else { self.with_lock(thread, derive) }
     }
 
     pub(super) fn define_from_image(self, thread: &mut Thread, bytes: &'static [u8], definition: Definition<'_>) -> Result<Class> {
@@ -81,22 +78,22 @@ impl Loader {
         };
         let file = parse(thread, bytes, in_image.is_none())?;
         let name = self.checked_name(thread, &file, &definition)?;
+        let supertypes = self.load_supertypes(thread, &file, name, definition.protection_domain)?;
         // Threads may race to load a boot class from the image; all but the first discard their work.
         let is_race = self.is_boot() && in_image.is_some();
-        if !is_race && self.find_loaded(name).is_some() {
-            return Err(self.duplicate(thread, name));
+        match self.find_loaded(name) {
+            Some(winner) if is_race => return Ok(winner),
+            Some(_) => return Err(self.duplicate(thread, name, self.module_of(package_of(name)), file.access)),
+            None => {}
         }
 
         if in_image.is_none() && !self.is_boot() {
             thread.check_metadata_room(bytes.len())?;
         }
-        thread.defining.push((self, name));
-        let supertypes = self.load_supertypes(thread, &file);
-        thread.defining.pop();
-        let (supertypes, bytes) = (supertypes?, in_image.unwrap_or_else(|| self.arena.copy(bytes).as_slice()));
+        let bytes = in_image.unwrap_or_else(|| self.arena.copy(bytes).as_slice());
         let class = self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
         if in_image.is_none() {
-            access::check_supertypes(thread, class)?;
+            supertypes::check_access(thread, class)?;
         }
 
         self.adopt(thread, class);
@@ -106,7 +103,14 @@ impl Loader {
         }
         hierarchy::add(thread, class);
         let recorded = if class.is_hidden { class } else { self.record(thread, class)? };
-        if recorded == class || is_race { Ok(recorded) } else { Err(self.duplicate(thread, name)) }
+        if recorded != class {
+            return if is_race { Ok(recorded) } else { Err(self.duplicate(thread, name, class.module, class.access)) };
+        }
+        trace::loaded(thread, class, definition.source);
+        if let Some(loader) = self.object(thread).filter(|_| !class.is_hidden) {
+            ADD_CLASS.call(thread, &[loader.into(), class.into()])?;
+        }
+        Ok(class)
     }
 
     /// Completes a new class's mirror, and shows it to the collector.
@@ -115,14 +119,6 @@ impl Loader {
         if known::CLASS.if_loaded().is_some() {
             mirror::complete(thread, class);
         }
-    }
-
-    fn duplicate(self, thread: &mut Thread, name: Symbol) -> crate::exception::Thrown {
-        let existing = self.find_loaded(name).expect("the name is taken");
-        let (loader, home) = (self.describe(thread), existing.describe_home(thread));
-        let kind = access::kind_name(existing);
-        let message = format!("loader {loader} attempted duplicate {kind} definition for {existing}. ({existing} is in {home})");
-        thread.throw(Exception::LinkageError, message)
     }
 
     fn checked_name(self, thread: &mut Thread, file: &ClassFile<'_>, definition: &Definition<'_>) -> Result<Symbol> {
@@ -135,25 +131,16 @@ impl Loader {
             return Err(thread.throw(Exception::NoClassDefFoundError, format_args!("{expected} (wrong name: {name})")));
         }
         if !self.is_privileged && name.starts_with(b"java/") {
-            let package = package_of(name).dotted();
-            return Err(thread.throw(Exception::SecurityException, format_args!("Prohibited package name: {package}")));
+            let (loader, package) = (self.describe(thread), package_of(name).dotted());
+            let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
+            return Err(thread.throw(Exception::SecurityException, message));
         }
         Ok(name)
     }
 
-    fn load_supertypes(self, thread: &mut Thread, file: &ClassFile<'_>) -> Result<Supertypes> {
-        let pool = file.pool();
-        let mut resolve = |name: &[u8]| {
-            // A long chain of supertypes recurses through here without a Java call in between.
-            thread.check_stack()?;
-            self.resolve(thread, Symbol::new(name))
-        };
-        let interfaces = file.interfaces.iter().map(|&index| resolve(pool.class_name(index))).collect::<Result<_>>()?;
-        Ok(Supertypes { superclass: file.super_name().map(resolve).transpose()?, interfaces })
-    }
-
     fn build(self, thread: &mut Thread, parsed: Parsed<'_>) -> Result<Class> {
-        let Parsed { ref file, bytes, name, supertypes: Supertypes { superclass, ref interfaces }, is_trusted, hidden } = parsed;
+        let Parsed { ref file, bytes, name, ref supertypes, is_trusted, hidden } = parsed;
+        let superclass = supertypes.superclass;
         let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
         let is_interface = file.access.contains(Access::INTERFACE);
         let symbol = |index| Symbol::new(pool.utf8(index));
@@ -167,7 +154,7 @@ impl Loader {
             }
         }
         let subclass = vtable::Subclass { superclass, loader: self, package, is_final: file.access.contains(Access::FINAL) };
-        let plan = if is_interface { Ok(Plan::without_slots(declared.len())) } else { subclass.plan(&declared) };
+        let plan = if is_interface { Plan::for_interface(&declared) } else { subclass.plan(&declared) };
         let plan = plan.map_err(|method| {
             let (class, holder) = (name.dotted(), method.class);
             let message = format!("class {class} overrides final method {holder}.{}{}", method.name, method.descriptor);
@@ -201,8 +188,8 @@ impl Loader {
             module: self.module_of(package),
             package,
             superclass,
-            interfaces: arena.copy(interfaces),
-            all_interfaces: self.all_interfaces(superclass, interfaces),
+            interfaces: arena.copy(&supertypes.interfaces),
+            all_interfaces: supertypes.all_interfaces(arena),
             fields: arena.collect(fields.into_iter()),
             methods,
             fields_end,
@@ -214,6 +201,7 @@ impl Loader {
             is_privileged: self.is_privileged || hidden.is_some_and(|hidden| hidden.is_privileged),
             needs_verification: !is_trusted && !superclass.is_some_and(access::is_reflection_accessor),
             has_finalizer: has_finalizer(&parsed, &declared) && vm().options.finalization,
+            has_default_methods: is_interface && declared.iter().any(|method| !method.access.intersects(Access::ABSTRACT | Access::STATIC)),
             state: ClassState::default(),
         });
         fill_vtable(class, plan.entries.iter().map(|&entry| match entry {
@@ -275,17 +263,6 @@ impl Loader {
             _ => return Shape::instance(size, runs),
         };
         Shape::reference(strength, size, runs)
-    }
-
-    fn all_interfaces(self, superclass: Option<Class>, direct: &[Class]) -> MetaSlice<Class> {
-        let inherited = superclass.map_or(MetaSlice::EMPTY, |superclass| superclass.all_interfaces);
-        let mut all = inherited.to_vec();
-        for interface in direct.iter().flat_map(|interface| std::iter::once(interface).chain(interface.all_interfaces.as_slice())) {
-            if !all.contains(interface) {
-                all.push(*interface);
-            }
-        }
-        if all.len() == inherited.len() { inherited } else { self.arena.copy(&all) }
     }
 }
 

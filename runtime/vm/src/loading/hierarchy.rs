@@ -19,7 +19,7 @@ pub(super) fn add(thread: &mut Thread, class: Class) {
     for (inherited, _) in superclass.vtable().iter().zip(class.vtable()).filter(|(inherited, own)| inherited != own) {
         inherited.overridden.store(true, Ordering::Release);
     }
-    for &interface in class.all_interfaces.iter().filter(|interface| !superclass.all_interfaces.contains(interface)) {
+    for &interface in &class.all_interfaces[superclass.all_interfaces.len()..] {
         let is_first = interface.state.implementor.get().is_none();
         interface.state.implementor.set(if is_first { class } else { interface });
     }

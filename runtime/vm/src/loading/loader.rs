@@ -3,14 +3,14 @@
 use std::sync::OnceLock;
 
 use parking_lot::{Mutex, RwLock};
-use rjvm_classfile::BasicType;
+use rjvm_classfile::{Access, BasicType};
 use rustc_hash::FxHashMap;
 
 use super::module::{Module, ModuleData, Package};
 use super::{Definition, primitive_class};
-use crate::exception::{Exception, Result};
+use crate::exception::{Exception, Result, Thrown};
 use crate::known::{KnownField, KnownMethod};
-use crate::linking::constraints;
+use crate::linking::{access, constraints};
 use crate::metadata::{Arena, Class, Meta, MetaCell, Symbol};
 use crate::objects::{Handle, Root, string};
 use crate::threads::{Thread, monitor};
@@ -21,6 +21,7 @@ static LOADER_ID: KnownField = KnownField::new("java/lang/ClassLoader", "vmLoade
 static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "unnamedModule");
 static PARALLEL_LOCKS: KnownField = KnownField::new("java/lang/ClassLoader", "parallelLockMap");
 static NAME_AND_ID: KnownField = KnownField::new("java/lang/ClassLoader", "nameAndId");
+static PARENT: KnownField = KnownField::new("java/lang/ClassLoader", "parent");
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 
@@ -116,6 +117,13 @@ impl Loader {
         name.map_or_else(|| object.class().to_string(), |name| string::to_string(thread, name))
     }
 
+    /// Its parent, unless it is one of the three built-in loaders.
+    pub(super) fn custom_parent(self, thread: &mut Thread) -> Option<Loader> {
+        let object = self.object(thread).filter(|object| !object.class().name.starts_with(b"jdk/internal/loader/ClassLoaders$"))?;
+        let parent = object.get_object(thread, PARENT.get());
+        Some(Loader::of(thread, parent))
+    }
+
     /// A class that this loader has defined or been asked for. Never an array class.
     pub fn find_loaded(self, name: Symbol) -> Option<Class> {
         self.namespace.read().get(&name).copied()
@@ -126,6 +134,22 @@ impl Loader {
         constraints::admit(thread, self, class, || *self.namespace.write().entry(class.name).or_insert(class))
     }
 
+    /// The error for a second class of a name. `module` and `access` are that class's.
+    pub(super) fn duplicate(self, thread: &mut Thread, name: Symbol, module: Module, access: Access) -> Thrown {
+        let (loader, home) = (self.describe(thread), module.describe_lineage(thread));
+        let (kind, name) = (access::kind_name(access), name.dotted());
+        let message = format!("loader {loader} attempted duplicate {kind} definition for {name}. ({name} is in {home})");
+        thread.throw(Exception::LinkageError, message)
+    }
+
+    /// A loader that is not parallel capable counts on being locked while the VM loads or defines a class with it.
+    pub(super) fn with_lock<T>(self, thread: &mut Thread, body: impl FnOnce(&mut Thread) -> T) -> T {
+        match self.object(thread).filter(|object| object.get_object(thread, PARALLEL_LOCKS.get()).is_none()) {
+            Some(object) => monitor::synchronized(thread, object, body),
+            None => body(thread),
+        }
+    }
+
     /// Loads a class or an array class. `None` if there is none, which a Java loader says by throwing
     /// `ClassNotFoundException` instead.
     pub fn load(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
@@ -133,9 +157,9 @@ impl Loader {
             return Ok(Some(class));
         }
         if name.starts_with(b"[") {
-            return self.load_type(thread, name.bytes());
+            return self.load_array(thread, name.bytes());
         }
-        if thread.defining.contains(&(self, name)) {
+        if thread.requests.defining.contains(&(self, name)) {
             return Err(thread.throw(Exception::ClassCircularityError, name));
         }
         thread.scope(|thread| match self.object(thread) {
@@ -144,12 +168,11 @@ impl Loader {
         })
     }
 
-    fn load_type(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Option<Class>> {
+    fn load_array(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Option<Class>> {
         let dimensions = descriptor.iter().take_while(|&&byte| byte == b'[').count();
         let element = match &descriptor[dimensions..] {
             _ if dimensions > 255 => None,
             [b'L', name @ .., b';'] if !name.starts_with(b"[") => self.load(thread, Symbol::new(name))?,
-            b"V" if dimensions == 0 => Some(primitive_class(BasicType::Void)),
             &[letter] => BasicType::PRIMITIVES.into_iter().find(|type_| type_.descriptor_char() == letter).map(primitive_class),
             _ => None,
         };
@@ -159,18 +182,18 @@ impl Loader {
     fn ask(self, thread: &mut Thread, object: Handle, name: Symbol) -> Result<Option<Class>> {
         let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
         let dotted = string::from_mutf8(thread, &dotted)?;
-        let call = |thread: &mut Thread| {
+        self.with_lock(thread, |thread| {
             if let Some(class) = self.find_loaded(name) {
                 return Ok(Some(class));
             }
-            let class = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
-            class.filter(|class| class.name == name).map(|class| self.record(thread, class)).transpose()
-        };
-        // A loader that is not parallel capable counts on being locked while the VM asks it.
-        match object.get_object(thread, PARALLEL_LOCKS.get()) {
-            Some(_) => call(thread),
-            None => monitor::synchronized(thread, object, call),
-        }
+            let answer = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
+            match answer.filter(|class| class.name == name && !class.is_primitive() && !class.is_hidden) {
+                Some(class) if class.loader != self && self.record(thread, class)? != class => {
+                    Err(self.duplicate(thread, name, class.module, class.access))
+                }
+                answer => Ok(answer),
+            }
+        })
     }
 
     fn load_from_image(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
@@ -185,30 +208,16 @@ impl Loader {
 
     /// Loads a class as resolution does: a missing one is a `NoClassDefFoundError`.
     pub fn resolve(self, thread: &mut Thread, name: Symbol) -> Result<Class> {
-        let loaded = self.load(thread, name);
-        require(thread, loaded, name)
-    }
-
-    /// Resolves the type that a field descriptor, or `V`, names.
-    pub fn resolve_type(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Class> {
-        if let [b'L', name @ .., b';'] = descriptor {
-            return self.resolve(thread, Symbol::new(name));
+        match self.load(thread, name) {
+            Ok(Some(class)) => Ok(class),
+            Ok(None) => Err(thread.throw(Exception::NoClassDefFoundError, name)),
+            Err(thrown) => Err(thread.scope(|thread| match thread.catch(thrown) {
+                cause if Exception::ClassNotFoundException.matches(cause) => {
+                    thread.throw_caused(Exception::NoClassDefFoundError, name, cause)
+                }
+                other => thread.throw_object(other),
+            })),
         }
-        let loaded = self.load_type(thread, descriptor);
-        require(thread, loaded, rjvm_classfile::mutf8::to_string_lossy(descriptor))
-    }
-}
-
-fn require(thread: &mut Thread, loaded: Result<Option<Class>>, name: impl std::fmt::Display) -> Result<Class> {
-    match loaded {
-        Ok(Some(class)) => Ok(class),
-        Ok(None) => Err(thread.throw(Exception::NoClassDefFoundError, name)),
-        Err(thrown) => Err(thread.scope(|thread| match thread.catch(thrown) {
-            cause if Exception::ClassNotFoundException.matches(cause) => {
-                thread.throw_caused(Exception::NoClassDefFoundError, name, cause)
-            }
-            other => thread.throw_object(other),
-        })),
     }
 }
 

@@ -9,6 +9,8 @@ mod image;
 mod image_library;
 mod loader;
 pub mod module;
+mod request;
+mod supertypes;
 mod vtable;
 
 pub(crate) use array::create_primitive_classes;
@@ -19,3 +21,5 @@ pub(crate) use define::complete_first_mirrors;
 pub use image::{Image, ImageError};
 pub use loader::{Loader, LoaderData};
 pub use module::{Module, ModuleData};
+pub use request::Need;
+pub(crate) use request::Requests;

@@ -77,6 +77,9 @@ impl Module {
         let loader = loader_of(thread, object);
         let is_java_base = loader.is_boot() && name.is("java.base");
         let module = if is_java_base { Module::java_base() } else { Module::new(loader, Some(name), version, is_open) };
+        if !loader.is_boot() {
+            check_unused(thread, module, &packages)?;
+        }
         let mut known = loader.packages.write();
         if let Some((package, owner)) = packages.iter().find_map(|package| Some((package, known.get(package)?.module))) {
             drop(known);
@@ -142,6 +145,17 @@ impl Module {
     }
 }
 
+/// A package that already has classes cannot move to a new module.
+fn check_unused(thread: &mut Thread, module: Module, packages: &[Symbol]) -> Result<()> {
+    let is_unnamed = |class: &&Class| class.module.name.is_none();
+    let used: FxHashSet<Symbol> = module.loader.classes.lock().iter().filter(is_unnamed).map(|class| class.package).collect();
+    let Some(package) = packages.iter().find(|package| used.contains(package)).map(|package| package.dotted()) else {
+        return Ok(());
+    };
+    let message = format!("Package {package} for module {module} is already in the unnamed module defined to the class loader");
+    Err(thread.throw(Exception::IllegalStateException, message))
+}
+
 fn loader_of(thread: &mut Thread, module: Handle) -> Loader {
     let object = module.get_object(thread, LOADER.get());
     Loader::of(thread, object)
@@ -158,24 +172,32 @@ impl Loader {
     }
 }
 
-impl Class {
-    /// As error messages place it: `module java.base of loader 'bootstrap'`.
-    pub fn describe_home(self, thread: &mut Thread) -> String {
+impl Module {
+    /// As error messages place a class: `module java.base of loader 'bootstrap'`.
+    pub fn describe(self, thread: &mut Thread) -> String {
         let loader = self.loader.describe(thread);
-        match (self.module.name, self.module.version.filter(|_| !self.module.is_jdk())) {
+        match (self.name, self.version.filter(|_| !self.is_jdk())) {
             (Some(name), Some(version)) => format!("module {name}@{version} of loader {loader}"),
             (Some(name), None) => format!("module {name} of loader {loader}"),
             (None, _) => format!("unnamed module of loader {loader}"),
         }
     }
 
+    /// The same, with the parent of a loader that is not built in.
+    pub(crate) fn describe_lineage(self, thread: &mut Thread) -> String {
+        let parent = self.loader.custom_parent(thread).map(|parent| format!(", parent loader {}", parent.describe(thread)));
+        self.describe(thread) + &parent.unwrap_or_default()
+    }
+}
+
+impl Class {
     /// Where two classes are, for the end of an error message about them.
     pub fn describe_homes(self, thread: &mut Thread, other: Class) -> String {
-        let home = self.describe_home(thread);
+        let home = self.module.describe(thread);
         if self.module == other.module {
             format!("{self} and {other} are in {home}")
         } else {
-            format!("{self} is in {home}; {other} is in {}", other.describe_home(thread))
+            format!("{self} is in {home}; {other} is in {}", other.module.describe(thread))
         }
     }
 }

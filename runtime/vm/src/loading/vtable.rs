@@ -6,6 +6,7 @@ use rjvm_classfile::Access;
 use rustc_hash::FxHashMap;
 
 use super::Loader;
+use crate::known;
 use crate::metadata::{Class, Method, MethodData, Symbol};
 
 /// What decides a method's slot, before its class exists.
@@ -13,6 +14,12 @@ pub(super) struct Declared {
     pub name: Symbol,
     pub descriptor: Symbol,
     pub access: Access,
+}
+
+impl Declared {
+    fn is_virtual(&self) -> bool {
+        !self.access.intersects(Access::STATIC | Access::PRIVATE) && !self.name.starts_with(b"<")
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +36,15 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn without_slots(methods: usize) -> Self {
+    /// An interface has no slots. Fails with the final method of `Object` that it declares again.
+    pub(super) fn for_interface(methods: &[Declared]) -> Result<Self, Method> {
+        let in_object = |method: &Declared| known::OBJECT.loaded().declared_method(method.name, method.descriptor);
+        let mut redeclared = methods.iter().filter(|method| method.is_virtual()).filter_map(in_object);
+        let overridden = redeclared.find(|method| method.access.contains(Access::FINAL) && !method.is_private());
+        overridden.map_or_else(|| Ok(Self::without_slots(methods.len())), Err)
+    }
+
+    fn without_slots(methods: usize) -> Self {
         Self { entries: Vec::new(), slots: vec![MethodData::NO_VTABLE_SLOT; methods] }
     }
 }
@@ -53,9 +68,8 @@ impl Subclass {
 
     /// Fails with the final method that the class tries to override.
     pub(super) fn plan(&self, methods: &[Declared]) -> Result<Plan, Method> {
-        let is_virtual = |method: &Declared| !method.access.intersects(Access::STATIC | Access::PRIVATE) && !method.name.starts_with(b"<");
         let own: FxHashMap<_, _> =
-            methods.iter().enumerate().filter(|(_, method)| is_virtual(method)).map(|(index, method)| ((method.name, method.descriptor), index)).collect();
+            methods.iter().enumerate().filter(|(_, method)| method.is_virtual()).map(|(index, method)| ((method.name, method.descriptor), index)).collect();
         let ancestors = || self.superclass.into_iter().flat_map(Class::ancestry);
         let inherited = self.superclass.map_or(&[][..], Class::vtable);
         let mut plan = Plan::without_slots(methods.len());
@@ -77,7 +91,7 @@ impl Subclass {
         }
         // A final method has a slot too, so that an attempt to override it is seen above.
         for (index, method) in methods.iter().enumerate() {
-            if is_virtual(method) && !self.is_final && plan.slots[index] == MethodData::NO_VTABLE_SLOT {
+            if method.is_virtual() && !self.is_final && plan.slots[index] == MethodData::NO_VTABLE_SLOT {
                 plan.slots[index] = plan.entries.len() as u32;
                 plan.entries.push(Entry::Own(index));
             }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use rjvm_classfile::{Access, Attributes, BasicType};
 use rjvm_heap::{ObjectRef, Shape};
 
+use super::member_index::MemberIndex;
 use super::{Field, FieldData, Meta, MetaCell, MetaSlice, Method, MethodData, Pool, PoolData, Symbol};
 use crate::linking::lookup_table::LookupTable;
 use crate::loading::{Loader, Module};
@@ -53,7 +54,7 @@ pub struct ClassData {
     /// `Object` for an interface or an array class.
     pub superclass: Option<Class>,
     pub interfaces: MetaSlice<Class>,
-    /// Every interface that it implements or extends, directly or not.
+    /// Every interface that it implements or extends, directly or not. Those of its superclass come first.
     pub all_interfaces: MetaSlice<Class>,
     /// In declaration order, then those that the VM injected.
     pub fields: MetaSlice<FieldData>,
@@ -71,6 +72,8 @@ pub struct ClassData {
     pub is_privileged: bool,
     pub(crate) needs_verification: bool,
     pub has_finalizer: bool,
+    /// An interface that declares an instance method with code, so that it is initialised with its implementations.
+    pub(crate) has_default_methods: bool,
     pub state: ClassState,
 }
 
@@ -86,6 +89,8 @@ pub struct ClassState {
     pub(crate) nest_host: MetaCell<ClassData>,
     /// For an interface: the topmost class that implements it, or the interface itself if there are several.
     pub(crate) implementor: MetaCell<ClassData>,
+    pub(crate) method_index: MemberIndex,
+    pub(crate) field_index: MemberIndex,
     pub(crate) has_subclass: AtomicBool,
     /// An [`InitState`].
     pub init: AtomicU8,
@@ -159,11 +164,14 @@ impl ClassData {
     }
 
     pub fn declared_method(&self, name: Symbol, descriptor: Symbol) -> Option<Method> {
-        self.methods.ids().find(|method| method.name == name && method.descriptor == descriptor)
+        let key_of = |method: &MethodData| (method.name, method.descriptor);
+        self.state.method_index.find(&self.loader.arena, self.methods, key_of, (name, descriptor))
     }
 
     pub fn declared_field(&self, name: Symbol, descriptor: Symbol) -> Option<Field> {
-        self.declared_fields().find(|field| field.name == name && field.descriptor == descriptor)
+        let key_of = |field: &FieldData| (field.name, field.descriptor);
+        let found = self.state.field_index.find(&self.loader.arena, self.fields, key_of, (name, descriptor));
+        found.filter(|field| !field.is_injected())
     }
 
     /// The fields that its class file declares.

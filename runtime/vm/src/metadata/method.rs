@@ -110,6 +110,11 @@ impl MethodData {
         self.class.is_hidden && self.name.is(crate::linking::bootstraps::ENTRY)
     }
 
+    /// Selection may choose it in place of another method (JVMS 5.4.5).
+    pub fn can_override(&self) -> bool {
+        !self.access.intersects(Access::STATIC | Access::PRIVATE)
+    }
+
     /// No receiver can select another method in its place.
     pub fn is_statically_bound(&self) -> bool {
         self.is_static()
@@ -163,9 +168,9 @@ impl MethodData {
             || self.class.extends("jdk/internal/reflect/MethodAccessorImpl")
     }
 
-    /// Stack traces leave its frames out.
+    /// Stack traces leave its frames out. An abstract method has one only to throw on its caller's behalf.
     pub fn is_hidden(&self) -> bool {
-        self.class.is_hidden || self.handle_intrinsic.is_some() || self.annotations().contains(Annotations::HIDDEN)
+        self.class.is_hidden || self.is_abstract() || self.handle_intrinsic.is_some() || self.annotations().contains(Annotations::HIDDEN)
     }
 }
 

@@ -4,6 +4,7 @@ mod annotations;
 mod arena;
 mod class;
 mod field;
+mod member_index;
 mod method;
 mod pool;
 mod symbol;

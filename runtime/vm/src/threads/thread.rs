@@ -57,8 +57,7 @@ pub struct Thread {
     pub id: u64,
     pub shared: std::sync::Arc<Shared>,
     pub(crate) reporting_exhaustion: bool,
-    /// The classes whose supertypes it is loading, to detect circularity.
-    pub(crate) defining: Vec<(crate::loading::Loader, crate::metadata::Symbol)>,
+    pub(crate) requests: crate::loading::Requests,
     random: u64,
     /// Other threads write a stopped thread's references, so `&mut Thread` must not promise the compiler uniqueness.
     _shared: PhantomPinned,
@@ -91,7 +90,7 @@ impl Thread {
             id,
             shared,
             reporting_exhaustion: false,
-            defining: Vec::new(),
+            requests: Default::default(),
             random: vm().options.stress.seed ^ id << 32,
             _shared: PhantomPinned,
         }));
