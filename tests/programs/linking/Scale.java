@@ -1,4 +1,4 @@
-// Linking classes with very many members, and interfaces with very many paths between them.
+// Linking classes with many members, and interfaces with very many paths between them.
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -38,7 +38,8 @@ public class Scale implements Op {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Check.show("members", members(5000));
+        // More would be slow in the stress mode.
+        Check.show("members", members(600));
         // HotSpot's own search for a field is exponential here, which limits the test.
         Check.show("diamonds", diamonds(20));
     }
