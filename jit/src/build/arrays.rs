@@ -3,10 +3,11 @@
 use rjvm_classfile::{BasicType, Kind};
 
 use super::knowledge::Condition;
+use super::types::Bound;
 use super::{Builder, Step};
 use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, element_shift};
 use crate::ir::{Access, Base, BinaryOp, Callee, Op, Region, Test, Value};
-use crate::{ArrayInfo, Constant, ConstantSource, Helper, ImplicitException, Resume, Symbol};
+use crate::{ArrayInfo, ClassId, Constant, ConstantSource, ExitAction, Helper, ImplicitException, Resume, Symbol};
 
 const LENGTH: Op = Op::Load(Access::new(Base::Object, ARRAY_LENGTH, BasicType::Int).within(Region::Immutable));
 
@@ -103,6 +104,13 @@ impl Builder<'_> {
         if node.op == Op::Load(element_access(BasicType::Reference)) && node.args[0] == array {
             return Ok(());
         }
+        if self.graph.constant(value) == Some(Constant::Null) {
+            return Ok(());
+        }
+        if let Some(only) = self.site().sole_class().filter(|&only| self.is_worth_guarding(array, only)) {
+            let has_class = self.has_class(array, only);
+            self.guard(has_class, ExitAction::Invalidate)?;
+        }
         let exact = self.exact_class(array).and_then(|class| self.answers.class(class).array?.component);
         let component = match exact {
             Some(component) => self.symbol(Symbol::Class(component)),
@@ -132,6 +140,11 @@ impl Builder<'_> {
             this.offer(passed, None)
         })
         .map(drop)
+    }
+
+    fn is_worth_guarding(&self, array: Value, class: ClassId) -> bool {
+        let is_open = |bound: Bound| !bound.is_exact && self.answers.is_subtype(class, bound.class);
+        self.scope().speculates && self.bound(array).is_none_or(is_open)
     }
 
     pub(super) fn new_primitive_array(&mut self, element: BasicType, length: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Invoke instructions: finding as exact a target as types, the hierarchy and the profile allow.
 
-use rjvm_classfile::{BasicType, InvokeKind, Kind, MethodDescriptor};
+use rjvm_classfile::{InvokeKind, Kind, MethodDescriptor};
 use smallvec::SmallVec;
 
 use super::knowledge::Condition;
@@ -8,21 +8,11 @@ use super::{Builder, Step, argument_kinds};
 use crate::ir::{Callee, Test, Value, Verdict};
 use crate::{ClassId, ConstantSource, Dispatch, ExitAction, Fact, Intrinsic, MethodId, Resume, Symbol};
 
-/// Where more than two classes were seen, one is tested for only if it has this share of the calls.
-const MIN_RECEIVER_SHARE: f32 = 0.4;
-
 /// The operands of a call, and the kind of result that its caller expects: `Top` for none.
 #[derive(Clone, Copy)]
 pub struct Call<'v> {
     pub args: &'v [Value],
     pub result: Kind,
-}
-
-/// A class that the profile has seen as the receiver.
-struct Receiver {
-    class: ClassId,
-    target: MethodId,
-    count: f32,
 }
 
 impl Builder<'_> {
@@ -72,6 +62,10 @@ impl Builder<'_> {
     /// Calls a method with no dispatch, or does what it would do. Any receiver is not null.
     pub(super) fn call_exact(&mut self, target: MethodId, call: Call) -> Step<Option<Value>> {
         let info = self.answers.method(target);
+        if let Some(result) = info.intrinsic.and_then(|intrinsic| self.access_field_by_offset(intrinsic, call.args)) {
+            self.note_call(Some(target), Verdict::Intrinsic, self.path.frequency);
+            return Ok(result);
+        }
         if let Some(intrinsic) = info.intrinsic
             && let Some(result) = self.intrinsic(intrinsic, target, call)?
         {
@@ -86,17 +80,22 @@ impl Builder<'_> {
             self.note_call(Some(target), Verdict::Intrinsic, self.path.frequency);
             return self.call_leaf(target, leaf, call);
         }
-        if self.should_inline(target, self.path.frequency)
+        if self.should_inline(target, self.path.frequency, call.args)
             && let Some(body) = self.answers.body(target)
         {
             let result = self.inline(target, body, call.args)?;
             return Ok((call.result != Kind::Top).then(|| self.of_kind(result, call.result)));
         }
         let result = self.emit_call(Callee::Direct(Some(target)), call);
-        if let Some(result) = result {
-            self.set_declared_type(result, MethodDescriptor::new(info.descriptor).result(), None);
+        Ok(self.typed_as_result_of(target, result))
+    }
+
+    fn typed_as_result_of(&mut self, method: MethodId, result: Option<Value>) -> Option<Value> {
+        if let Some(result) = result.filter(|&result| self.graph.kind(result) == Kind::Reference) {
+            let descriptor = MethodDescriptor::new(self.answers.method(method).descriptor).result();
+            self.set_declared_type(result, descriptor, self.answers.result_class(method));
         }
-        Ok(result)
+        result
     }
 
     pub(super) fn emit_call(&mut self, callee: Callee, call: Call) -> Option<Value> {
@@ -126,6 +125,11 @@ impl Builder<'_> {
         let classes = candidates
             .filter(|&class| !self.answers.class(class).is_interface && self.answers.is_subtype(class, holder));
         let class = classes.reduce(|best, next| if self.answers.is_subtype(next, best) { next } else { best })?;
+        self.sole_target(class, method)
+    }
+
+    /// The one method that a call reaches on any instance of a class.
+    pub(super) fn sole_target(&mut self, class: ClassId, method: MethodId) -> Option<MethodId> {
         let info = self.answers.class(class);
         if info.is_final || info.array.is_some() {
             return self.answers.select(class, method);
@@ -135,56 +139,20 @@ impl Builder<'_> {
         Some(target)
     }
 
-    /// Tests for the receivers that the profile has seen, and dispatches on the rest or leaves them to the interpreter.
-    fn call_by_profile(&mut self, method: MethodId, named: Option<ClassId>, call: Call) -> Step<Option<Value>> {
-        let site = self.site();
-        let seen = || site.classes.into_iter().flatten();
-        let total = seen().map(|(_, count)| count as f32).sum::<f32>() + site.other_classes as f32;
-        let is_monomorphic = seen().count() == 1 && site.other_classes == 0;
-        let bound = self.bound(call.args[0]).map(|bound| bound.class);
-        let is_possible = |class| named.into_iter().chain(bound).all(|sup| self.answers.is_subtype(class, sup));
-        let worth_testing = |(class, count): (ClassId, u32)| {
-            let target = self.answers.select(class, method).filter(|_| is_possible(class))?;
-            let share = count as f32 / total.max(1.0);
-            let is_common = site.other_classes == 0 || share >= MIN_RECEIVER_SHARE;
-            let gains = is_monomorphic || is_common && self.should_inline(target, self.path.frequency * share);
-            gains.then_some(Receiver { class, target, count: count as f32 })
-        };
-        let mut receivers: SmallVec<[Receiver; 2]> = seen().filter_map(worth_testing).collect();
-        receivers.sort_by(|a, b| b.count.total_cmp(&a.count));
-        let are_all = self.scope().speculates && site.other_classes == 0 && receivers.len() == seen().count();
-
-        self.choose(|this, alternatives| {
-            let mut remaining = total;
-            for (index, receiver) in receivers.iter().enumerate() {
-                let has_class = this.has_class(call.args[0], receiver.class);
-                let mut call_target = |this: &mut Self| {
-                    let result = this.call_exact(receiver.target, call)?;
-                    this.offer(alternatives, result)
-                };
-                if are_all && index + 1 == receivers.len() {
-                    this.guard(has_class, ExitAction::Invalidate)?;
-                    return call_target(this);
-                }
-                this.when(has_class, (receiver.count / remaining.max(1.0)).min(0.999), call_target)?;
-                remaining -= receiver.count;
-            }
-            let result = this.call_through_table(method, call)?;
-            this.offer(alternatives, result)
-        })
-    }
-
     pub(super) fn call_through_table(&mut self, method: MethodId, call: Call) -> Step<Option<Value>> {
         let info = self.answers.method(method);
-        let class = self.class_of(call.args[0]);
-        let index = match info.dispatch {
+        let selected = match info.dispatch {
             Dispatch::Direct => return self.call_exact(method, call),
-            Dispatch::Interface => return Ok(self.emit_indirect_call(Callee::Interface(method), class, call)),
-            Dispatch::Virtual(index) => index as i32,
+            Dispatch::Interface => {
+                let class = self.class_of(call.args[0]);
+                let result = self.emit_indirect_call(Callee::Interface(method), class, call);
+                return Ok(self.typed_as_result_of(method, result));
+            }
+            Dispatch::Virtual(slot) => self.vtable_entry(call.args[0], slot),
         };
-        let selected = self.class_word(class, self.layout.class.vtable + 4 * index, BasicType::Int);
         if info.intrinsic != Some(Intrinsic::HashCode) {
-            return Ok(self.emit_indirect_call(Callee::Computed, selected, call));
+            let result = self.emit_indirect_call(Callee::Computed, selected, call);
+            return Ok(self.typed_as_result_of(method, result));
         }
         // Many keys do not override `hashCode`, and a native call costs far more than reading the header.
         let is_inherited = Condition::new(Test::EQ, selected, self.symbol(Symbol::Method(method)));

@@ -7,13 +7,20 @@ use rustc_hash::FxHashMap;
 use super::knowledge::Condition;
 use super::{Builder, Ended, Step};
 use crate::ir::{Op, Test, Value};
-use crate::{Bci, ExitAction};
+use crate::{Bci, ExitAction, SiteProfile};
 
 /// Without counts, no number of branches makes a block rarer than this.
 const MIN_GUESSED_FREQUENCY: f32 = 0.05;
 
 /// The share of a way that was never taken, where it may not be pruned.
 const UNSEEN_SHARE: f32 = 1e-4;
+
+/// A way that was taken so few times out of so many is most likely one that sets something up, and is done with.
+const FEW_TIMES: u32 = 3;
+const MANY_TIMES: u64 = 100;
+const START_UP_DISCOUNT: f32 = 0.1;
+const VERY_MANY_TIMES: u32 = 500;
+const HOT_LOOP: f32 = 20.0;
 
 impl Builder<'_> {
     pub(super) fn conditional(&mut self, test: classfile::Condition, left: Value, right: Value, target: Bci) -> Step {
@@ -26,13 +33,34 @@ impl Builder<'_> {
             classfile::Condition::Le => IntCC::SignedLessThanOrEqual,
         };
         let condition = self.compare_classes_of_mirrors(Condition::new(Test::Int(code), left, right));
-        let next = self.scope().next_bci;
         if let Some(holds) = self.decide(condition) {
-            return self.jump(if holds { target } else { next });
+            return self.jump(if holds { target } else { self.scope().next_bci });
         }
-        let site = self.site();
-        let total = u64::from(site.taken) + u64::from(site.not_taken);
-        self.weigh_block(total);
+        let site = self.without_start_up(self.site());
+        self.weigh_block(u64::from(site.taken) + u64::from(site.not_taken));
+        let Some(paths) = self.split_for_test(condition) else { return self.fork(condition, target, &site) };
+        for (path, condition) in paths {
+            self.path = path;
+            let _ = self.fork(condition, target, &site);
+        }
+        Err(Ended)
+    }
+
+    /// In a hot loop, a way that was taken only once is worth the guess that it set something up for good.
+    fn without_start_up(&self, mut site: SiteProfile) -> SiteProfile {
+        // The test that ends a long loop looks the same.
+        if self.may_follow_hunch() && !self.scope().is_in_loop && self.scope().loop_frequency() >= HOT_LOOP {
+            match (site.taken, site.not_taken) {
+                (1, VERY_MANY_TIMES..) => site.taken = 0,
+                (VERY_MANY_TIMES.., 1) => site.not_taken = 0,
+                _ => {}
+            }
+        }
+        site
+    }
+
+    fn fork(&mut self, condition: Condition, target: Bci, site: &SiteProfile) -> Step {
+        let (next, total) = (self.scope().next_bci, u64::from(site.taken) + u64::from(site.not_taken));
         if self.scope().speculates && (site.taken == 0 || site.not_taken == 0) {
             if total == 0 {
                 return self.exit(ExitAction::Invalidate);
@@ -40,6 +68,9 @@ impl Builder<'_> {
             let (expected, to) = if site.taken == 0 { (condition.negated(), next) } else { (condition, target) };
             self.guard(expected, ExitAction::Invalidate)?;
             return self.jump(to);
+        }
+        if let Some(holds) = self.decide(condition) {
+            return self.jump(if holds { target } else { next });
         }
         let [taken, not_taken] = [site.taken, site.not_taken].map(|count| self.share(count, total, 2));
         let other = self.branch_with_frequencies(condition, taken, not_taken);
@@ -52,6 +83,9 @@ impl Builder<'_> {
         if let Some(key) = self.graph.integer(key) {
             let case = switch.cases().find(|&(case, _)| i64::from(case) == key);
             return self.jump(case.map_or(switch.default(), |(_, target)| target));
+        }
+        if self.is_constant_on_each_path(key) {
+            return self.for_each_source(key, |this, source| this.switch(source, switch));
         }
         // Each way on, as a target and a count. All the targets that are pruned are one way, which has no target.
         let mut ways = Vec::<(Option<Bci>, u32)>::new();
@@ -98,6 +132,7 @@ impl Builder<'_> {
         if self.scope().is_in_loop && count > 0 {
             self.path.frequency = count as f32 * self.scope().count_weight;
             self.graph.blocks[self.path.block].frequency = self.path.frequency;
+            self.scope_mut().hottest_loop = self.scope().hottest_loop.max(self.path.frequency);
         }
     }
 
@@ -107,6 +142,7 @@ impl Builder<'_> {
         match (count, total) {
             (_, 0) => (frequency / ways as f32).max(frequency.min(MIN_GUESSED_FREQUENCY)),
             (0, _) => frequency.min(1.0) * UNSEEN_SHARE,
+            (1..=FEW_TIMES, MANY_TIMES..) => frequency * START_UP_DISCOUNT * count as f32 / total as f32,
             _ => frequency * count as f32 / total as f32,
         }
     }

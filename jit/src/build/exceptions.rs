@@ -53,9 +53,15 @@ impl<'a> Builder<'a> {
         let mut args = Values::from_slice(&[self.int(exception as i32)]);
         args.extend_from_slice(details);
         if self.scopes.iter().any(Scope::catches) {
-            self.throwing_call(Callee::Helper(Helper::ThrowImplicit), &args, Kind::Top, Resume::At);
-            self.terminate(Op::Unreachable, &[], &[]);
-            return Err(Ended);
+            // This call is removed if the handler has no use for the object.
+            let state = self.state(Resume::At);
+            let made = self.append(Op::Call(Callee::Helper(Helper::NewImplicit)), Kind::Reference, &args, Some(state));
+            self.knowledge.types.set_never_null(made);
+            if let Some(class) = self.answers.exception_class(exception) {
+                self.refine(made, class, true, self.path.block);
+            }
+            self.path.guard_state = None;
+            return self.dispatch(made, Resume::At);
         }
         let state = self.positions(Resume::At);
         self.call_without_return(Helper::ThrowImplicit, &args, state)

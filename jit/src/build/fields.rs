@@ -9,9 +9,6 @@ use crate::interface::object::BOX_VALUE;
 use crate::ir::{Access, Base, Op, Region, Test, Value};
 use crate::{Constant, ConstantSource, ExitAction, Fact, FieldInfo, Ordering, Resume, Symbol};
 
-/// No profile records that a hunch was wrong, so a method whose code has failed this often is compiled without any.
-const MAX_DEOPTS_FOR_HUNCHES: u32 = 5;
-
 impl Builder<'_> {
     /// `object` is `None` for a static field.
     pub(super) fn get_field(&mut self, index: u16, object: Option<Value>) -> Step<Value> {
@@ -71,8 +68,7 @@ impl Builder<'_> {
         }
         if !field.is_trusted {
             // Reflection may have changed it. A check pays if the value is one whose methods can be inlined.
-            let has_guessed_well = self.root_profile.is_some_and(|profile| profile.deopts < MAX_DEOPTS_FOR_HUNCHES);
-            if !self.scope().speculates || !has_guessed_well || self.exact_class(value).is_none() {
+            if !self.may_follow_hunch() || self.exact_class(value).is_none() {
                 return Ok(None);
             }
             let (found, _) = self.load_variable(access, &[object]);

@@ -1,10 +1,13 @@
 //! One path through the code being built: what it has in its frame, and how paths split and merge.
 
+use std::rc::Rc;
+
 use rjvm_classfile::Kind;
 use smallvec::SmallVec;
 
 use super::knowledge::Condition;
 use super::memory::Memory;
+use super::threading::Merged;
 use super::{Builder, Ended, Step};
 use crate::ir::{Block, BlockData, Graph, Node, Op, State, Value, Values};
 
@@ -18,6 +21,8 @@ pub struct Path {
     pub memory: Memory,
     /// A state since which nothing has had an effect, so a failed guard may resume there.
     pub guard_state: Option<State>,
+    /// The latest merge in the current method.
+    pub merged: Option<Rc<Merged>>,
 }
 
 impl Default for Path {
@@ -28,6 +33,7 @@ impl Default for Path {
             frame: Frame::default(),
             memory: Memory::default(),
             guard_state: None,
+            merged: None,
         }
     }
 }
@@ -172,7 +178,9 @@ impl Builder<'_> {
             self.path.block = path.block;
             self.terminate(Op::Goto, args, &[block]);
         }
-        self.path = Path { block, frequency, frame, memory, guard_state: None };
+        paths.iter_mut().for_each(|path| path.merged = None);
+        let merged = Some(Rc::new(Merged { block, paths }));
+        self.path = Path { block, frequency, frame, memory, guard_state: None, merged };
         Ok(())
     }
 

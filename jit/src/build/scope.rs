@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use rjvm_classfile::{BitSet, Kind, MethodBody, MethodDescriptor};
+use rjvm_classfile::{BitSet, Instruction, Kind, MethodBody, MethodDescriptor};
 use smallvec::SmallVec;
 
 use super::outline::Outline;
@@ -21,6 +21,9 @@ const MAX_FREQUENCY: f32 = 1e6;
 /// what is rare in it from looking hot.
 const OSR_INVOCATIONS: u32 = 200;
 
+/// No profile records that a hunch was wrong, so a method whose code has failed this often is compiled without any.
+const MAX_DEOPTS_FOR_HUNCHES: u32 = 4;
+
 pub struct Scope<'a> {
     pub method: MethodId,
     pub info: MethodInfo<'a>,
@@ -30,6 +33,9 @@ pub struct Scope<'a> {
     pub bci: Bci,
     pub next_bci: Bci,
     pub is_in_loop: bool,
+    /// The frequency of the loop that the call is in, if any, and the highest one so far in the method's own loops.
+    outer_loop: f32,
+    pub hottest_loop: f32,
     pub has_profile: bool,
     /// What the profile has never seen is left to the interpreter.
     pub speculates: bool,
@@ -48,6 +54,13 @@ pub struct Scope<'a> {
     targets: Vec<Target>,
     /// The blocks that have arrivals, by rank.
     ready: BinaryHeap<Reverse<(u32, u32)>>,
+}
+
+impl Scope<'_> {
+    /// About how often the loop turns that the current instruction is in, in this method or a caller.
+    pub fn loop_frequency(&self) -> f32 {
+        if self.is_in_loop { self.hottest_loop.max(self.outer_loop) } else { self.outer_loop }
+    }
 }
 
 /// A block of the bytecode.
@@ -79,13 +92,26 @@ impl<'a> Builder<'a> {
         if scope.has_profile { self.answers.site_profile(scope.method, scope.bci) } else { SiteProfile::default() }
     }
 
+    /// Whether what a method's profile has never seen may be left to the interpreter.
+    pub(super) fn may_speculate_in(&self, method: MethodId) -> bool {
+        let may_guess = |profile: MethodProfile| profile.deopts < MethodProfile::DEOPT_LIMIT;
+        self.root_profile.is_some_and(may_guess) && self.answers.profile(method).is_some_and(may_guess)
+    }
+
+    /// Whether the code may guess at more than the profile says.
+    pub(super) fn may_follow_hunch(&self) -> bool {
+        self.scope().speculates && self.root_profile.is_some_and(|profile| profile.deopts < MAX_DEOPTS_FOR_HUNCHES)
+    }
+
     /// Starts on a method, with an empty frame.
     pub(super) fn push_scope(&mut self, method: MethodId, body: MethodBody<'a>, outline: Rc<Outline>) {
         let is_osr = self.scopes.is_empty() && self.request.osr_entry.is_some();
         let profile = self.answers.profile(method).filter(|profile| is_osr || profile.invocations > 0);
-        let may_guess = |profile: MethodProfile| profile.deopts < MethodProfile::DEOPT_LIMIT;
         let invocations =
             profile.map_or(1, |profile| profile.invocations).max(if is_osr { OSR_INVOCATIONS } else { 1 });
+        // The caller's frame is out of reach from now on, and may hold the merge's parameters.
+        self.path.merged = None;
+        let outer_loop = self.scopes.last().map_or(0.0, Scope::loop_frequency);
         self.bytecode_size += body.code.bytecode.len() as u32;
         self.scopes.push(Scope {
             method,
@@ -94,8 +120,10 @@ impl<'a> Builder<'a> {
             bci: 0,
             next_bci: 0,
             is_in_loop: false,
+            outer_loop,
+            hottest_loop: 0.0,
             has_profile: profile.is_some(),
-            speculates: profile.is_some_and(may_guess) && self.root_profile.is_some_and(may_guess),
+            speculates: profile.is_some() && self.may_speculate_in(method),
             count_weight: self.path.frequency / invocations as f32,
             monitor: None,
             caller_frame: std::mem::take(&mut self.path.frame),
@@ -162,7 +190,10 @@ impl<'a> Builder<'a> {
             self.move_to(bci);
             self.scope_mut().next_bci = next_bci;
             self.stress()?;
-            self.checkpoint();
+            // What is about to be dropped, as a caught exception often is, must not be kept alive by a state.
+            if !matches!(instruction, Instruction::Store(..) | Instruction::Stack(_)) {
+                self.checkpoint();
+            }
             self.instruction(instruction)?;
             bci = next_bci;
         }
@@ -238,10 +269,17 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn return_(&mut self, has_result: bool) -> Step {
-        let result = has_result.then(|| {
-            let value = self.pop();
-            self.narrow(value, MethodDescriptor::new(self.scope().body.descriptor).result_type())
-        });
+        match has_result.then(|| self.pop()) {
+            Some(result) if self.scopes.len() > 1 && self.scope().monitor.is_none() => {
+                self.for_each_source(result, |this, source| this.leave_with(Some(source)))
+            }
+            result => self.leave_with(result),
+        }
+    }
+
+    fn leave_with(&mut self, result: Option<Value>) -> Step {
+        let ty = MethodDescriptor::new(self.scope().body.descriptor).result_type();
+        let result = result.map(|value| self.narrow(value, ty));
         if let Some(monitor) = self.scope().monitor {
             self.synchronize(Op::MonitorExit, monitor, Resume::At);
         }

@@ -89,8 +89,10 @@ impl Builder<'_> {
         let mut bounds = inputs.iter().filter(|input| input.0 != null).map(|&(input, from)| self.bound_in(input, from));
         let bound = bounds.next().flatten().and_then(|first| {
             bounds.try_fold(first, |met, next| {
-                let next = next.filter(|next| next.class == met.class)?;
-                Some(Bound { is_exact: met.is_exact && next.is_exact, ..met })
+                let next = next?;
+                let is_exact = met.is_exact && next.is_exact && met.class == next.class;
+                let covers = |class: &ClassId| [met, next].iter().all(|it| self.answers.is_subtype(it.class, *class));
+                Some(Bound { class: [met.class, next.class].into_iter().find(covers)?, is_exact })
             })
         });
         self.knowledge.types.inherent[param] = Type { bound, is_never_null };
@@ -200,6 +202,10 @@ impl Builder<'_> {
             if let Some(sub) = self.constant_class(sub) {
                 return self.settled(self.answers.is_subtype(sub, known));
             }
+            let node = &self.graph.nodes[sub];
+            if node.op == Op::ClassOf && self.is_known_instance(node.args[0], sup) {
+                return self.settled(true);
+            }
             let info = self.answers.class(known);
             if info.is_final || info.is_primitive {
                 return Condition::new(Test::EQ, sub, sup);
@@ -266,9 +272,7 @@ impl Builder<'_> {
         self.guard(is_not_null, ExitAction::Invalidate)?;
         // A display check is nearly as cheap as a guard, and a site that many callers share soon sees another class.
         let needs_lookup = class.is_some_and(|class| self.answers.class(class).display_depth.is_none());
-        if let ([Some((only, _)), None], 0, true, None) =
-            (site.classes, site.other_classes, needs_lookup, self.exact_class(object))
-        {
+        if let Some(only) = site.sole_class().filter(|_| needs_lookup && self.exact_class(object).is_none()) {
             let is_that_class = self.has_class(object, only);
             self.guard(is_that_class, ExitAction::Invalidate)?;
         }
@@ -286,6 +290,10 @@ impl Builder<'_> {
         self.speculate_on_operand(object, known)?;
         self.unless_null(object, |this| {
             let class = this.class_operand(index)?;
+            if let Some(leaf) = known.filter(|&known| this.is_likely_exact(known)) {
+                let has_class = this.has_class(object, leaf);
+                return this.guard(has_class, ExitAction::Invalidate);
+            }
             let is_instance = this.is_instance(object, class);
             let actual = this.class_of(object);
             this.check(is_instance, ImplicitException::ClassCast, &[actual, class])
@@ -294,6 +302,12 @@ impl Builder<'_> {
             self.refine(object, class, false, self.path.block);
         }
         Ok(())
+    }
+
+    /// A cast to a class that has no subclass so far can test for that very class, which is quicker and tells more.
+    fn is_likely_exact(&self, class: ClassId) -> bool {
+        let site = self.site();
+        self.scope().speculates && !site.threw && site.sole_class() == Some(class) && self.answers.is_leaf(class)
     }
 
     /// Does `action` where the object is not null, and goes on in either case.
@@ -326,11 +340,16 @@ impl Builder<'_> {
             let class = class(this)?;
             let is_instance = this.is_instance(object, class);
             let result = this.truth(is_instance);
+            this.note_instance_test(result, object, known);
             this.offer(alternatives, Some(result))
         })?;
-        if let (Some(class), None) = (known, self.graph.constant(result)) {
+        self.note_instance_test(result, object, known);
+        Ok(result)
+    }
+
+    fn note_instance_test(&mut self, result: Value, object: Value, class: Option<ClassId>) {
+        if let (Some(class), None) = (class, self.graph.constant(result)) {
             self.knowledge.types.instance_tests.insert(result, (object, class));
         }
-        Ok(result)
     }
 }

@@ -2,7 +2,10 @@
 
 use rjvm_classfile::{BasicType, MethodBody};
 
-use super::{Bci, ClassId, Constant, FieldId, Intrinsic, LeafInfo, MethodId, MethodProfile, ObjectId, SiteProfile};
+use super::{
+    Bci, ClassId, Constant, FieldId, ImplicitException, Intrinsic, LeafInfo, MethodId, MethodProfile, ObjectId,
+    SiteProfile,
+};
 
 /// The VM, as one compilation sees it.
 ///
@@ -63,7 +66,7 @@ pub trait Answers {
     fn select(&self, receiver: ClassId, method: MethodId) -> Option<MethodId>;
 
     /// The one concrete method that a virtual call of `method` runs on every loaded subclass of `receiver` (itself
-    /// included) that can have instances. `receiver` is no interface, and is the method's holder or a subclass of it.
+    /// included) that can have instances. `receiver` is no interface, and is a subtype of the method's holder.
     /// A compilation that uses the answer lists [`Fact::SoleImplementation`](super::Fact::SoleImplementation).
     fn sole_implementation(&self, receiver: ClassId, method: MethodId) -> Option<MethodId>;
 
@@ -99,6 +102,31 @@ pub trait Answers {
     /// The class of the method's parameter number `index` (from 0, without the receiver) if it is a reference type
     /// that the holder's loader has already loaded. Optional: it only sharpens types.
     fn parameter_class(&self, _method: MethodId, _index: usize) -> Option<ClassId> {
+        None
+    }
+
+    /// As [`parameter_class`](Self::parameter_class), for the result.
+    fn result_class(&self, _method: MethodId) -> Option<ClassId> {
+        None
+    }
+
+    /// Whether the class has no subtype so far. A hint: code that uses it checks.
+    fn is_leaf(&self, _class: ClassId) -> bool {
+        false
+    }
+
+    /// The class that every implementation of the interface so far is or extends. A hint too.
+    fn sole_implementor(&self, _interface: ClassId) -> Option<ClassId> {
+        None
+    }
+
+    /// The instance field of this type that every instance of the class has at this offset.
+    fn field_at(&self, _class: ClassId, _offset: u32, _ty: BasicType) -> Option<FieldInfo> {
+        None
+    }
+
+    /// The class of an exception that instructions throw, if it is loaded.
+    fn exception_class(&self, _exception: ImplicitException) -> Option<ClassId> {
         None
     }
 

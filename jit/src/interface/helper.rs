@@ -59,6 +59,8 @@ pub enum Helper {
     Throw,
     /// `(`[`ImplicitException`]`, a, b)`. Makes the exception and throws it from the record. Never returns.
     ThrowImplicit,
+    /// As `ThrowImplicit`, but returns the exception.
+    NewImplicit,
     /// `(`[`ExitAction`]`)`. Replaces the calling frame with interpreter frames built from the record. Never returns.
     Deoptimize,
     /// `(source, source index, destination, destination index, length) -> 0 or 1`: `System.arraycopy`, with write
@@ -85,7 +87,7 @@ pub enum Helper {
 
 impl Helper {
     /// In the order of their discriminants.
-    pub const ALL: [Helper; 19] = [
+    pub const ALL: [Helper; 20] = [
         Helper::Poll,
         Helper::NewInstance,
         Helper::NewArray,
@@ -97,6 +99,7 @@ impl Helper {
         Helper::IsSubtype,
         Helper::Throw,
         Helper::ThrowImplicit,
+        Helper::NewImplicit,
         Helper::Deoptimize,
         Helper::ArrayCopy,
         Helper::CopyBytes,
@@ -113,7 +116,7 @@ impl Helper {
             Poll | NewInstance | NewArray | Link | MonitorEnter | MonitorExit => (true, true),
             RememberSlot | IsSubtype => (true, false),
             NewMultiArray | Throw | ThrowImplicit | Deoptimize | CloneObject | NewReflectedArray => (false, true),
-            ResolveCall | DispatchInterface => (false, true),
+            NewImplicit | ResolveCall | DispatchInterface => (false, true),
             ArrayCopy | CopyBytes | DoubleRemainder => (false, false),
         };
         HelperClass { preserves_all, is_safepoint }

@@ -28,7 +28,8 @@ pub struct SiteProfile {
     /// initialised: if false, the code deoptimises there; if true, it links at run time.
     pub reached: bool,
     /// Virtual and interface calls: classes of the receiver. `checkcast` and `instanceof`: classes of the operand.
-    pub classes: [Option<(ClassId, u32)>; 2],
+    /// `aastore`: classes of the array.
+    pub classes: [Option<(ClassId, u32)>; SiteProfile::CLASSES],
     /// How often the class was none of `classes`.
     pub other_classes: u32,
     /// The operand of `checkcast` or `instanceof` was null.
@@ -36,4 +37,14 @@ pub struct SiteProfile {
     /// The instruction itself threw (null, bounds, cast, store check, division, negative size), or, for an invoke,
     /// its receiver was null or its callee threw. A VM may set this for all the instructions of a method at once.
     pub threw: bool,
+}
+
+impl SiteProfile {
+    /// How many classes a site counts one by one.
+    pub const CLASSES: usize = 4;
+
+    /// The class that was seen, if no other was.
+    pub(crate) fn sole_class(&self) -> Option<ClassId> {
+        self.classes[0].filter(|_| self.classes[1].is_none() && self.other_classes == 0).map(|(class, _)| class)
+    }
 }

@@ -97,7 +97,7 @@ impl Op {
         use Op::*;
         match self {
             Const(_) | Symbol(_) | Param | Argument(_) | Unary(_) | Binary(_) | Fma | Compare(_) | Select(_) => true,
-            Virtual(_) | Box(_) => true,
+            Virtual(_) | Box(_) | Call(Callee::Helper(Helper::NewImplicit)) => true,
             ClassOf | IsSubtype | New(Some(_)) => true,
             Call(callee) => callee.effect() <= Effect::Reads,
             Load(access) => access.ordering == Ordering::Plain,

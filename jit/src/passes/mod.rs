@@ -1,9 +1,9 @@
 //! Passes over the whole graph, after building has done the local optimisations.
 
 mod boxes;
-mod branch_threading;
 mod dead_code;
 mod escape;
+mod lock_coarsening;
 mod redundant_params;
 
 pub use self::escape::HOT_ESCAPE;
@@ -21,12 +21,9 @@ pub fn run(graph: &mut Graph) {
         redundant_params::remove(graph);
     }
     dead_code::remove(graph);
+    lock_coarsening::run(graph);
     if boxes::expand(graph) {
         graph.compute_order();
-    }
-    if branch_threading::run(graph) {
-        graph.compute_order();
-        dead_code::remove(graph);
     }
     check(graph, "the passes");
 }

@@ -58,5 +58,12 @@ class Samples {
         synchronized (pair) { return pair[0] / pair[1]; }
     }
 
+    static int threadsComparison(int a, int b) { return Integer.compare(a, b) > 0 ? a + 1 : b - 1; }
+
+    static void keepsLockBetweenBlocks(Square square) {
+        synchronized (square) { square.side++; }
+        synchronized (square) { square.side *= 2; }
+    }
+
     static int linksAtRunTime(Square square) { return counter + square.area(); }
 }

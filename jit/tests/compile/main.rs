@@ -52,7 +52,9 @@ fn optimised_ir_matches_snapshots() {
         let mut mock = Mock::new(&world, History::Steady);
         let name = String::from_utf8_lossy(mock.method(method).name).into_owned();
         match name.as_str() {
-            "guardsReceiver" => mock.site = Some(SiteProfile { classes: [Some((square, 100)), None], ..usual }),
+            "guardsReceiver" => {
+                mock.site = Some(SiteProfile { classes: [Some((square, 100)), None, None, None], ..usual })
+            }
             "prunesBranch" => mock.site = Some(SiteProfile { not_taken: 0, ..usual }),
             "catches" => mock.site = Some(SiteProfile { threw: true, ..usual }),
             "linksAtRunTime" => mock.history = History::Unlinked,

@@ -200,6 +200,10 @@ impl Answers for Mock<'_> {
         None
     }
 
+    fn exception_class(&self, exception: ImplicitException) -> Option<ClassId> {
+        (exception == ImplicitException::DivisionByZero).then(|| self.world.load(b"java/lang/ArithmeticException"))?
+    }
+
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {
         let deopts = if self.happens(4, method) { MethodProfile::DEOPT_LIMIT } else { self.deopts };
         (self.history != History::Unlinked).then_some(MethodProfile { invocations: 100, deopts })
@@ -212,7 +216,7 @@ impl Answers for Mock<'_> {
             taken: if happens(8, "never taken") { 0 } else { 100 },
             not_taken: if happens(8, "always taken") { 0 } else { 100 },
             reached: !happens(2, "unreached"),
-            classes: [seen(2, "java/util/ArrayList"), seen(2, "java/lang/String")],
+            classes: [seen(2, "java/util/ArrayList"), seen(2, "java/lang/String"), seen(4, "java/util/Vector"), None],
             other_classes: happens(3, "other classes").into(),
             null_seen: happens(3, "null"),
             threw: happens(8, "threw"),

@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use rjvm_classfile::{Access, BasicType, Code, Instruction, InvokeKind, Kind, MethodBody};
 use rjvm_jit_compiler::{
     Answers, ArrayInfo, Bci, CallInfo, ClassId, ClassInfo, Constant, Dispatch, Effect, FieldId, FieldInfo,
-    HandleLayout, Intrinsic, LeafInfo, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
+    HandleLayout, ImplicitException, Intrinsic, LeafInfo, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
 };
 use rjvm_kernels::leaf;
 use rustc_hash::FxHashMap;
 
 use super::constants::{self, Objects, object_of};
-use super::{invalidation, policy};
+use super::{helpers, invalidation, policy};
 use crate::interpreter::Body;
 use crate::known;
 use crate::linking::method_handles::{self, FORM_ENTRY, HANDLE_FORM, MEMBER_TARGET};
@@ -129,6 +129,20 @@ fn describe(method: Method) -> MethodInfo<'static> {
     }
 }
 
+fn describe_field(field: Field) -> FieldInfo {
+    FieldInfo {
+        id: FieldId(field.id()),
+        holder: class_id(field.class),
+        offset: field.offset,
+        is_volatile: field.access.contains(Access::VOLATILE),
+        is_referent: crate::REFERENT.find() == Some(field),
+        is_final: field.access.contains(Access::FINAL),
+        is_trusted: constants::is_trusted_final(field),
+        is_stable: constants::is_stable(field),
+        declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
+    }
+}
+
 /// The class of a field descriptor, if it is a reference type that the loader knows.
 fn loaded_type(loader: Loader, descriptor: &[u8]) -> Option<Class> {
     match descriptor {
@@ -215,17 +229,7 @@ impl Answers for VmAnswers<'_> {
     fn resolved_field(&self, method: MethodId, bci: Bci, index: u16) -> Option<FieldInfo> {
         let body = method_of(method).body();
         let field = body.pool.linked_field(index, body.method, field_operand(&instruction_at(body, bci))?.1)?;
-        Some(FieldInfo {
-            id: FieldId(field.id()),
-            holder: class_id(field.class),
-            offset: field.offset,
-            is_volatile: field.access.contains(Access::VOLATILE),
-            is_referent: crate::REFERENT.find() == Some(field),
-            is_final: field.access.contains(Access::FINAL),
-            is_trusted: constants::is_trusted_final(field),
-            is_stable: constants::is_stable(field),
-            declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
-        })
+        Some(describe_field(field))
     }
 
     fn resolved_call(&self, method: MethodId, bci: Bci, index: u16) -> Option<CallInfo> {
@@ -332,6 +336,30 @@ impl Answers for VmAnswers<'_> {
     fn parameter_class(&self, method: MethodId, index: usize) -> Option<ClassId> {
         let method = method_of(method);
         loaded_type(method.class.loader, method.signature().parameters().nth(index)?).map(class_id)
+    }
+
+    fn result_class(&self, method: MethodId) -> Option<ClassId> {
+        let method = method_of(method);
+        loaded_type(method.class.loader, method.signature().result()).map(class_id)
+    }
+
+    fn is_leaf(&self, class: ClassId) -> bool {
+        let class = class_of(class).innermost_element();
+        !class.is_interface() && !class.has_subclass()
+    }
+
+    fn sole_implementor(&self, interface: ClassId) -> Option<ClassId> {
+        class_of(interface).sole_implementor().map(class_id)
+    }
+
+    fn field_at(&self, class: ClassId, offset: u32, ty: BasicType) -> Option<FieldInfo> {
+        let classes = std::iter::successors(Some(class_of(class)), |class| class.superclass);
+        let mut fields = classes.flat_map(|class| class.fields.ids());
+        fields.find(|field| !field.is_static() && (field.offset, field.basic_type) == (offset, ty)).map(describe_field)
+    }
+
+    fn exception_class(&self, exception: ImplicitException) -> Option<ClassId> {
+        helpers::exception_for(exception).class().if_loaded().map(class_id)
     }
 
     fn box_cache(&self, method: MethodId) -> Option<FieldId> {

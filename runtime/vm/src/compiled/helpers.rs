@@ -35,6 +35,7 @@ pub(super) fn routine(helper: Helper) -> Option<usize> {
         Helper::RememberSlot => drain_remembered as _,
         Helper::IsSubtype => is_subtype as _,
         Helper::ThrowImplicit => throw_implicit as _,
+        Helper::NewImplicit => new_implicit as _,
         Helper::ArrayCopy => copy_array as _,
         Helper::CloneObject => clone_object as _,
         Helper::NewReflectedArray => new_reflected_array as _,
@@ -169,6 +170,23 @@ extern "C" fn throw_implicit(thread: &mut Thread, exception: u32, a: u32, b: u32
         ImplicitException::ArrayStore => thread.throw(Exception::ArrayStoreException, class(a)),
         ImplicitException::DivisionByZero => thread.throw_division_by_zero(),
     };
+}
+
+/// If making the exception fails, that failure is thrown.
+extern "C" fn new_implicit(thread: &mut Thread, exception: u32, a: u32, b: u32) -> u32 {
+    throw_implicit(thread, exception, a, b);
+    let wanted = exception_for(ImplicitException::ALL[exception as usize]).class();
+    ObjectRef::to_bits(thread.pending_exception.take_if(|made| wanted.is(Class::of(*made))))
+}
+
+pub(super) fn exception_for(exception: ImplicitException) -> Exception {
+    match exception {
+        ImplicitException::NullPointer => Exception::NullPointerException,
+        ImplicitException::ArrayIndexOutOfBounds => Exception::ArrayIndexOutOfBoundsException,
+        ImplicitException::ClassCast => Exception::ClassCastException,
+        ImplicitException::ArrayStore => Exception::ArrayStoreException,
+        ImplicitException::DivisionByZero => Exception::ArithmeticException,
+    }
 }
 
 extern "C" fn copy_array(thread: &mut Thread, from: u32, from_index: i32, to: u32, to_index: i32, length: i32) -> u32 {

@@ -11,9 +11,14 @@ use crate::metadata::{Class, ClassData, Meta, MetaCell};
 /// A site's `y` is 0, the one class that it has seen, or this bit with the id of a [`ClassCounts`] (0 in tier 0).
 const SEVERAL: u32 = 1;
 
+const CLASSES: usize = rjvm_jit_compiler::SiteProfile::CLASSES;
+
+/// Each time that this many more have found no row, the rarest class may lose its own.
+const MISSES_PER_REVIEW: u32 = 32;
+
 #[derive(Default)]
 struct ClassCounts {
-    rows: [(MetaCell<ClassData>, AtomicU32); 2],
+    rows: [(MetaCell<ClassData>, AtomicU32); CLASSES],
     others: AtomicU32,
 }
 
@@ -24,8 +29,8 @@ pub struct SiteProfile {
     pub not_taken: u32,
     /// It began to link.
     pub reached: bool,
-    /// Receivers, or operands of a type test. The only class of a site that has seen no other has a count of 1.
-    pub classes: [Option<(Class, u32)>; 2],
+    /// Receivers, operands of a type test, or arrays stored into. The only class of a site that has seen no other has a count of 1.
+    pub classes: [Option<(Class, u32)>; CLASSES],
     pub other_classes: u32,
     pub null_seen: bool,
     /// An exception arose in it or passed through it.
@@ -88,6 +93,22 @@ impl ClassCounts {
     fn count(&self, class: Class) {
         let row = self.rows.iter().find(|(seen, _)| seen.get().unwrap_or_else(|| seen.publish(class)) == class);
         bump(row.map_or(&self.others, |(_, count)| count));
+        if row.is_none() && self.others.load(Ordering::Relaxed).is_multiple_of(MISSES_PER_REVIEW) {
+            self.admit(class);
+        }
+    }
+
+    /// The first classes to come need not be the common ones, and one that misses often is likely to be this one.
+    #[cold]
+    fn admit(&self, class: Class) {
+        let others = self.others.load(Ordering::Relaxed);
+        let (seen, count) = self.rows.iter().min_by_key(|row| row.1.load(Ordering::Relaxed)).expect("there are rows");
+        let rarest = count.load(Ordering::Relaxed);
+        if rarest < others / 8 {
+            seen.set(class);
+            count.store(others / 4, Ordering::Relaxed);
+            self.others.store(others - others / 4 + rarest, Ordering::Relaxed);
+        }
     }
 }
 
@@ -103,7 +124,7 @@ impl Body {
         };
         if op.is_conditional_branch() {
             (profile.taken, profile.not_taken) = (y & 0xffff, y >> 16);
-        } else if op.slots() == 2 || matches!(op, Op::CheckCast | Op::InstanceOf) {
+        } else if op.slots() == 2 || matches!(op, Op::CheckCast | Op::InstanceOf | Op::StoreReference) {
             if let Some(counts) = counts_of(y) {
                 profile.classes = counts.rows.each_ref().map(|(class, count)| Some((class.get()?, count.load(Ordering::Relaxed).max(1))));
                 profile.other_classes = counts.others.load(Ordering::Relaxed);

@@ -379,6 +379,7 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         }
                         Op::StoreReference => {
                             let ((array, address), value) = (or_slow!(element(frame, at, 4)), frame.object(at.a));
+                            note_class(at, Class::of(array), || frame.body());
                             let component = Class::of(array).component.unwrap_unchecked();
                             if value.is_some_and(|value| !Class::of(value).is_subtype_of(component)) {
                                 break 'slow;
