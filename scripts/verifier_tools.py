@@ -1,6 +1,7 @@
 """What compare-verifier and time-linking share: the JDKs, the Java drivers, and jars fetched into a cache."""
 
 import argparse
+import hashlib
 import os
 import shutil
 import subprocess
@@ -35,13 +36,24 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jdk", type=Path, default=jdk, required=not jdk, help="default: JAVA_HOME, else javac's JDK")
 
 
-def both_vms(options: argparse.Namespace, classes: Path) -> tuple[list[str | Path], list[str | Path]]:
-    """Compiles the drivers into `classes`. Returns the commands that run one on rjvm-jit and on HotSpot."""
+def compiled(jdk: Path, folder: Path) -> Path:
+    """The classes of the sources in `folder` and in tests/support, kept in the cache by content."""
+    sources = sorted([*folder.glob("*.java"), *ROOT.glob("tests/support/*.java")])
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in [jdk / "release", *sources])).hexdigest()
+    classes = CACHE / "classes" / digest[:16]
+    if not classes.exists():
+        classes.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=classes.parent))
+        output_of([jdk / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-g", "-parameters", "-d", scratch, *sources])
+        scratch.rename(classes)
+    return classes
+
+
+def both_vms(options: argparse.Namespace) -> tuple[list[str | Path], list[str | Path]]:
+    """The commands that run a driver on rjvm-jit and on HotSpot."""
     if not shutil.which(options.vm):
         sys.exit(f"{options.vm} is not an executable: run `cargo build --release`, or give --vm")
-    search = f"{DRIVERS}:{ROOT / 'tests/support'}"
-    output_of([options.jdk / "bin/javac", "-g", "-sourcepath", search, "-d", classes, *DRIVERS.glob("*.java")])
-    shared: list[str | Path] = [*OPENS, "-cp", classes]
+    shared: list[str | Path] = [*OPENS, "-cp", compiled(options.jdk, DRIVERS)]
     return [options.vm, "--java-home", options.jdk, *shared], [options.jdk / "bin/java", *shared]
 
 

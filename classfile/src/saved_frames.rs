@@ -25,6 +25,8 @@ pub(crate) struct SavedFrames<V> {
     pub stack: SharedArray<V>,
     max_locals: usize,
     top: V,
+    /// The last exception that was thrown, and the stack that holds just that.
+    thrown: (V, Node),
 }
 
 /// A frame that steps through a method, and knows how it differs from the saved one that it last was.
@@ -105,7 +107,7 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
     pub fn new(code: Code, top: V) -> Self {
         let max_locals = code.max_locals.into();
         let (locals, stack) = (SharedArray::new(max_locals, top), SharedArray::new(code.max_stack.into(), top));
-        Self { locals, stack, max_locals, top }
+        Self { thrown: (top, stack.blank()), locals, stack, max_locals, top }
     }
 
     fn blank(&self) -> Saved {
@@ -140,8 +142,10 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
 
     /// The frame that a handler would get.
     pub fn save_throwing(&mut self, cursor: &mut Cursor<V>, exception: V) -> Saved {
-        let stack = self.stack.with_leaf(self.stack.blank(), 0, &[exception]);
-        Saved { locals: self.save_locals(cursor).locals, stack, height: 1 }
+        if self.thrown.0 != exception {
+            self.thrown = (exception, self.stack.with_leaf(self.stack.blank(), 0, &[exception]));
+        }
+        Saved { locals: self.save_locals(cursor).locals, stack: self.thrown.1, height: 1 }
     }
 
     #[inline]
@@ -165,6 +169,12 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
                 .extend_from_slice(&self.stack.leaf(saved.stack, stack.len() / LEAF)[..LEAF.min(height - stack.len())]);
         }
         cursor.intact = height;
+    }
+
+    pub fn are_equal(&self, one: Saved, other: Saved) -> bool {
+        one.height == other.height
+            && self.locals.are_equal(one.locals, other.locals)
+            && self.stack.are_equal(one.stack, other.stack)
     }
 
     pub fn local(&self, saved: Saved, slot: usize) -> V {

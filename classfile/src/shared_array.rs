@@ -93,6 +93,19 @@ impl<V: Copy + PartialEq> SharedArray<V> {
         start as Node
     }
 
+    /// Versions that were made separately can hold the same values in different nodes.
+    pub fn are_equal(&self, one: Node, other: Node) -> bool {
+        self.are_equal_at(one, other, self.depth)
+    }
+
+    fn are_equal_at(&self, one: Node, other: Node, depth: u32) -> bool {
+        if one == other || depth == 0 {
+            return one == other || self.values_of(one) == self.values_of(other);
+        }
+        let mut pairs = self.children_of(one).into_iter().zip(self.children_of(other));
+        pairs.all(|(one, other)| self.are_equal_at(one, other, depth - 1))
+    }
+
     /// Turns `out`, which holds the start of version `from`, into the start of version `to`.
     #[inline]
     pub fn patch(&self, from: Node, to: Node, out: &mut [V]) {
@@ -191,6 +204,7 @@ mod tests {
 
                 let (other, mut patched) = versions[random(versions.len())].clone();
                 let least: Vec<u8> = values.iter().zip(&patched).map(|(&one, &other)| one.min(other)).collect();
+                assert_eq!(array.are_equal(root, other), values == patched);
                 let joined = array.join(root, other, &mut |one, other| Ok::<_, ()>(one.min(other))).unwrap();
                 assert_eq!(joined == root, least == values);
                 array.patch(other, joined, &mut patched);

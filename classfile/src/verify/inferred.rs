@@ -4,6 +4,7 @@
 //! type if the subroutine used it, and the caller's otherwise.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::checker::Checker;
 use super::fault::{Fault, Verdict, require};
@@ -12,7 +13,7 @@ use super::{ClassHierarchy, constraints};
 use crate::coverage::Coverage;
 use crate::graph::{Graph, Worklist};
 use crate::saved_frames::{Cursor, Saved, SavedFrames};
-use crate::{BitSet, Instruction, Member, MethodBody, SubroutineError, subroutines};
+use crate::{Instruction, Member, MethodBody, SubroutineError, subroutines};
 
 /// Bounds the bytes that a hostile nest of subroutines can have copied and compared.
 const ACTIVE_BYTES_LIMIT: usize = 1 << 26;
@@ -21,11 +22,19 @@ const ACTIVE_BYTES_LIMIT: usize = 1 << 26;
 #[derive(Clone, PartialEq)]
 struct Active {
     entry: u32,
-    used_locals: BitSet,
+    /// In ascending order.
+    used_locals: SmallVec<[u16; 8]>,
+}
+
+impl Active {
+    /// Returns whether this is the first use.
+    fn note_use(&mut self, slot: u16) -> bool {
+        self.used_locals.binary_search(&slot).map_err(|position| self.used_locals.insert(position, slot)).is_err()
+    }
 }
 
 /// What is known on entry to a block.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Entry {
     saved: Saved,
     stack_slots: u16,
@@ -37,8 +46,10 @@ struct Entry {
 struct Subroutine {
     /// The blocks that end in a `jsr` to it, with the frame before that once it is reached.
     callers: Vec<(usize, Option<Saved>)>,
-    /// The block that ends in its one `ret`.
-    exit: Option<usize>,
+    /// The positions of the callers that have been visited since the `ret` last was.
+    waiting: Vec<usize>,
+    /// The block that ends in its one `ret`, and the state there.
+    exit: Option<(usize, Entry)>,
 }
 
 struct Inference<'t, 'a, H: ClassHierarchy> {
@@ -144,7 +155,7 @@ impl<H: ClassHierarchy> Inference<'_, '_, H> {
         };
         let mut is_new = false;
         for slot in slots.chain(self.checker.constructed_locals().iter().copied()) {
-            self.active.iter_mut().for_each(|active| is_new |= active.used_locals.insert(slot.into()));
+            self.active.iter_mut().for_each(|active| is_new |= active.note_use(slot));
         }
         is_new
     }
@@ -154,9 +165,10 @@ impl<H: ClassHierarchy> Inference<'_, '_, H> {
         let subroutine = self.subroutines.get_mut(&entry).expect("every jsr is listed");
         let position = subroutine.callers.partition_point(|&(caller, _)| caller < block);
         subroutine.callers[position].1 = Some(self.frames.save(&mut self.cursor));
-        subroutine.exit.inspect(|&exit| self.pending.add(exit));
+        subroutine.waiting.push(position);
+        subroutine.exit.as_ref().inspect(|(exit, _)| self.pending.add(*exit));
         self.spoil_new_objects()?;
-        self.active.push(Active { entry, used_locals: BitSet::new(self.cursor.locals.len()) });
+        self.active.push(Active { entry, used_locals: SmallVec::new() });
         Ok(())
     }
 
@@ -171,20 +183,33 @@ impl<H: ClassHierarchy> Inference<'_, '_, H> {
             return Err(Fault::rejected(format_args!("Register {slot} does not contain return address")));
         };
         self.spoil_new_objects()?;
-        self.active.iter_mut().for_each(|active| _ = active.used_locals.insert(slot.into()));
+        self.active.iter_mut().for_each(|active| _ = active.note_use(slot));
         let depth = self.active.iter().rposition(|active| active.entry == entry);
         let depth = depth.ok_or_else(|| Fault::rejected("Illegal return from subroutine"))?;
+        let exit = self.frames.save(&mut self.cursor);
+        let state = self.entry(exit, self.checker.stack_slots());
         let used = self.active.drain(depth..).next().expect("it was found there").used_locals;
         let subroutine = self.subroutines.get_mut(&entry).expect("every jsr is listed");
-        require!(*subroutine.exit.get_or_insert(block) == block, "Multiple returns to single jsr");
-        let exit = self.frames.save(&mut self.cursor);
-        for (caller, before) in subroutine.callers.clone() {
+        let mut positions = std::mem::take(&mut subroutine.waiting);
+        let is_unchanged = subroutine.exit.as_ref().is_some_and(|(known_block, known)| {
+            (*known_block, known.is_this_uninitialized, &known.active)
+                == (block, state.is_this_uninitialized, &state.active)
+                && self.frames.are_equal(known.saved, exit)
+        });
+        if !is_unchanged {
+            let earlier = subroutine.exit.replace((block, state));
+            require!(earlier.is_none_or(|(earlier, _)| earlier == block), "Multiple returns to single jsr");
+            positions = (0..subroutine.callers.len()).collect();
+        }
+        let callers: Vec<_> = positions.into_iter().map(|position| subroutine.callers[position]).collect();
+        for (caller, before) in callers {
             require!(caller + 1 < self.graph.blocks.len(), "Falling off the end of the code");
             let Some(before) = before else { continue };
             self.frames.load(Saved { locals: before.locals, ..exit }, &mut self.cursor);
-            for slot in used.iter() {
+            for (index, slot) in used.iter().map(|&slot| usize::from(slot)).enumerate() {
                 self.cursor.set_local(slot, self.frames.local(exit, slot));
-                if slot > 0 && !used.contains(slot - 1) && self.cursor.locals[slot - 1].kind().is_wide() {
+                let follows_unused = slot > 0 && (index == 0 || usize::from(used[index - 1]) != slot - 1);
+                if follows_unused && self.cursor.locals[slot - 1].kind().is_wide() {
                     self.cursor.set_local(slot - 1, Type::TOP);
                 }
             }
@@ -206,13 +231,17 @@ impl<H: ClassHierarchy> Inference<'_, '_, H> {
         self.merge(block, saved, self.checker.stack_slots())
     }
 
+    fn entry(&self, saved: Saved, stack_slots: u16) -> Entry {
+        let (is_this_uninitialized, active) = (self.checker.is_this_uninitialized, self.active.clone());
+        Entry { saved, stack_slots, is_this_uninitialized, active }
+    }
+
     fn merge(&mut self, block: usize, new: Saved, stack_slots: u16) -> Verdict<H::Error> {
-        self.active_bytes += self.active.len() * (size_of::<Active>() + self.cursor.locals.len() / 8);
+        self.active_bytes += self.active.iter().map(|it| size_of::<Active>() + 2 * it.used_locals.len()).sum::<usize>();
         require!(self.active_bytes <= ACTIVE_BYTES_LIMIT, "{}", SubroutineError::TooLarge);
         let is_this_uninitialized = self.checker.is_this_uninitialized;
         let Some(entry) = &mut self.entries[block] else {
-            let active = self.active.clone();
-            self.entries[block] = Some(Entry { saved: new, stack_slots, is_this_uninitialized, active });
+            self.entries[block] = Some(self.entry(new, stack_slots));
             self.pending.add(block);
             return Ok(());
         };
@@ -243,7 +272,7 @@ fn merge_active(known: &mut Vec<Active>, mut new: &[Active]) -> bool {
         let position = new.iter().position(|new| new.entry == known.entry);
         has_changed |= position.is_none();
         if let Some(position) = position {
-            new[position].used_locals.iter().for_each(|slot| has_changed |= known.used_locals.insert(slot));
+            new[position].used_locals.iter().for_each(|&slot| has_changed |= known.note_use(slot));
             new = &new[position + 1..];
         }
         position.is_some()

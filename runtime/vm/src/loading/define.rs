@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use rjvm_classfile::{Access, BasicType, ClassFile, ParseOptions};
+use rjvm_classfile::{Access, BasicType, ClassFile, FormatError, ParseOptions};
 use rjvm_heap::layout::HEADER_SIZE;
 use rjvm_heap::{Kind, ReferenceKind, Shape};
 
@@ -76,9 +76,13 @@ impl Loader {
             Verify::Remote => in_image.is_some() || self.is_boot(),
             Verify::All => false,
         };
-        let file = parse(thread, bytes, in_image.is_none())?;
+        let (file, fault) = parse(thread, bytes, in_image.is_some())?;
         let name = self.checked_name(thread, &file, &definition)?;
         let supertypes = self.load_supertypes(thread, &file, name, definition.protection_domain)?;
+        if let Some(fault) = fault {
+            return Err(thread.throw_named(fault.java_class(), &fault));
+        }
+        self.check_package_name(thread, name)?;
         // Threads may race to load a boot class from the image; all but the first discard their work.
         let is_race = self.is_boot() && in_image.is_some();
         match self.find_loaded(name) {
@@ -130,12 +134,16 @@ impl Loader {
         if let Some(expected) = definition.name.filter(|&expected| expected != name) {
             return Err(thread.throw(Exception::NoClassDefFoundError, format_args!("{expected} (wrong name: {name})")));
         }
+        Ok(name)
+    }
+
+    fn check_package_name(self, thread: &mut Thread, name: Symbol) -> Result<()> {
         if !self.is_privileged && name.starts_with(b"java/") {
             let (loader, package) = (self.describe(thread), package_of(name).dotted());
             let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
             return Err(thread.throw(Exception::SecurityException, message));
         }
-        Ok(name)
+        Ok(())
     }
 
     fn build(self, thread: &mut Thread, parsed: Parsed<'_>) -> Result<Class> {
@@ -266,12 +274,17 @@ impl Loader {
     }
 }
 
-fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], check_format: bool) -> Result<ClassFile<'a>> {
-    let options = &vm().options;
+/// For a fault after the list of interfaces, gives the class up to there with that fault, which a wrong name or an
+/// unusable interface precedes.
+fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], is_in_image: bool) -> Result<(ClassFile<'a>, Option<FormatError>)> {
+    let check_format = !is_in_image || matches!(vm().options.verify, Verify::All);
     // The JDK's own classes may use preview features.
-    let enable_preview = options.enable_preview || !check_format;
-    let max_major = crate::release::max_class_version();
-    ClassFile::parse(bytes, ParseOptions { check_format, max_major, enable_preview }).map_err(|error| thread.throw_named(error.java_class(), &error))
+    let enable_preview = vm().options.enable_preview || is_in_image;
+    let options = ParseOptions { check_format, max_major: crate::release::max_class_version(), enable_preview };
+    ClassFile::parse(bytes, options).map(|file| (file, None)).or_else(|fault| match ClassFile::parse_header(bytes, options) {
+        Some(header) => Ok((ClassFile { super_class: 0, ..header }, Some(fault))),
+        None => Err(thread.throw_named(fault.java_class(), &fault)),
+    })
 }
 
 /// The display and depth of a class below `parent`. One that is not `primary` is left out of its own display.
