@@ -89,12 +89,14 @@ fn mutants_get_hotspots_verdicts() {
 fn the_largest_methods_run_in_little_memory() {
     const MAX_KIBIBYTES: u64 = 32 * 1024;
     let drivers = Drivers::new(common::jdks().remove(0));
-    let arguments = ["LinkTime", "extremes", "65535", "1"];
-    let (ours, theirs) = (drivers.on_rjvm(&arguments), drivers.on_hotspot(&arguments));
-    let (ours, theirs) = (rows(&ours), rows(&theirs));
-    assert!(!ours.is_empty() && ours.len() == theirs.len());
-    for (ours, theirs) in ours.iter().zip(&theirs) {
-        assert_eq!((ours[0], ours[4]), (theirs[0], theirs[4]));
-        assert!(ours[3].parse::<u64>().expect("a size") < MAX_KIBIBYTES, "{ours:?}");
+    // At the full size HotSpot takes gigabytes, so its results are compared at a small one.
+    let small = ["LinkTime", "extremes", "2000", "1"];
+    let results = |output: &str| rows(output).iter().map(|row| format!("{} {}", row[0], row[4])).collect::<Vec<_>>();
+    let expected = results(&drivers.on_hotspot(&small));
+    assert_eq!(results(&drivers.on_rjvm(&small)), expected);
+    let largest = drivers.on_rjvm(&["LinkTime", "extremes", "65535", "1"]);
+    assert_eq!(rows(&largest).len(), expected.len());
+    for row in rows(&largest) {
+        assert!(row[3].parse::<u64>().expect("a size") < MAX_KIBIBYTES, "{row:?}");
     }
 }

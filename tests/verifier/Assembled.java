@@ -8,7 +8,8 @@ final class Assembled implements Op {
     private static final int TOP = 0, INTEGER = 1, UNINITIALIZED_THIS = 6, FULL_FRAME = 255;
 
     private static ClassWriter.Code method(int version, String descriptor) {
-        return new ClassWriter(version, PUBLIC | SUPER, "Assembled", OBJECT).method(STATIC, "run", descriptor).limits(4, 6);
+        return new ClassWriter(version, PUBLIC | SUPER, "Assembled", OBJECT).method(STATIC, "run", descriptor)
+            .limits(4, 6);
     }
 
     private static ClassWriter.Code constructor(int version) {
@@ -30,7 +31,8 @@ final class Assembled implements Op {
             .label("inner").wide(ASTORE, 3).op(ILOAD_0, DUP, IMUL, ISTORE, 1).wide(RET, 3).end());
         for (int version : new int[] {47, 50}) {
             all.put("finally" + version, method(version, "(ILjava/lang/String;)J")
-                .label("try").op(ALOAD, 1).member(INVOKEVIRTUAL, STRING, "length", "()I").op(I2L, LSTORE, 3).label("end")
+                .label("try").op(ALOAD, 1).member(INVOKEVIRTUAL, STRING, "length", "()I").op(I2L, LSTORE, 3)
+                .label("end")
                 .jump(JSR, "finally").op(LLOAD, 3, IRETURN + 1)
                 .label("catch").op(ASTORE, 3).jump(JSR, "finally").op(ALOAD, 3, ATHROW)
                 .label("finally").op(ASTORE, 2, ILOAD, 0).jump(IFEQ, "out").op(ACONST_NULL, ASTORE, 1)
@@ -47,7 +49,8 @@ final class Assembled implements Op {
             .label("inner").op(ASTORE, 2, ILOAD, 0).jump(IFEQ, "far").op(RET, 2).label("far").op(RET, 1).end());
         all.put("merges callers", method(49, "(Ljava/lang/Integer;Ljava/lang/Long;)Ljava/lang/Number;")
             .op(ALOAD, 0, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 1, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 3, ARETURN)
-            .label("sub").op(ASTORE, 2, ALOAD, 3).member(INVOKEVIRTUAL, NUMBER, "intValue", "()I").op(POP, RET, 2).end());
+            .label("sub").op(ASTORE, 2, ALOAD, 3).member(INVOKEVIRTUAL, NUMBER, "intValue", "()I").op(POP, RET, 2)
+            .end());
         all.put("in a constructor", callSuper(constructor(48)).jump(JSR, "sub").type(NEW, OBJECT)
             .op(DUP, ASTORE, 3).member(INVOKESPECIAL, OBJECT, "<init>", "()V").op(ALOAD, 3, POP, RETURN)
             .label("sub").op(ASTORE, 2, IINC, 1, 1, RET, 2).end());
@@ -65,7 +68,8 @@ final class Assembled implements Op {
         for (int version : new int[] {49, 50, 52}) {
             all.put("stores this early" + version, callSuper(constructor(version).op(ALOAD_0, ALOAD_0)
                 .member(PUTFIELD, "Assembled", "self", "LAssembled;")).op(RETURN).end());
-            all.put("locks this early" + version, callSuper(constructor(version).op(ALOAD_0, MONITORENTER)).op(RETURN).end());
+            all.put("locks this early" + version, callSuper(constructor(version).op(ALOAD_0, MONITORENTER))
+                .op(RETURN).end());
             all.put("compares this early" + version, callSuper(constructor(version).op(ALOAD_0, ALOAD_0)
                 .jump(IF_ACMPEQ, "next").label("next")).op(RETURN).stackMap(1, 5).end());
             all.put("loops before super" + version, callSuper(constructor(version).label("loop").op(ILOAD_1)
@@ -76,7 +80,8 @@ final class Assembled implements Op {
                 .catchAll("start", "end", "start").end());
             all.put("dead frame with this" + version, method(version, "()V").op(RETURN, RETURN)
                 .stackMap(1, 65, UNINITIALIZED_THIS).end());
-            all.put("array as interface" + version, method(version, "([I)Ljava/lang/Runnable;").op(ALOAD_0, ARETURN).end());
+            all.put("array as interface" + version, method(version, "([I)Ljava/lang/Runnable;").op(ALOAD_0, ARETURN)
+                .end());
             all.put("field of an array" + version, method(version, "()I").member(GETSTATIC, "[I", "length", "I")
                 .op(IRETURN).end());
             all.put("largest frame" + version, method(version, "(I)I").limits(0xffff, 0xffff).op(ILOAD_0)

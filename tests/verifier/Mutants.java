@@ -66,7 +66,8 @@ public final class Mutants {
     }
 
     private static List<Original> written(Map<String, ClassWriter> writers) {
-        return writers.entrySet().stream().map(entry -> new Original(entry.getKey(), entry.getValue().toBytes())).toList();
+        return writers.entrySet().stream()
+            .map(entry -> new Original(entry.getKey(), entry.getValue().toBytes())).toList();
     }
 
     private static void write(DataOutputStream out, String label, byte[] bytes) throws IOException {
@@ -80,7 +81,8 @@ public final class Mutants {
         int first = Integer.parseInt(arguments[1]), count = Integer.parseInt(arguments[2]);
         Map<String, byte[]> classes = read(List.of(arguments).subList(4, arguments.length));
         List<Original> compiled = compiled(classes), assembled = written(Assembled.valid());
-        List<Original> unchanged = Stream.of(written(Assembled.edgeCases()), assembled, compiled).flatMap(List::stream).toList();
+        List<Original> unchanged =
+            Stream.of(written(Assembled.edgeCases()), assembled, compiled).flatMap(List::stream).toList();
         try (var out = new DataOutputStream(new BufferedOutputStream(Files.newOutputStream(Path.of(arguments[3]))))) {
             out.writeInt(classes.size());
             for (var entry : classes.entrySet()) write(out, entry.getKey(), entry.getValue());

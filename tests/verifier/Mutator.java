@@ -132,7 +132,8 @@ final class Mutator implements Op {
         if (layout.tag(index) != 1) return;
         String old = layout.text(index);
         int start = random.nextInt(old.length() + 1), end = Math.min(old.length(), start + random.nextInt(2));
-        String text = change == Change.TEXT ? pick(TEXTS) : old.substring(0, start) + pick(SPELLINGS) + old.substring(end);
+        String text =
+            change == Change.TEXT ? pick(TEXTS) : old.substring(0, start) + pick(SPELLINGS) + old.substring(end);
         int offset = layout.constants[index] + 3;
         put2(offset - 2, text.length());
         splice(offset, offset + old.length(), text.getBytes(StandardCharsets.ISO_8859_1));

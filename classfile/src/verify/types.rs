@@ -80,6 +80,9 @@ impl Reference {
     }
 }
 
+/// A name that the class file has, and its class once that is loaded.
+type Known<'a, Class> = (Option<&'a [u8]>, Option<Class>);
+
 /// The types met while verifying one class, and the answers about them so far.
 pub(super) struct Types<'a, H: ClassHierarchy> {
     pub class: &'a ClassFile<'a>,
@@ -88,8 +91,8 @@ pub(super) struct Types<'a, H: ClassHierarchy> {
     pub is_inferring: bool,
     pub max_major: u16,
     hierarchy: &'a mut H,
-    /// By the number in a `Reference`: a name that the class file has, and its class once that is loaded.
-    known: Vec<(Option<&'a [u8]>, Option<H::Class>)>,
+    /// By the number in a `Reference`.
+    known: Vec<Known<'a, H::Class>>,
     by_name: FxHashMap<&'a [u8], Reference>,
     by_index: Vec<Option<Reference>>,
     /// The common superclasses that merging found. In our loader their names may mean other classes, or none.
