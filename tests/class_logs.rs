@@ -13,7 +13,7 @@ fn the_logs_are_as_documented_and_go_where_they_are_sent() {
     let (jdk, source) = (common::jdks().remove(0), root.join("examples/loading/Phases.java"));
     let compiled =
         common::run(common::jdk_tool(&jdk, "javac").args(["--release", "17", "-d"]).arg(folder.path()).arg(source));
-    assert_eq!(compiled.code(), Some(0), "{}", compiled.stderr);
+    assert_eq!(compiled.code(), Some(0), "{}\n{}", compiled.ending(), compiled.stderr);
     let run =
         |option: &str| -> Outcome { common::run(common::rjvm(&jdk).args([option, "Phases"]).current_dir(&folder)) };
 

@@ -31,7 +31,8 @@ impl Program {
         let number = |key| header(key).map(|n| n.parse().unwrap_or_else(|_| panic!("{name}: {key} is not a number")));
         let options = header("options").unwrap_or_default().split_whitespace().map(String::from).collect();
         let (release, exit): (u16, u16) = (number("release").unwrap_or(0), number("exit").unwrap_or(0));
-        Self { name, class, source, options, release, last_release: number("last release").unwrap_or(u16::MAX), exit: exit.into() }
+        let last_release = number("last release").unwrap_or(u16::MAX);
+        Self { name, class, source, options, release, last_release, exit: exit.into() }
     }
 }
 
