@@ -119,7 +119,7 @@ impl Compiler {
             built.graph.compute_order();
             inspection.add_built(answers, &built.graph, request.method);
         }
-        passes::run(&mut built.graph);
+        passes::run(&mut built.graph, answers);
         if let Some(inspection) = inspection {
             inspection.add_optimized(answers, &mut built.graph);
         }

@@ -9,7 +9,7 @@ use super::knowledge::Condition;
 use super::memory::Memory;
 use super::threading::Merged;
 use super::{Builder, Ended, Step};
-use crate::ir::{Block, BlockData, Graph, Node, Op, State, Value, Values};
+use crate::ir::{Block, Graph, Node, Op, State, Value, Values};
 
 #[derive(Clone)]
 pub struct Path {
@@ -75,7 +75,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn new_block(&mut self, dominator: Option<Block>, frequency: f32) -> Block {
-        let block = self.graph.blocks.push(BlockData { frequency, ..BlockData::default() });
+        let block = self.graph.make_block(frequency);
         self.knowledge.dominators.add(block, dominator);
         block
     }

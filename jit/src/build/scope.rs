@@ -211,7 +211,8 @@ impl<'a> Builder<'a> {
     fn start_loop(&mut self, index: usize, assigned: &BitSet, is_irreducible: bool) {
         let dominator = if is_irreducible { self.scope().entry_block } else { self.path.block };
         let trips = if is_irreducible { 1.0 } else { ASSUMED_TRIPS };
-        let frequency = (self.path.frequency * trips).min(MAX_FREQUENCY);
+        let counted = self.counted_turns(index).filter(|_| !is_irreducible);
+        let frequency = counted.unwrap_or((self.path.frequency * trips).min(MAX_FREQUENCY));
         let block = self.new_block(Some(dominator), frequency);
         let mut frame = std::mem::take(&mut self.path.frame);
         let slots = assigned.iter().filter(|&slot| frame.locals[slot].is_some()).map(|slot| slot as u16).collect();
@@ -227,6 +228,20 @@ impl<'a> Builder<'a> {
         if !is_irreducible {
             self.poll_at(index);
         }
+    }
+
+    /// The frequency of a loop's header, if that ends in a branch with counts. Its calls come before that branch.
+    fn counted_turns(&self, header: usize) -> Option<f32> {
+        use Instruction::*;
+        let scope = Some(self.scope()).filter(|scope| scope.has_profile)?;
+        let range = scope.outline.flow.blocks()[header];
+        let (bci, If(..) | IfNull(..) | IfIntCompare(..) | IfRefCompare(..)) =
+            scope.body.code.instructions_in(range.start, range.end).last()?
+        else {
+            return None;
+        };
+        let site = self.answers.site_profile(scope.method, bci);
+        Some((site.taken as f32 + site.not_taken as f32) * scope.count_weight).filter(|&turns| turns > 0.0)
     }
 
     fn poll_at(&mut self, index: usize) {

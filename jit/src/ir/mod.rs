@@ -7,7 +7,10 @@
 //! - Only `Goto` leads to a block with several predecessors or with parameters, so no edge is critical.
 //! - Allocation, locking and write barriers stay whole until lowering.
 
+mod dominators;
 mod edit;
+mod fold;
+pub mod kernel;
 mod op;
 mod origins;
 mod text;
@@ -18,7 +21,9 @@ use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, compare};
+pub use dominators::Dominators;
+pub use fold::{Emitter, Folded, width};
+pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, Writes, compare};
 
 pub use self::origins::{Decision, Origins, Position, Verdict};
 use crate::{Bci, ClassId, Constant, MethodId, Resume, Shape};
@@ -56,6 +61,8 @@ pub struct BlockData {
     pub predecessors: SmallVec<[Block; 2]>,
     /// The expected number of executions for each call of the method.
     pub frequency: f32,
+    /// It runs in very few of its loop's turns.
+    pub is_rare: bool,
 }
 
 impl BlockData {
@@ -64,7 +71,7 @@ impl BlockData {
     }
 
     pub fn is_cold(&self) -> bool {
-        self.frequency < 0.004
+        self.is_rare || self.frequency < 0.004
     }
 }
 
@@ -115,6 +122,7 @@ pub struct Graph {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub states: PrimaryMap<State, FrameState>,
     pub switches: Vec<SwitchCases>,
+    pub kernels: Vec<kernel::Kernel>,
     /// The kinds of the compiled code's own arguments.
     pub parameters: Vec<Kind>,
     pub result: Option<Kind>,

@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use rjvm_classfile::{BasicType, NanIs};
 
+use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, element_shift};
 use crate::{Constant, Effect, ExitAction, FieldId, Helper, MethodId, Ordering, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,8 @@ pub enum Op {
     Compare(Test),
     /// The third argument if the test holds of the first two, else the fourth.
     Select(Test),
+    /// A constant, made here and kept in a register.
+    Held,
     /// The class id of an object that is not null.
     ClassOf,
     /// 1 if the first class is a subtype of the second, else 0, by the lookup table.
@@ -40,6 +43,10 @@ pub enum Op {
     Fence,
     /// No code, but no access moves across it.
     Barrier,
+    /// The vectorised loop at this index of `Graph::kernels`.
+    Kernel(u32),
+    /// The result of the reduction with this index in the kernel just before.
+    Reduced(u8),
 
     /// Leaves for the interpreter, at the node's state, unless the test holds of the two arguments.
     Guard(Test, ExitAction),
@@ -105,6 +112,28 @@ impl Op {
         }
     }
 
+    /// Whether it only computes, and touches no memory.
+    pub fn is_arithmetic(self) -> bool {
+        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Select(_))
+    }
+
+    /// Whether the same arguments always give the same result, with no effect.
+    pub fn is_function_of_args(self) -> bool {
+        match self {
+            Op::Load(access) => access.region == Region::Immutable,
+            _ => self.is_arithmetic() || matches!(self, Op::ClassOf | Op::IsSubtype),
+        }
+    }
+
+    pub fn writes(self) -> Writes {
+        match self {
+            Op::Store(access) if access.is_variable() => Writes::Region(access.region),
+            Op::Guard(..) | Op::StackCheck | Op::Poll | Op::New(_) | Op::NewArray(_) => Writes::Nothing,
+            _ if self.is_removable() || self.is_terminator() => Writes::Nothing,
+            _ => Writes::Anything,
+        }
+    }
+
     /// Whether objects can move during it, after which execution goes on.
     pub fn is_safepoint(self) -> bool {
         use Op::*;
@@ -115,6 +144,14 @@ impl Op {
             _ => false,
         }
     }
+}
+
+/// What a later load may find changed, whether by the operation itself or by another thread that it synchronises with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    Nothing,
+    Region(Region),
+    Anything,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -145,6 +182,9 @@ pub enum BinaryOp {
     Div,
     /// Integers only, and the divisor is not zero.
     Rem,
+    /// As `Div` and `Rem`, where neither operand is negative.
+    NaturalDiv,
+    NaturalRem,
     Shl,
     Shr,
     Ushr,
@@ -246,6 +286,21 @@ impl Access {
 
     pub fn ordered(self, ordering: Ordering) -> Access {
         Access { ordering, ..self }
+    }
+
+    /// Whether it is a plain access to a field or to an array's elements.
+    pub fn is_variable(self) -> bool {
+        self.ordering == Ordering::Plain && matches!(self.region, Region::Field(_) | Region::Elements(_))
+    }
+
+    pub fn is_array_length(self) -> bool {
+        (self.region, self.base, self.offset) == (Region::Immutable, Base::Object, ARRAY_LENGTH)
+    }
+
+    /// Whether it is what an array instruction does, once that has checked its index.
+    pub fn is_checked_element(self) -> bool {
+        let element = Access::new(Base::Object, ARRAY_ELEMENTS, self.ty).indexed(element_shift(self.ty));
+        self == element.within(Region::Elements(self.ty))
     }
 
     /// How many of a node's arguments make up the address.

@@ -3,23 +3,19 @@
 use cranelift_entity::SecondaryMap;
 use rjvm_classfile::Kind;
 
-use super::{BinaryOp, Block, Graph, Op, Value};
+use super::{BinaryOp, Block, Dominators, Graph, Op, Value};
 
 impl Graph {
     /// Describes the first broken invariant. The order must be up to date.
     pub fn verify(&self) -> Result<(), String> {
-        let indices = self.order_indices();
-        let dominators = self.immediate_dominators(&indices);
-        let mut definitions = SecondaryMap::<Value, Option<(usize, usize)>>::new();
-        for (index, &block) in self.order.iter().enumerate() {
+        let dominators = Dominators::new(self);
+        let mut definitions = SecondaryMap::<Value, Option<Block>>::new();
+        for &block in &self.order {
             let data = &self.blocks[block];
             for (position, &value) in data.params.iter().chain(&data.nodes).enumerate() {
                 let node = &self.nodes[value];
                 for used in node.args.iter().copied().chain(self.state_values(node.state)) {
-                    let dominates = |(defining, _): (usize, usize)| {
-                        std::iter::successors(Some(index), |&at| (at > defining).then(|| dominators[at]))
-                            .any(|at| at == defining)
-                    };
+                    let dominates = |defining| dominators.dominates(defining, block);
                     if !self.nodes[used].op.is_floating() && !definitions[used].is_some_and(dominates) {
                         return Err(format!("{value} in {block} uses {used}, which does not dominate it"));
                     }
@@ -31,7 +27,7 @@ impl Graph {
                     return Err(format!("{block} does not have exactly one terminator, at its end"));
                 }
                 self.verify_node(value).map_err(|problem| format!("{value} in {block}: {problem}"))?;
-                definitions[value] = Some((index, position));
+                definitions[value] = Some(block);
             }
             self.verify_edges(block).map_err(|problem| format!("{block}: {problem}"))?;
         }
@@ -77,27 +73,5 @@ impl Graph {
             }
         }
         Ok(())
-    }
-
-    /// By index in the order (Cooper, Harvey and Kennedy).
-    fn immediate_dominators(&self, indices: &SecondaryMap<Block, usize>) -> Vec<usize> {
-        const UNKNOWN: usize = usize::MAX;
-        let mut dominators = vec![UNKNOWN; self.order.len()];
-        dominators[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (index, &block) in self.order.iter().enumerate().skip(1) {
-                let predecessors = self.blocks[block].predecessors.iter().map(|&predecessor| indices[predecessor]);
-                let common = predecessors.filter(|&at| dominators[at] != UNKNOWN).reduce(|mut a, mut b| {
-                    while a != b {
-                        (a, b) = (a.min(b), dominators[a.max(b)]);
-                    }
-                    a
-                });
-                let common = common.expect("a block follows one of its predecessors");
-                changed |= std::mem::replace(&mut dominators[index], common) != common;
-            }
-        }
-        dominators
     }
 }

@@ -1,5 +1,6 @@
 //! Arithmetic, conversions and comparisons, with Java's results at the edges.
 
+use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
 use rjvm_classfile::{BasicType, Kind, NanIs};
@@ -26,10 +27,18 @@ impl Lowering<'_> {
 
     pub(super) fn unary(&mut self, op: UnaryOp, operand: Value, kind: Kind) -> cl::Value {
         let x = self.value(operand);
-        let is_float = self.type_of(x).is_float();
         match op {
             UnaryOp::Convert(to) => self.convert(x, to),
             UnaryOp::BitCast => self.cursor.ins().bitcast(value_type(kind), MemFlagsData::new(), x),
+            _ => self.operate_on(op, x),
+        }
+    }
+
+    /// An operation that keeps its operand's type, which may be a vector.
+    pub(super) fn operate_on(&mut self, op: UnaryOp, x: cl::Value) -> cl::Value {
+        let is_float = self.type_of(x).lane_type().is_float();
+        match op {
+            UnaryOp::Convert(_) | UnaryOp::BitCast => unreachable!("{op:?} changes the type"),
             UnaryOp::Negate if is_float => self.cursor.ins().fneg(x),
             UnaryOp::Negate => self.cursor.ins().ineg(x),
             UnaryOp::Abs if is_float => self.cursor.ins().fabs(x),
@@ -67,7 +76,39 @@ impl Lowering<'_> {
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> cl::Value {
         let (x, y) = (self.value(left), self.value(right));
-        let is_float = self.type_of(x).is_float();
+        match (op, self.graph.integer(right), self.graph.kind(left)) {
+            (BinaryOp::Mul, Some(factor @ 3..), _) => self.multiply(x, y, factor as u64),
+            (BinaryOp::Add, _, Kind::Int | Kind::Long) => self
+                .add_to_multiple(x, y)
+                .or_else(|| self.add_to_multiple(y, x))
+                .unwrap_or_else(|| self.operate(op, x, y)),
+            _ => self.operate(op, x, y),
+        }
+    }
+
+    /// A shift and an addition give their result sooner than a multiplication.
+    fn multiply(&mut self, x: cl::Value, y: cl::Value, factor: u64) -> cl::Value {
+        let (op, power) = match factor {
+            3 | 5 | 9 | 17 | 33 => (BinaryOp::Add, factor - 1),
+            7 | 15 | 31 | 63 | 127 => (BinaryOp::Sub, factor + 1),
+            _ => return self.cursor.ins().imul(x, y),
+        };
+        let shifted = self.cursor.ins().ishl_imm_u(x, i64::from(power.ilog2()));
+        self.operate(op, shifted, x)
+    }
+
+    /// `(x << n) - x + y`, the step of a hash, as `(x << n) + (y - x)`, where both halves can run at once.
+    fn add_to_multiple(&mut self, multiple: cl::Value, y: cl::Value) -> Option<cl::Value> {
+        let &[shifted, x] = self.made_by(multiple, cl::Opcode::Isub)? else { return None };
+        (self.made_by(shifted, cl::Opcode::Ishl)?[0] == x).then(|| {
+            let rest = self.cursor.ins().isub(y, x);
+            self.cursor.ins().iadd(rest, shifted)
+        })
+    }
+
+    /// Works on vectors too.
+    pub(super) fn operate(&mut self, op: BinaryOp, x: cl::Value, y: cl::Value) -> cl::Value {
+        let is_float = self.type_of(x).lane_type().is_float();
         match op {
             BinaryOp::Add if is_float => self.cursor.ins().fadd(x, y),
             BinaryOp::Sub if is_float => self.cursor.ins().fsub(x, y),
@@ -80,6 +121,8 @@ impl Lowering<'_> {
             BinaryOp::Mul => self.cursor.ins().imul(x, y),
             BinaryOp::Div => self.divide(x, y),
             BinaryOp::Rem => self.cursor.ins().srem(x, y),
+            BinaryOp::NaturalDiv => self.cursor.ins().udiv(x, y),
+            BinaryOp::NaturalRem => self.cursor.ins().urem(x, y),
             BinaryOp::Min => self.cursor.ins().smin(x, y),
             BinaryOp::Max => self.cursor.ins().smax(x, y),
             BinaryOp::Shl => self.cursor.ins().ishl(x, y),
@@ -96,14 +139,18 @@ impl Lowering<'_> {
         }
     }
 
-    /// The processor traps on `MIN / -1`, where Java wraps: divide the negated dividend by 1 instead.
+    /// The processor traps on `MIN / -1`, where Java wraps.
     fn divide(&mut self, dividend: cl::Value, divisor: cl::Value) -> cl::Value {
+        let (negate, done, ty) = (self.new_block(true), self.new_block(false), self.type_of(dividend));
         let is_minus_one = self.cursor.ins().icmp_imm_s(IntCC::Equal, divisor, -1);
-        let [dividend, divisor] = [dividend, divisor].map(|operand| {
-            let negated = self.cursor.ins().ineg(operand);
-            self.cursor.ins().select(is_minus_one, negated, operand)
-        });
-        self.cursor.ins().sdiv(dividend, divisor)
+        self.leave_if(is_minus_one, negate, &[]);
+        let quotient = self.cursor.ins().sdiv(dividend, divisor);
+        self.cursor.ins().jump(done, &[quotient.into()]);
+        self.cursor.goto_bottom(negate);
+        let negated = self.cursor.ins().ineg(dividend);
+        self.cursor.ins().jump(done, &[negated.into()]);
+        self.cursor.goto_bottom(done);
+        self.cursor.func.dfg.append_block_param(done, ty)
     }
 
     fn three_way(&mut self, x: cl::Value, y: cl::Value, nan: NanIs) -> cl::Value {

@@ -1,17 +1,17 @@
 //! Control flow between the IR's blocks, and agreeing at each merge on where every live value is.
 
 use cranelift_codegen::cursor::Cursor;
-use cranelift_codegen::ir::{self as cl, InstBuilder};
-use cranelift_entity::{EntitySet, SecondaryMap};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
+use cranelift_codegen::ir::{self as cl, InstBuilder, types};
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use super::loops::LoopUsage;
 use super::places::{Form, Place};
 use super::{Lowering, Recent};
-use crate::ir::{Base, Block, Graph, Op, SwitchCases, Test, Value};
+use crate::ir::{Block, Graph, Test, Value};
 
 /// A path that is this much rarer than another has no say in where values are kept.
-const MINOR: f32 = 0.1;
+pub const MINOR: f32 = 0.1;
 
 /// A path that has reached a block which is not yet lowered.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ struct Passing {
     param: Option<Form>,
 }
 
-/// The agreement at a merge, with one `Passing` for each live value.
+/// The agreement at a merge, with one `Passing` for each live value and then for each parameter.
 #[derive(Clone)]
 struct Merge {
     block: cl::Block,
@@ -61,7 +61,7 @@ impl Lowering<'_> {
         let arrival = self.arrival(target, tail, args);
         match self.edges.loop_headers[target].take() {
             Some(merge) => {
-                self.jump_to_merge(target, &merge, arrival);
+                self.jump_to_merge(target, &merge, arrival, false);
                 self.edges.loop_headers[target] = Some(merge);
             }
             None => self.edges.arrivals[target].push(arrival),
@@ -79,21 +79,6 @@ impl Lowering<'_> {
         let condition = self.test(test, left, right);
         let (rarer, likelier) = (self.successor(rarer), self.successor(likelier));
         self.cursor.ins().brif(condition, rarer, &[], likelier, &[]);
-    }
-
-    pub(super) fn switch(&mut self, key: Value, cases: &SwitchCases) {
-        let key = self.value(key);
-        let successors = &self.graph.blocks[self.block].successors;
-        let targets: Vec<_> = successors.iter().map(|&successor| self.successor(successor)).collect();
-        let mut switch = Switch::new();
-        cases.iter().for_each(|&(key, index)| switch.set_entry((key as u32).into(), targets[index as usize]));
-        let current = self.cursor.current_block().expect("the cursor is in a block");
-        let mut context = FunctionBuilderContext::new();
-        let mut builder = FunctionBuilder::new(self.cursor.func, &mut context);
-        builder.switch_to_block(current);
-        switch.emit(&mut builder, key, targets[0]);
-        builder.seal_all_blocks();
-        builder.finalize(self.frontend);
     }
 
     /// Makes the Cranelift block of a successor that has no other predecessor. It starts with the present places.
@@ -127,18 +112,19 @@ impl Lowering<'_> {
         }
         let is_loop = arrivals.len() < data.predecessors.len();
         let passings = match is_loop {
-            true => self.passings_into_loop(block),
-            false => (0..live.len()).map(|index| passing_into_merge(&arrivals, index)).collect(),
+            true => self.passings_into_loop(block, &arrivals),
+            false => {
+                let unchanged = (0..live.len()).map(|index| passing_into_merge(&arrivals, index));
+                unchanged.chain(data.params.iter().map(|_| Passing::PARAMETER)).collect()
+            }
         };
         let merge = Merge { block: self.new_block(false), passings };
         for arrival in arrivals {
-            self.jump_to_merge(block, &merge, arrival);
+            self.jump_to_merge(block, &merge, arrival, is_loop);
         }
         self.cursor.goto_bottom(merge.block);
         self.recent = Recent::default();
-        let own_params = data.params.iter().map(|&param| (param, Passing::PARAMETER));
-        for (value, Passing { mut place, param }) in live.iter().copied().zip(merge.passings.clone()).chain(own_params)
-        {
+        for (&value, &Passing { mut place, param }) in live.iter().chain(&data.params).zip(&merge.passings) {
             if let Some(form) = param {
                 place.set(form, self.add_param(merge.block, value, form));
             }
@@ -149,56 +135,37 @@ impl Lowering<'_> {
         }
     }
 
-    fn jump_to_merge(&mut self, target: Block, merge: &Merge, mut arrival: Arrival) {
+    fn jump_to_merge(&mut self, target: Block, merge: &Merge, mut arrival: Arrival, enters_loop: bool) {
         self.cursor.goto_bottom(arrival.tail);
-        let passings = merge.passings.iter().copied().chain(std::iter::repeat(Passing::PARAMETER));
         let values = self.liveness.live_in(target).iter().chain(&arrival.args);
         let mut args = SmallVec::<[cl::BlockArg; 8]>::new();
-        for ((&value, place), passing) in values.zip(&mut arrival.places).zip(passings) {
+        for ((&value, place), passing) in values.zip(&mut arrival.places).zip(&merge.passings) {
             if passing.place.in_slot {
                 self.spill(value, place);
             }
             if let Some(form) = passing.param {
-                args.push(self.fetch(value, place, form).into());
+                let mut passed = self.fetch(value, place, form);
+                if enters_loop && form == Form::Address {
+                    // Hides the shift, which Cranelift would otherwise repeat in the loop from a second register.
+                    passed = self.cursor.ins().bitcast(types::I64, cl::MemFlagsData::new(), passed);
+                }
+                args.push(passed.into());
             }
         }
         self.cursor.ins().jump(merge.block, &args);
     }
 
-    /// Every value that enters a loop is stored before it, so that nothing in the loop has to store it. It is kept in
-    /// a register too if the loop uses it often and rarely calls.
-    fn passings_into_loop(&self, header: Block) -> Vec<Passing> {
-        let (graph, indices) = (self.graph, &self.edges.indices);
-        let is_inside = |block: &Block| indices[*block] >= indices[header];
-        let mut work: Vec<Block> = graph.blocks[header].predecessors.iter().copied().filter(is_inside).collect();
-        let often = MINOR * work.iter().map(|&latch| graph.blocks[latch].frequency).sum::<f32>();
-        let (mut seen, mut used, mut dereferenced) = (EntitySet::new(), EntitySet::new(), EntitySet::new());
-        let mut calls_often = false;
-        while let Some(block) = work.pop() {
-            if !seen.insert(block) {
-                continue;
-            }
-            let data = &graph.blocks[block];
-            if block != header {
-                work.extend(data.predecessors.iter().copied().filter(is_inside));
-            }
-            for node in data.nodes.iter().filter(|_| data.frequency >= often).map(|&value| &graph.nodes[value]) {
-                used.extend(node.args.iter().copied());
-                match node.op {
-                    Op::Call(_) => calls_often |= node.op.is_safepoint(),
-                    Op::ClassOf => dereferenced.extend([node.args[0]]),
-                    Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.base == Base::Object => {
-                        dereferenced.extend([node.args[0]]);
-                    }
-                    _ => {}
-                }
-            }
-        }
-        let passing = |&value: &Value| {
-            let form = if dereferenced.contains(value) { Form::Address } else { Form::Register };
-            Passing { param: (used.contains(value) && !calls_often).then_some(form), ..Passing::SLOT }
-        };
-        self.liveness.live_in(header).iter().map(passing).collect()
+    fn passings_into_loop(&self, header: Block, arrivals: &[Arrival]) -> Vec<Passing> {
+        let (live, params) = (self.liveness.live_in(header), &self.graph.blocks[header].params);
+        let usage = LoopUsage::new(self.graph, &self.edges.indices, header);
+        let unchanging = usage.forms_to_keep(live, params).into_iter().enumerate().map(|(index, param)| {
+            let is_stored = || arrivals.iter().all(|arrival| arrival.places[index].in_slot);
+            let in_slot = param.is_none() || usage.has_many_states() || is_stored();
+            Passing { place: Place { in_slot, ..Place::default() }, param }
+        });
+        unchanging
+            .chain(params.iter().map(|&param| Passing { param: Some(usage.form(param)), ..Passing::PARAMETER }))
+            .collect()
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use rjvm_classfile::{BasicType, Kind};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Graph, Value};
+use crate::ir::{BinaryOp, Block, Graph, Op, State, UnaryOp, Value};
 
 pub struct Liveness {
     /// The lists that `live_in` and `live_across` point into.
@@ -14,6 +15,7 @@ pub struct Liveness {
     live_across: FxHashMap<Value, Range<usize>>,
     /// The first and last position at which a value is live, counting nodes in the graph's order.
     spans: SecondaryMap<Value, (u32, u32)>,
+    deferred: EntitySet<Value>,
 }
 
 impl Liveness {
@@ -23,12 +25,16 @@ impl Liveness {
             live_in: SecondaryMap::with_capacity(graph.blocks.len()),
             live_across: FxHashMap::default(),
             spans: SecondaryMap::with_capacity(graph.nodes.len()),
+            deferred: EntitySet::new(),
         };
         let indices = graph.order_indices();
         let has_loops = graph
             .order
             .iter()
             .any(|&block| graph.blocks[block].successors.iter().any(|&successor| indices[successor] <= indices[block]));
+        if has_loops {
+            liveness.deferred = deferred_values(graph);
+        }
         let mut live = ValueSet::new(graph.nodes.len());
         while has_loops && liveness.sweep(graph, &mut live, false) {}
         liveness.sweep(graph, &mut live, true);
@@ -43,6 +49,11 @@ impl Liveness {
     /// The values from before a safepoint that are used after it.
     pub fn live_across(&self, safepoint: Value) -> &[Value] {
         &self.lists[self.live_across[&safepoint].clone()]
+    }
+
+    /// Whether only exits need the value, and compute it themselves. Its first argument is then live in its place.
+    pub fn is_deferred(&self, value: Value) -> bool {
+        self.deferred.contains(value)
     }
 
     pub fn span(&self, value: Value) -> (u32, u32) {
@@ -75,7 +86,10 @@ impl Liveness {
                     }
                 }
                 let new_state = node.state.filter(|&state| last_state.replace(state) != Some(state));
-                for used in node.args.iter().copied().chain(graph.state_values(new_state)) {
+                for mut used in node.args.iter().copied().chain(graph.state_values(new_state)) {
+                    while self.is_deferred(used) {
+                        used = graph.nodes[used].args[0];
+                    }
                     if !graph.nodes[used].op.is_floating() {
                         live.insert(used);
                         if is_last {
@@ -107,6 +121,30 @@ impl Liveness {
         self.lists.extend_from_slice(values);
         self.lists.len() - values.len()..self.lists.len()
     }
+}
+
+/// An unrolled loop has a copy of its counter for each turn, which only the states of its guards mention.
+fn deferred_values(graph: &Graph) -> EntitySet<Value> {
+    let (mut deferred, mut needed) = (EntitySet::new(), EntitySet::with_capacity(graph.nodes.len()));
+    let mut seen = EntitySet::<State>::new();
+    for &value in graph.order.iter().flat_map(|&block| &graph.blocks[block].nodes).rev() {
+        let node = &graph.nodes[value];
+        let is_trivial = match node.op {
+            Op::Binary(BinaryOp::Add) => graph.integer(node.args[1]).is_some(),
+            Op::Unary(UnaryOp::Convert(BasicType::Int)) => graph.kind(node.args[0]) == Kind::Long,
+            _ => false,
+        };
+        if is_trivial && !needed.contains(value) {
+            deferred.insert(value);
+            continue;
+        }
+        needed.extend(node.args.iter().copied());
+        let state = node.state.filter(|_| node.op.is_safepoint());
+        for state in graph.state_chain(state).take_while(|&state| seen.insert(state)) {
+            needed.extend(graph.states[state].values.iter().copied());
+        }
+    }
+    deferred
 }
 
 /// A sparse set: every operation takes constant time, and listing it takes time by its size.

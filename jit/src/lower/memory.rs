@@ -45,7 +45,8 @@ impl Lowering<'_> {
     fn without_offset(&mut self, address: Address) -> cl::Value {
         let Some((index, shift)) = address.index else { return address.base };
         let scaled = if shift == 0 { index } else { self.cursor.ins().ishl_imm_u(index, i64::from(shift)) };
-        self.cursor.ins().iadd(address.base, scaled)
+        // The base may be a shift too, and Cranelift makes the first one the scaled index.
+        self.cursor.ins().iadd(scaled, address.base)
     }
 
     fn whole(&mut self, address: Address) -> cl::Value {
@@ -56,6 +57,9 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, access: Access, args: &[Value]) -> cl::Value {
         let address = self.address_parts(access, args);
         let (pointer, offset) = (self.without_offset(address), address.offset);
+        if access.ty == BasicType::Reference {
+            return self.load_for_widening(pointer, offset);
+        }
         let builder = self.cursor.ins();
         match access.ty {
             BasicType::Boolean => builder.uload8(types::I32, MEMORY, pointer, offset),
@@ -71,7 +75,11 @@ impl Lowering<'_> {
         let operand = args[access.address_args()];
         let mut stored = self.value(operand);
         if access.ty.size() < 4 {
-            stored = self.cursor.ins().ireduce(if access.ty.size() == 1 { types::I8 } else { types::I16 }, stored);
+            let ty = if access.ty.size() == 1 { types::I8 } else { types::I16 };
+            stored = match self.graph.integer(operand) {
+                Some(constant) => self.cursor.ins().iconst(ty, constant & ((1 << ty.bits()) - 1)),
+                None => self.cursor.ins().ireduce(ty, stored),
+            };
         }
         if access.ordering == Ordering::Volatile {
             let bits = self.bits_of(stored);

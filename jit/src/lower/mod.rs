@@ -8,11 +8,14 @@
 mod arithmetic;
 mod calls;
 mod edges;
+mod kernels;
 mod liveness;
+mod loops;
 mod memory;
 mod objects;
 mod places;
 mod safepoints;
+mod switches;
 mod symbols;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -66,6 +69,8 @@ struct Lowering<'a> {
     /// Meaningful for the values that are live at the cursor.
     places: SecondaryMap<Value, Place>,
     recent: Recent,
+    /// The results of the last kernel.
+    reduced: Vec<cl::Value>,
     slots: Slots,
     edges: Edges,
     imports: Imports,
@@ -92,6 +97,7 @@ pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, fun
         arguments: Vec::new(),
         places: SecondaryMap::with_capacity(graph.nodes.len()),
         recent: Recent::default(),
+        reduced: Vec::new(),
         edges: Edges::new(graph),
         imports: Imports::default(),
         records: Records::default(),
@@ -128,7 +134,9 @@ impl Lowering<'_> {
             if graph.origins.is_kept {
                 self.records.node_starts.push((self.cursor.func.dfg.num_insts(), value));
             }
-            self.lower_node(value, catches && index + 2 == nodes.len());
+            if !self.liveness.is_deferred(value) {
+                self.lower_node(value, catches && index + 2 == nodes.len());
+            }
         }
     }
 
@@ -154,6 +162,9 @@ impl Lowering<'_> {
                 let holds = self.test(test, args[0], args[1]);
                 self.cursor.ins().select(holds, yes, no)
             }
+            Op::Held => self.value(args[0]),
+            Op::Kernel(index) => return self.kernel(&self.graph.kernels[index as usize], args),
+            Op::Reduced(index) => self.reduced[usize::from(index)],
             Op::ClassOf => self.class_of(args[0]),
             Op::IsSubtype => self.is_subtype(args[0], args[1]),
             Op::Load(access) => self.load(access, args),
@@ -214,7 +225,25 @@ impl Lowering<'_> {
 
     /// An int as an unsigned long. A long stays as it is.
     fn widen(&mut self, value: cl::Value) -> cl::Value {
-        if self.type_of(value) == types::I64 { value } else { self.cursor.ins().uextend(types::I64, value) }
+        if self.type_of(value) == types::I64 {
+            return value;
+        }
+        match self.made_by(value, cl::Opcode::Ireduce) {
+            Some(&[wide]) if self.made_by(wide, cl::Opcode::Uload32).is_some() => wide,
+            _ => self.cursor.ins().uextend(types::I64, value),
+        }
+    }
+
+    /// The operands of the instruction that makes a value, if it is of this kind.
+    fn made_by(&self, value: cl::Value, opcode: cl::Opcode) -> Option<&[cl::Value]> {
+        let dfg = &self.cursor.func.dfg;
+        dfg.value_def(value).inst().filter(|&inst| dfg.insts[inst].opcode() == opcode).map(|inst| dfg.inst_args(inst))
+    }
+
+    /// Loads 32 bits so that widening them costs nothing.
+    fn load_for_widening(&mut self, address: cl::Value, offset: i32) -> cl::Value {
+        let wide = self.cursor.ins().uload32(MEMORY, address, offset);
+        self.cursor.ins().ireduce(types::I32, wide)
     }
 
     fn type_of(&self, value: cl::Value) -> cl::Type {

@@ -18,7 +18,7 @@ const SLOT_SIZE: u32 = 8;
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     pub register: Option<cl::Value>,
-    /// For a reference, the address that it stands for.
+    /// For a reference, the address that it stands for. For an int, the long that it is as an index.
     pub address: Option<cl::Value>,
     pub in_slot: bool,
 }
@@ -80,6 +80,9 @@ impl Lowering<'_> {
         if let Op::Symbol(symbol) = self.graph.nodes[value].op {
             return self.symbol(symbol);
         }
+        if let (Kind::Int, Some(wide)) = (self.graph.kind(value), self.places[value].address) {
+            return wide;
+        }
         let value = self.value(value);
         self.widen(value)
     }
@@ -96,16 +99,21 @@ impl Lowering<'_> {
 
     /// Brings a value from `place` into a register, and notes that in `place` alone.
     pub(super) fn fetch(&mut self, value: Value, place: &mut Place, form: Form) -> cl::Value {
+        let is_reference = self.is_reference(value);
         match (form, place.register, place.address) {
             (Form::Register, Some(found), _) | (Form::Address, _, Some(found)) => found,
             (Form::Register, None, Some(address)) => {
-                let shifted = self.cursor.ins().ushr_imm_u(address, REFERENCE_SHIFT);
+                let shifted =
+                    if is_reference { self.cursor.ins().ushr_imm_u(address, REFERENCE_SHIFT) } else { address };
                 *place.register.insert(self.cursor.ins().ireduce(types::I32, shifted))
             }
             (Form::Register, None, None) => *place.register.insert(self.materialize(value, place.in_slot)),
+            (Form::Address, _, None) if let Some(int) = self.graph.integer(value) => {
+                self.cursor.ins().iconst(types::I64, i64::from(int as u32))
+            }
             (Form::Address, _, None) => {
-                let reference = self.fetch(value, place, Form::Register);
-                *place.address.insert(self.decode(reference))
+                let narrow = self.fetch(value, place, Form::Register);
+                *place.address.insert(if is_reference { self.decode(narrow) } else { self.widen(narrow) })
             }
         }
     }
@@ -127,13 +135,24 @@ impl Lowering<'_> {
             Op::Const(Constant::Mirror(class)) => self.narrow_symbol(Symbol::Mirror(class)),
             Op::Const(Constant::Object(object)) => {
                 let root = self.symbol(Symbol::Object(object));
-                self.cursor.ins().load(types::I32, MEMORY, root, 0)
+                self.load_for_widening(root, 0)
+            }
+            op if self.liveness.is_deferred(value) => {
+                let operand = self.fetch(node.args[0], &mut { self.places[node.args[0]] }, Form::Register);
+                let Op::Binary(op) = op else { return self.cursor.ins().ireduce(types::I32, operand) };
+                let constant = self.value(node.args[1]);
+                self.operate(op, operand, constant)
             }
             _ => {
                 assert!(in_slot, "{value} is used where it is not live");
                 let slot = self.slot_of(value);
                 let address = self.slot_address(slot);
-                self.cursor.ins().load(value_type(node.kind), MEMORY, address, 0)
+                // Cranelift would fold a plain load into its user, and then need a register for the slot's address.
+                match value_type(node.kind) {
+                    types::I32 => self.load_for_widening(address, 0),
+                    types::I64 => self.cursor.ins().atomic_load(types::I64, MEMORY, address),
+                    ty => self.cursor.ins().load(ty, MEMORY, address, 0),
+                }
             }
         }
     }
@@ -141,14 +160,13 @@ impl Lowering<'_> {
     /// Makes sure that a value is in its own slot, and notes that in `place` alone.
     pub(super) fn spill(&mut self, value: Value, place: &mut Place) {
         if !place.in_slot {
-            let slot = self.slot_of(value);
-            self.store_in_slot(value, *place, slot);
+            let (stored, slot) = (self.fetch(value, &mut { *place }, Form::Register), self.slot_of(value));
+            self.store_in_slot(stored, slot);
             place.in_slot = true;
         }
     }
 
-    pub(super) fn store_in_slot(&mut self, value: Value, mut place: Place, slot: u32) {
-        let stored = self.fetch(value, &mut place, Form::Register);
+    pub(super) fn store_in_slot(&mut self, stored: cl::Value, slot: u32) {
         let address = self.slot_address(slot);
         self.cursor.ins().store(MEMORY, stored, address, 0);
     }

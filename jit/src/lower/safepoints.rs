@@ -122,8 +122,11 @@ impl Lowering<'_> {
         let taken: SmallVec<[u32; 16]> = stored.iter().map(|&value| self.slot_of(value)).collect();
         let free = (0..).filter(|slot| !taken.contains(slot));
         let borrowed: SmallVec<[(Value, u32); 16]> = unstored.into_iter().zip(free).collect();
-        for &(value, slot) in &borrowed {
-            self.store_in_slot(value, self.places[value], slot);
+        // All are fetched first, as one that is computed here may need a slot that another borrows.
+        let fetch = |&(value, _): &(Value, u32)| self.fetch(value, &mut { self.places[value] }, Form::Register);
+        let fetched: SmallVec<[cl::Value; 16]> = borrowed.iter().map(fetch).collect();
+        for (&(_, slot), stored) in borrowed.iter().zip(fetched) {
+            self.store_in_slot(stored, slot);
         }
         let action = self.int(action as u32);
         let call = self.call_helper(Helper::Deoptimize, &[action]);

@@ -1,15 +1,24 @@
 //! Passes over the whole graph, after building has done the local optimisations.
 
+mod blocks;
 mod boxes;
 mod dead_code;
+mod division;
 mod escape;
+mod interval;
 mod lock_coarsening;
+mod loops;
+mod numbering;
+mod ranges;
 mod redundant_params;
+mod selects;
+mod sinking;
 
 pub use self::escape::HOT_ESCAPE;
+use crate::Answers;
 use crate::ir::{Graph, Op};
 
-pub fn run(graph: &mut Graph) {
+pub fn run(graph: &mut Graph, answers: &dyn Answers) {
     graph.compute_order();
     check(graph, "building");
     remove_leaf_stack_check(graph);
@@ -25,7 +34,38 @@ pub fn run(graph: &mut Graph) {
     if boxes::expand(graph) {
         graph.compute_order();
     }
+    improve_flow(graph, answers);
     check(graph, "the passes");
+}
+
+/// The passes that work on branches and loops, once objects are settled.
+fn improve_flow(graph: &mut Graph, answers: &dyn Answers) {
+    blocks::join(graph);
+    while selects::run(graph) {
+        tidy(graph);
+    }
+    let has_loops = loops::exist(graph);
+    if has_loops {
+        loops::simplify(graph, answers);
+        check(graph, "hoisting");
+    }
+    if ranges::run(graph) {
+        tidy(graph);
+    }
+    division::expand(graph);
+    if has_loops {
+        loops::speed_up(graph);
+        loops::finish(graph);
+    }
+    sinking::run(graph);
+}
+
+/// Brings the order up to date, and removes what a pass has made needless.
+fn tidy(graph: &mut Graph) {
+    graph.compute_order();
+    redundant_params::remove(graph);
+    dead_code::remove(graph);
+    blocks::join(graph);
 }
 
 fn check(graph: &Graph, stage: &str) {

@@ -32,8 +32,6 @@ pub fn remove(graph: &mut Graph) {
         }
     }
     if any_replaced {
-        let arguments = graph.nodes.values_mut().flat_map(|node| &mut node.args);
-        let state_values = graph.states.values_mut().flat_map(|state| &mut state.values);
-        arguments.chain(state_values).for_each(|value| *value = resolve(&replacements, *value));
+        graph.replace_uses(|value| resolve(&replacements, value));
     }
 }

@@ -66,4 +66,35 @@ class Samples {
     }
 
     static int linksAtRunTime(Square square) { return counter + square.area(); }
+
+    static int selectsMaximum(int a, int b, int c) { return (a > b ? a : b) + (c < 0 ? -c : 3); }
+
+    static int provesRanges(int[] table, int hash) {
+        return table.length > 8 ? table[hash & 7] + table[hash & (table.length - 1)] + (hash >>> 1) % 4 : 0;
+    }
+
+    static void loopHoistsAndCarries(Square square, int[] values) {
+        while (values[square.side] != 0) square.side += counter;
+    }
+
+    static int loopUnrollsFully(int[] values) {
+        int sum = 0;
+        for (int i = 0; i < 3; i++) sum += values[i];
+        return sum;
+    }
+
+    static int loopUnswitches(int x, int mode) {
+        while (x > 0) x = mode > 0 ? x / mode : x - 1;
+        return x;
+    }
+
+    static int loopLosesRangeChecks(int[] values, int from, int to) {
+        int hash = 0;
+        for (int i = from; i < to; i++) hash = 31 * hash + values[i + 1];
+        return hash;
+    }
+
+    static void loopChecksOverlap(float[] to, float[] from, int shift) {
+        for (int i = 0; i < to.length; i++) to[i] = 2 * from[i + shift];
+    }
 }

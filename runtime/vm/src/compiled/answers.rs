@@ -74,6 +74,7 @@ pub(super) struct VmAnswers<'a> {
     objects: &'a Objects,
     /// Whether the code may rely on what can become false.
     may_assume: bool,
+    root: Method,
     methods: RefCell<FxHashMap<MethodId, MethodInfo<'static>>>,
 }
 
@@ -81,7 +82,7 @@ impl<'a> VmAnswers<'a> {
     /// `thread` is in the safe state.
     pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body) -> Self {
         let may_assume = policy::may_assume(root);
-        Self { thread: RefCell::new(thread), objects, may_assume, methods: RefCell::default() }
+        Self { thread: RefCell::new(thread), objects, may_assume, root: root.method, methods: RefCell::default() }
     }
 
     fn in_heap<T>(&self, look: impl FnOnce(&mut Thread) -> T) -> T {
@@ -373,7 +374,7 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn hoisting_failures(&self, method: MethodId, header: Bci) -> u32 {
-        policy::hoisting_failures(method_of(method), header)
+        policy::hoisting_failures((self.root, method_of(method), header))
     }
 
     fn site_profile(&self, method: MethodId, bci: Bci) -> SiteProfile {

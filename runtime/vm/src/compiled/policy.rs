@@ -66,8 +66,11 @@ const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loo
 /// Empty until `start`, and under `-Xint`.
 static THRESHOLDS: OnceLock<Thresholds> = OnceLock::new();
 
-/// By the position of a loop's header. Few loops ever get an entry.
-static HOISTING_FAILURES: LazyLock<Mutex<FxHashMap<(Method, Bci), u32>>> = LazyLock::new(Mutex::default);
+/// The compiled method, and the position of a loop's header in that or in a method that it inlines.
+type LoopKey = (Method, Method, Bci);
+
+/// Few loops ever get an entry.
+static HOISTING_FAILURES: LazyLock<Mutex<FxHashMap<LoopKey, u32>>> = LazyLock::new(Mutex::default);
 
 /// What tiering keeps for each body.
 #[derive(Default)]
@@ -248,12 +251,12 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
 pub(super) fn note_failed_hoisting(code: Code, method: Method, header: Bci) {
     code.task.body.loops.grant(TURNS_AFTER_EXIT);
     if invalidation::retire(code) {
-        *HOISTING_FAILURES.lock().entry((method, header)).or_default() += 1;
+        *HOISTING_FAILURES.lock().entry((code.task.body.method, method, header)).or_default() += 1;
     }
 }
 
-pub(super) fn hoisting_failures(method: Method, header: Bci) -> u32 {
-    HOISTING_FAILURES.lock().get(&(method, header)).copied().unwrap_or(0)
+pub(super) fn hoisting_failures(key: LoopKey) -> u32 {
+    HOISTING_FAILURES.lock().get(&key).copied().unwrap_or(0)
 }
 
 /// Under `--stress=deopt`, now and then invalidates the code of one of the thread's newest compiled frames.
