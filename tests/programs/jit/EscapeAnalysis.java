@@ -93,6 +93,13 @@ public class EscapeAnalysis {
         return a.wide * 3 + b.wide + (chosen == a ? 7 : 0);
     }
 
+    static long mergeInFieldKeepsIdentity(int i) {
+        Node holder = new Node(0), first = new Node(1);
+        if (i % 2 == 0) holder.next = first; else holder.next = new Node(2);
+        holder.next.wide += 5;
+        return holder.next.wide * 10 + first.wide + (holder.next == first ? 100 : 0);
+    }
+
     static Point find(int i) { return i % 4 == 1 ? null : new Point(i, -i); }
 
     static long mergeWithNull(int i) {
@@ -233,6 +240,7 @@ public class EscapeAnalysis {
         run("escapes while locked", EscapeAnalysis::escapesWhileLocked);
         run("merge", EscapeAnalysis::merge);
         run("merge keeps identity", EscapeAnalysis::mergeKeepsIdentity);
+        run("merge in a field keeps identity", EscapeAnalysis::mergeInFieldKeepsIdentity);
         run("merge with null", EscapeAnalysis::mergeWithNull);
         run("loops", EscapeAnalysis::loops);
         run("list grows in a loop", EscapeAnalysis::listGrowsInLoop);

@@ -83,20 +83,25 @@ impl Walk<'_> {
     /// The names that are live into a merge.
     fn live_names(&self, block: Block) -> Values {
         let live = self.tracking.live_in(block).iter().map(|&value| self.aliases[value].unwrap_or(value));
-        live.filter(|&value| self.names.contains(value)).collect()
+        let mut names = Values::new();
+        for name in live.filter(|&value| self.names.contains(value)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
     }
 
     fn try_merge(&mut self, block: Block, is_loop: bool, flows: &[Flow]) -> Result<Meeting, Mismatch> {
         let args = vec![Values::new(); flows.len()];
         let mut meeting =
             Meeting { block, is_loop, heap: Heap::default(), params: Values::new(), args, met: Vec::new() };
+        // Even a name that the meeting has already: it may have got there through a field, together with other objects.
         for name in self.live_names(block) {
-            if !meeting.heap.contains(name) {
-                let values = flows.iter().map(|flow| self.resolve(&flow.heap, name)).collect();
-                let met = self.meet(&mut meeting, flows, values, false)?;
-                if met != name {
-                    meeting.heap.set(name, Status::Real(met));
-                }
+            let values = flows.iter().map(|flow| self.resolve(&flow.heap, name)).collect();
+            let met = self.meet(&mut meeting, flows, values, false)?;
+            if met != name {
+                meeting.heap.set(name, Status::Real(met));
             }
         }
         for index in 0..self.graph.blocks[block].params.len() {
