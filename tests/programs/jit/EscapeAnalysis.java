@@ -1,5 +1,8 @@
 // Objects that hot code never allocates must appear, whole and with their identity, when something needs them.
 // options: -Xbatch
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntToLongFunction;
@@ -226,6 +229,14 @@ public class EscapeAnalysis {
         return holder.held.size();
     }
 
+    static final MethodHandle ONE = MethodHandles.constant(int.class, 1), TWO = MethodHandles.constant(int.class, 2);
+
+    static long callSiteRetargeted(int i) {
+        MutableCallSite site = new MutableCallSite(ONE);
+        site.setTarget(TWO);
+        return site.getTarget() == TWO ? 1 : 0;
+    }
+
     static void run(String name, IntToLongFunction test) {
         long sum = 0;
         for (int i = 0; i < WARM; i++) sum = sum * 31 + test.applyAsLong(i);
@@ -250,5 +261,6 @@ public class EscapeAnalysis {
         run("invalidated", EscapeAnalysis::invalidated);
         run("iterates", EscapeAnalysis::iterates);
         run("final field changed", EscapeAnalysis::finalFieldChanged);
+        run("call site retargeted", EscapeAnalysis::callSiteRetargeted);
     }
 }

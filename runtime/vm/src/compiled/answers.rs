@@ -138,7 +138,7 @@ fn describe_field(field: Field) -> FieldInfo {
         is_volatile: field.access.contains(Access::VOLATILE),
         is_referent: crate::REFERENT.find() == Some(field),
         is_final: field.access.contains(Access::FINAL),
-        is_trusted: constants::is_trusted_final(field),
+        is_trusted: constants::is_trusted_final(field) && !invalidation::is_call_site_target(field),
         is_stable: constants::is_stable(field),
         declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
     }
