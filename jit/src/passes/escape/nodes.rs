@@ -27,7 +27,7 @@ impl Walk<'_> {
     pub(super) fn visit(&mut self, flow: &mut Flow, value: Value) {
         let Node { op, state, .. } = self.graph.nodes[value];
         let mut args = self.resolved_args(flow, value);
-        let can_be_repeated = op.resumes_before();
+        let can_be_repeated = op.resumes_before() && !self.guards_an_effect(op, &args);
         if can_be_repeated {
             flow.note_restart(state);
         }
@@ -62,6 +62,12 @@ impl Walk<'_> {
         if op == Op::MonitorEnter {
             flow.note_restart(state);
         }
+    }
+
+    /// A guard that a copy or a leaf has done its work has the state before the call, which holds only if it has not.
+    fn guards_an_effect(&self, op: Op, args: &[Value]) -> bool {
+        let has_effect = |tested: Op| matches!(tested, Op::Call(_)) && !tested.is_removable() && !tested.is_safepoint();
+        matches!(op, Op::Guard(..)) && has_effect(self.graph.nodes[args[0]].op)
     }
 
     /// Returns the successors that can be reached.
