@@ -22,6 +22,13 @@ public class References {
         return new Reference<?>[] {new WeakReference<>(phoenix), new PhantomReference<>(phoenix, queue)};
     }
 
+    /** Lazy sequences count on this: the caller does not hold what it has passed. */
+    static void dropArgument(Object argument) throws Throwable {
+        Reference<Object> watched = new WeakReference<>(argument);
+        argument = null;
+        Check.show("argument", Await.collected(() -> watched.refersTo(null)));
+    }
+
     public static void main(String[] arguments) throws Throwable {
         ReferenceQueue<Object> queue = new ReferenceQueue<>();
         Object strong = new Object();
@@ -30,6 +37,8 @@ public class References {
         cleared.clear();
         Check.show("weak", Await.collected(() -> lost.refersTo(null)), queue.remove() == lost, queue.poll(),
             kept.get() == strong, soft.get() == strong, kept.refersTo(strong));
+
+        dropArgument(new Object());
 
         Reference<?>[] watchers = watchPhoenix(queue);
         Check.show("finalized", Await.collected(() -> FINALIZED.get() == 1), risen.contents, watchers[0].get(),

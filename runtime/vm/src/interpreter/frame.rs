@@ -22,6 +22,9 @@ const SLACK: usize = RESERVED_BYTES + 3 * (u16::MAX as usize + 1) * size_of::<u6
 /// Our frames can be larger than HotSpot's, and programs count on the depth that it reaches.
 const SCALE: usize = 2;
 
+/// Set in a frame's position once its call has handed the arguments over.
+const ARGUMENTS_PASSED: usize = 1;
+
 type Layout = (Registers, Snapshot);
 
 /// What frames hold at each point where one has been scanned, exported or rebuilt.
@@ -65,12 +68,18 @@ impl Frame {
 
     #[inline(always)]
     pub(super) fn position(self) -> *const Instruction {
-        self.header().position
+        self.header().position.map_addr(|address| address & !ARGUMENTS_PASSED)
     }
 
     #[inline(always)]
     pub(super) fn set_position(self, position: *const Instruction) {
         self.header().position = position;
+    }
+
+    /// Stands at a call that will not be made again. Its arguments are the callee's, which may let them be collected.
+    #[inline(always)]
+    pub(super) fn wait_in_call(self, call: *const Instruction) {
+        self.set_position(call.wrapping_byte_add(ARGUMENTS_PASSED));
     }
 
     /// The instruction at its position.
@@ -142,7 +151,9 @@ impl Frame {
     }
 
     pub fn for_each_slot(self, visit: &mut dyn FnMut(Slot)) {
-        let references = &layout(self.body(), Probe::Slot(self.index())).1.references;
+        // A probe of a call's second slot sees the stack without the arguments.
+        let slot = self.index() + usize::from(self.header().position.addr() & ARGUMENTS_PASSED != 0);
+        let references = &layout(self.body(), Probe::Slot(slot)).1.references;
         references.iter().for_each(|&register| visit(Slot::from_ptr(self.register(register.into()))));
     }
 

@@ -470,7 +470,7 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
             };
 
             let call = Call::at(position);
-            frame.set_position(position);
+            frame.wait_in_call(position);
             let entry = method.entry.load(Ordering::Acquire);
             let pass_to = |arguments: *mut u64| {
                 let named = call.arguments.map(|register| frame.get(register));

@@ -464,8 +464,10 @@ impl Translator {
             frame_size: self.registers.frame_size,
             appendix: AtomicU32::new(0),
         };
-        call.into_slots().into_iter().for_each(|slot| self.push_slot(slot));
+        let [head, tail] = call.into_slots();
+        self.push_slot(head);
         self.pop(count);
+        self.push_slot(tail);
         self.stack.extend(has_result.then_some(Operand::Register(result)));
     }
 
