@@ -23,6 +23,5 @@ unsupported! {
         JVM_IsConstructorIx JVM_IsSameClassPackage JVM_IsVMGeneratedMethodIx JVM_ReleaseUTF
     }
     "Java agents" { JVM_PrintWarningAtDynamicAgentLoad }
-    "jcmd's thread dumps" { JVM_CreateThreadSnapshot }
     "continuations" { JVM_TakeVirtualThreadListToUnblock }
 }

@@ -71,6 +71,7 @@ exports! {
     JVM_DumpThreads => snapshot::stack_traces,
     JVM_GetStackTrace => snapshot::stack_trace,
 
+    JVM_CreateThreadSnapshot => |thread: &mut Thread| unsupported(thread, "HotSpotDiagnosticMXBean.dumpThreads"),
     JVM_StopThread => stop,
     JVM_SuspendThread => |thread: &mut Thread| unsupported(thread, "Thread.suspend"),
     // No thread is ever suspended.
