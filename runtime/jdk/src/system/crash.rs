@@ -40,7 +40,7 @@ pub fn report_panics_and_faults() {
 }
 
 /// Gives the calling thread, for good, a signal stack with room for a Rust backtrace.
-/// Other threads have the small one that the standard library gives them.
+/// Other Java threads report a fault on their own stack.
 pub fn reserve_report_stack() {
     let memory = Box::leak(Box::<[u8]>::new_uninit_slice(REPORT_STACK_BYTES));
     let stack = libc::stack_t { ss_sp: memory.as_mut_ptr().cast(), ss_flags: 0, ss_size: memory.len() };

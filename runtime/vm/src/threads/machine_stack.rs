@@ -1,4 +1,6 @@
-//! The size and bounds of a thread's machine stack.
+//! The size and bounds of a thread's machine stack, and starting a thread on one.
+
+use std::ffi::c_void;
 
 /// HotSpot's default for `-Xss`.
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
@@ -12,6 +14,37 @@ const SCALE: usize = 4;
 /// The machine stack to give a thread with this `-Xss`.
 pub fn machine_stack_size(stack_size: usize) -> usize {
     stack_size.saturating_mul(SCALE).saturating_add(2 * RESERVE)
+}
+
+/// Runs `body` on a new detached thread with this `-Xss`, and says whether the system granted one.
+///
+/// `std::thread` would also map a signal stack for each thread, and panic if that failed.
+pub fn start_os_thread<Body: FnOnce() + Send + 'static>(stack_size: usize, body: Body) -> bool {
+    extern "C" fn run<Body: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        // SAFETY: it is the box below, which only the one thread that starts takes.
+        let body = unsafe { Box::from_raw(body.cast::<Body>()) };
+        body();
+        std::ptr::null_mut()
+    }
+    let body = Box::into_raw(Box::new(body));
+    // SAFETY: the attributes are initialised before they are read, and destroyed afterwards.
+    let start = |size: usize| unsafe {
+        let mut attributes: libc::pthread_attr_t = std::mem::zeroed();
+        let mut id: libc::pthread_t = 0;
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        let has_started = libc::pthread_attr_setstacksize(&mut attributes, size) == 0
+            && libc::pthread_create(&mut id, &attributes, run::<Body>, body.cast()) == 0;
+        libc::pthread_attr_destroy(&mut attributes);
+        has_started
+    };
+    // The kernel refuses a stack larger than its memory, which the size that was asked for may not be.
+    let has_started = start(machine_stack_size(stack_size)) || start(stack_size.saturating_add(2 * RESERVE));
+    if !has_started {
+        // SAFETY: no thread has taken the box.
+        drop(unsafe { Box::from_raw(body) });
+    }
+    has_started
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ mod thread;
 
 pub(crate) use locks::LockStack;
 pub(crate) use machine_stack::stack_pointer;
-pub use machine_stack::{DEFAULT_STACK_SIZE, machine_stack_size};
+pub use machine_stack::{DEFAULT_STACK_SIZE, machine_stack_size, start_os_thread};
 pub use safepoint::World;
 pub use shared::{Shared, Stalls, TIME_STALLS};
 pub use status::{HeldField, Status};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::{self, KnownField, KnownMethod};
 use rjvm_vm::objects::{Handle, Root, Value, string};
-use rjvm_vm::threads::{HeldField, Shared, Status, Thread, machine_stack_size, monitor};
+use rjvm_vm::threads::{HeldField, Shared, Status, Thread, monitor, start_os_thread};
 use rjvm_vm::vm;
 
 use super::registry;
@@ -157,8 +157,7 @@ fn spawn(thread: &mut Thread, object: Handle, body: fn(&mut Thread)) -> Result<(
         body(thread);
         exit_current(thread);
     };
-    let builder = std::thread::Builder::new().stack_size(machine_stack_size(stack_size));
-    if thread.blocking(|| builder.spawn(run).is_ok() && attached.recv().is_ok()) {
+    if thread.blocking(|| start_os_thread(stack_size, run) && attached.recv().is_ok()) {
         return Ok(());
     }
     Status::New.store_in(object.raw());
