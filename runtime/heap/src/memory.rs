@@ -95,6 +95,11 @@ impl Mapping {
         self.advise(&pages, libc::MADV_HUGEPAGE);
     }
 
+    /// For memory of which little is touched: some systems would otherwise spend a huge page on the first byte.
+    pub fn avoid_huge_pages(&self) {
+        self.advise(&self.range(), libc::MADV_NOHUGEPAGE);
+    }
+
     fn advise(&self, pages: &Range<usize>, advice: libc::c_int) -> bool {
         self.check(pages);
         // SAFETY: the pages belong to this mapping, which hands out addresses and no Rust references.
