@@ -11,6 +11,7 @@ use rjvm_vm::vm;
 
 use super::registry;
 use crate::release;
+use crate::system::crash;
 
 const NORMAL_PRIORITY: i32 = 5;
 const MIN_STACK_SIZE: usize = 128 << 10;
@@ -173,7 +174,9 @@ pub fn exit_current(thread: &'static mut Thread) {
             && let Err(thrown) = DISPATCH_UNCAUGHT.call(thread, &[object.into(), exception.into()])
         {
             let (class, name) = (thread.catch(thrown).class(), name_of(thread, object));
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            crash::print(format_args!(
+                "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
+            ));
         }
         // There is no one left to tell if this fails.
         let _ = EXIT.call(thread, &[object.into()]);
