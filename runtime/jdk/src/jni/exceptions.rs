@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process;
 
 use rjvm_vm::exception::Result;
-use rjvm_vm::known::{KnownField, KnownMethod};
+use rjvm_vm::known::KnownMethod;
 use rjvm_vm::metadata::Class;
 use rjvm_vm::objects::{Handle, string};
 use rjvm_vm::threads::Thread;
@@ -12,8 +12,8 @@ use rjvm_vm::threads::Thread;
 use super::JNI_OK;
 use super::memory::Text;
 use crate::export::Env;
+use crate::system::threads;
 
-static THREAD_NAME: KnownField = KnownField::new("java/lang/Thread", "name");
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
 /// Runs something that may call Java. Libraries, the JDK's too, do that with an exception pending, which
@@ -53,8 +53,8 @@ pub fn clear(thread: &mut Thread) {
 
 pub fn describe(thread: &mut Thread) {
     let Some(exception) = thread.take_exception() else { return };
-    let name = thread.object().and_then(|object| object.get_object(thread, THREAD_NAME.get()));
-    let name = name.map(|name| format!("in thread \"{}\" ", string::to_string(thread, name))).unwrap_or_default();
+    let name = thread.object().map(|object| threads::name_of(thread, object));
+    let name = name.map(|name| format!("in thread \"{name}\" ")).unwrap_or_default();
     let _ = thread.blocking(|| write!(io::stderr(), "Exception {name}"));
     if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {
         clear(thread);

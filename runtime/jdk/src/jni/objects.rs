@@ -1,15 +1,14 @@
 //! Operations on any object: allocation, identity, type tests and monitors.
 
 use rjvm_vm::exception::{Exception, Result};
-use rjvm_vm::known::{self, KnownClass};
+use rjvm_vm::known;
 use rjvm_vm::metadata::Class;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::{Thread, monitor};
 
 use super::exceptions::setting_aside;
 use super::status;
-
-static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
+use crate::system::threads::registry;
 
 pub fn allocate(thread: &mut Thread, class: Class) -> Result<Handle> {
     if class == known::CLASS.loaded() {
@@ -34,7 +33,7 @@ pub fn is_same(_: &mut Thread, one: Option<Handle>, other: Option<Handle>) -> bo
 }
 
 pub fn is_virtual_thread(_: &mut Thread, object: Option<Handle>) -> bool {
-    object.zip(VIRTUAL_THREAD.if_loaded()).is_some_and(|(object, class)| object.is_instance_of(class))
+    object.is_some_and(registry::is_virtual)
 }
 
 pub fn enter_monitor(thread: &mut Thread, object: Option<Handle>) -> i32 {

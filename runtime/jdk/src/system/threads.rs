@@ -15,6 +15,7 @@ use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::{Shared, Thread, monitor};
 use rjvm_vm::{known, natives};
 
+use super::nothing_to_do;
 use crate::export::exports;
 use crate::release;
 
@@ -28,8 +29,8 @@ pub const NATIVES: &[NativeClass] = natives! {
         "holdsLock(Ljava/lang/Object;)Z" => holds_lock,
         "scopedValueCache()[Ljava/lang/Object;" => Thread::scoped_value_cache,
         "setScopedValueCache([Ljava/lang/Object;)V" => Thread::set_scoped_value_cache,
-        "ensureMaterializedForStackWalk(Ljava/lang/Object;)V" => do_nothing,
-        "clearInterruptEvent()V" => do_nothing,
+        "ensureMaterializedForStackWalk(Ljava/lang/Object;)V" => nothing_to_do,
+        "clearInterruptEvent()V" => nothing_to_do,
         "interrupt0()V" => interrupt,
     }
     "java/lang/Object" {
@@ -44,8 +45,8 @@ pub const NATIVES: &[NativeClass] = natives! {
     }
     // Pinning has no effect outside a continuation, and no thread is ever in one.
     "jdk/internal/vm/Continuation" {
-        "pin()V" => do_nothing,
-        "unpin()V" => do_nothing,
+        "pin()V" => nothing_to_do,
+        "unpin()V" => nothing_to_do,
     }
 };
 
@@ -58,7 +59,7 @@ exports! {
     JVM_GetNextThreadIdOffset => |_: &mut Thread| NEXT_THREAD_ID.as_ptr(),
     JVM_SetNativeThreadName => lifecycle::set_native_name,
     // As on HotSpot, priorities are not passed to the kernel.
-    JVM_SetThreadPriority => do_nothing,
+    JVM_SetThreadPriority => nothing_to_do,
     JVM_Yield => |thread: &mut Thread| thread.blocking(std::thread::yield_now),
     JVM_Sleep => sleep,
     JVM_SleepNanos => sleep,
@@ -75,7 +76,7 @@ exports! {
     JVM_StopThread => stop,
     JVM_SuspendThread => |thread: &mut Thread| unsupported(thread, "Thread.suspend"),
     // No thread is ever suspended.
-    JVM_ResumeThread => do_nothing,
+    JVM_ResumeThread => nothing_to_do,
 
     JVM_ScopedValueCache => Thread::scoped_value_cache,
     JVM_SetScopedValueCache => |thread: &mut Thread, _: Handle, cache: Option<Handle>| thread.set_scoped_value_cache(cache),
@@ -83,17 +84,15 @@ exports! {
     JVM_FindScopedValueBindings => |_: &mut Thread| None::<Handle>,
 
     // Notifications for debuggers and profilers.
-    JVM_VirtualThreadStart => do_nothing,
-    JVM_VirtualThreadEnd => do_nothing,
-    JVM_VirtualThreadMount => do_nothing,
-    JVM_VirtualThreadUnmount => do_nothing,
-    JVM_VirtualThreadHideFrames => do_nothing,
-    JVM_VirtualThreadDisableSuspend => do_nothing,
-    JVM_VirtualThreadPinnedEvent => do_nothing,
-    JVM_RegisterContinuationMethods => do_nothing,
+    JVM_VirtualThreadStart => nothing_to_do,
+    JVM_VirtualThreadEnd => nothing_to_do,
+    JVM_VirtualThreadMount => nothing_to_do,
+    JVM_VirtualThreadUnmount => nothing_to_do,
+    JVM_VirtualThreadHideFrames => nothing_to_do,
+    JVM_VirtualThreadDisableSuspend => nothing_to_do,
+    JVM_VirtualThreadPinnedEvent => nothing_to_do,
+    JVM_RegisterContinuationMethods => nothing_to_do,
 }
-
-fn do_nothing(_: &mut Thread) {}
 
 fn unsupported(thread: &mut Thread, what: &str) -> Result<()> {
     Err(thread.throw(Exception::UnsupportedOperationException, format_args!("{what} is not supported")))

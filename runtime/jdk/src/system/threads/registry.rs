@@ -58,6 +58,10 @@ fn key(shared: &Arc<Shared>) -> usize {
     Arc::as_ptr(shared) as usize
 }
 
+pub fn is_virtual(object: Handle) -> bool {
+    VIRTUAL_THREAD.if_loaded().is_some_and(|class| object.is_instance_of(class))
+}
+
 pub(super) fn is_alive(object: Handle) -> bool {
     object.get::<i64>(EETOP.get()) != 0
 }
@@ -70,8 +74,7 @@ pub fn shared(_caller: &Thread, object: Handle) -> Option<&Shared> {
 
 /// Makes the object's thread alive, and returns a root that holds the object until [`remove`].
 pub(super) fn add(thread: &mut Thread, object: Handle, shared: &Arc<Shared>, is_daemon: bool) -> Root {
-    let is_virtual = VIRTUAL_THREAD.if_loaded().is_some_and(|class| object.is_instance_of(class));
-    let kind = match (is_virtual, is_daemon) {
+    let kind = match (is_virtual(object), is_daemon) {
         (true, _) => Kind::Virtual,
         (false, true) => Kind::Daemon,
         (false, false) => Kind::User,
