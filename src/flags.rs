@@ -217,11 +217,13 @@ fn verify() -> impl TypedValueParser<Value = Verify> {
 fn stages(name: &str) -> Result<&'static [Stage], String> {
     let all: &[Stage] = &Stage::ALL;
     let named = all.chunks(1).find(|stage| stage[0].name() == name).or((name == "all").then_some(all));
-    named.ok_or_else(|| format!("Invalid --ir-stage={name}: expected {} or all", Stage::ALL.map(Stage::name).join(", ")))
+    named
+        .ok_or_else(|| format!("Invalid --ir-stage={name}: expected {} or all", Stage::ALL.map(Stage::name).join(", ")))
 }
 
 fn stress(list: &str) -> Result<Stress, String> {
-    let invalid = || format!("Invalid --stress={list}: expected some of gc, deopt and translate, and optionally seed=<number>");
+    let invalid =
+        || format!("Invalid --stress={list}: expected some of gc, deopt and translate, and optionally seed=<number>");
     // A short seed is easier to type again.
     let mut stress = Stress { seed: RandomState::new().hash_one(()) % 1_000_000, ..Stress::default() };
     for item in list.split(',') {

@@ -25,7 +25,8 @@ pub struct Oracle {
 
 impl Oracle {
     pub fn new(jdk: Jdk, programs: &'static [Program], support: &'static [Source]) -> Self {
-        let programs = programs.iter().filter(|program| (program.release..=program.last_release).contains(&jdk.release)).collect();
+        let programs =
+            programs.iter().filter(|program| (program.release..=program.last_release).contains(&jdk.release)).collect();
         Self { jdk, programs, support, classes: OnceLock::new() }
     }
 

@@ -108,7 +108,15 @@ impl Thread {
             class.load(self)?;
         }
         loading::complete_first_mirrors(self);
-        let others = [&known::STRING, &known::CLONEABLE, &known::SERIALIZABLE, &known::THROWABLE, &known::THREAD, &known::CLASS_LOADER, &known::REFERENCE];
+        let others = [
+            &known::STRING,
+            &known::CLONEABLE,
+            &known::SERIALIZABLE,
+            &known::THROWABLE,
+            &known::THREAD,
+            &known::CLASS_LOADER,
+            &known::REFERENCE,
+        ];
         for class in others {
             class.load(self)?;
         }

@@ -136,13 +136,19 @@ impl Thread {
 
     #[cold]
     pub fn throw_out_of_bounds(&mut self, index: i32, length: u32) -> Thrown {
-        self.throw(Exception::ArrayIndexOutOfBoundsException, format_args!("Index {index} out of bounds for length {length}"))
+        self.throw(
+            Exception::ArrayIndexOutOfBoundsException,
+            format_args!("Index {index} out of bounds for length {length}"),
+        )
     }
 
     #[cold]
     pub fn throw_class_cast(&mut self, actual: Class, target: Class) -> Thrown {
         let homes = self.scope(|thread| actual.describe_homes(thread, target));
-        self.throw(Exception::ClassCastException, format_args!("class {actual} cannot be cast to class {target} ({homes})"))
+        self.throw(
+            Exception::ClassCastException,
+            format_args!("class {actual} cannot be cast to class {target} ({homes})"),
+        )
     }
 
     /// The object, or a `NullPointerException`.

@@ -54,7 +54,8 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
 
 /// Blocks until a collection has left references for the reference handler.
 pub fn wait_for_pending_references(thread: &mut Thread) {
-    thread.blocking(|| REFERENCES_PENDING.wait_while(&mut PENDING_LOCK.lock(), |()| !vm().heap.has_pending_references()));
+    thread
+        .blocking(|| REFERENCES_PENDING.wait_while(&mut PENDING_LOCK.lock(), |()| !vm().heap.has_pending_references()));
 }
 
 /// Zeroed memory when the thread's buffer is used up. The caller initialises it before the next safepoint.

@@ -183,7 +183,8 @@ macro_rules! native {
         |thread, _, arguments| {
             let function = $function;
             // SAFETY: a function is bound only to the method with the descriptor written beside it.
-            unsafe { $crate::native::TypedNative::call(function, thread, arguments) }.map($crate::objects::Value::to_bits)
+            unsafe { $crate::native::TypedNative::call(function, thread, arguments) }
+                .map($crate::objects::Value::to_bits)
         }
     };
 }

@@ -51,7 +51,10 @@ unsafe fn word(address: usize) -> usize {
 }
 
 /// Visits the frames of the calling thread or of a stopped one, newest first.
-pub(crate) fn walk_physical(thread: &Thread, mut visit: impl FnMut(PhysicalFrame) -> ControlFlow<()>) -> ControlFlow<()> {
+pub(crate) fn walk_physical(
+    thread: &Thread,
+    mut visit: impl FnMut(PhysicalFrame) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     let stubs = stubs::get();
     let mut interpreted = thread.interpreter.top();
     let mut cursor = thread.anchor;

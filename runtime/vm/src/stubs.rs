@@ -47,7 +47,12 @@ impl Stubs {
     /// `entry` is the entry point of `thread.callee`, whose arguments are in `thread.arguments`.
     pub(crate) unsafe fn call_java(&self, thread: &mut Thread, entry: u32) -> u64 {
         // SAFETY: the entry stub has this signature, and restores the registers that C preserves.
-        unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*mut Thread, usize) -> u64>(self.entry)(thread, entry as usize) }
+        unsafe {
+            std::mem::transmute::<usize, unsafe extern "C" fn(*mut Thread, usize) -> u64>(self.entry)(
+                thread,
+                entry as usize,
+            )
+        }
     }
 }
 

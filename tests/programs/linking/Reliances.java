@@ -71,6 +71,12 @@ public class Reliances implements Op {
         long seen = isReal.run(0);
         System.setOut(real);
         Check.show("after setOut", seen);
+
+        // An old class may assign its final fields anywhere. This one keeps each argument, and returns the last.
+        ClassWriter old = ClassWriter.operator(ClassWriter.JAVA_8, "Old").field(Op.STATIC | Op.FINAL, "last", "I");
+        old.apply().member(Op.GETSTATIC, "Old", "last", "I").op(Op.ILOAD_1).member(Op.PUTSTATIC, "Old", "last", "I").op(Op.IRETURN).end();
+        java.util.function.IntUnaryOperator previous = new BytesLoader(old).create("Old");
+        Check.hot("old final", previous::applyAsInt);
     }
 
     static void unaligned(Unsafe unsafe) {

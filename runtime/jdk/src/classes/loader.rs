@@ -43,7 +43,13 @@ fn find_in_boot_loader(thread: &mut Thread, name: CText) -> Result<Option<Class>
     name.bytes().map_or(Ok(None), |name| Loader::boot().load(thread, Symbol::new(name)))
 }
 
-fn for_name(thread: &mut Thread, name: CText, initialize: bool, loader: Option<Handle>, caller: Option<Class>) -> Result<Class> {
+fn for_name(
+    thread: &mut Thread,
+    name: CText,
+    initialize: bool,
+    loader: Option<Handle>,
+    caller: Option<Class>,
+) -> Result<Class> {
     let (name, loader) = (name.bytes().unwrap_or_default(), Loader::of(thread, loader));
     let Some(class) = loader.load(thread, Symbol::new(name))? else {
         return Err(thread.throw(Exception::ClassNotFoundException, mutf8::to_string_lossy(name)));

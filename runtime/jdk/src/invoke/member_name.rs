@@ -125,7 +125,8 @@ fn descriptor_of(thread: &mut Thread, type_: Handle) -> Result<Vec<u8>> {
     if !RESULT_TYPE.class().is(type_.class()) {
         return Err(thread.throw(Exception::InternalError, "unrecognized type"));
     }
-    let descriptor = |mirror: Option<Handle>| Class::from_mirror(mirror.expect("a method type is complete")).descriptor();
+    let descriptor =
+        |mirror: Option<Handle>| Class::from_mirror(mirror.expect("a method type is complete")).descriptor();
     let parameters = type_.get_object(thread, PARAMETER_TYPES.get()).expect("a method type is complete");
     let mut text = vec![b'('];
     text.extend((0..parameters.length()).flat_map(|index| descriptor(parameters.element(thread, index))));
@@ -135,7 +136,13 @@ fn descriptor_of(thread: &mut Thread, type_: Handle) -> Result<Vec<u8>> {
 }
 
 /// A speculative resolution that fails gives null.
-pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, mode: i32, is_speculative: bool) -> Result<Option<Handle>> {
+pub(super) fn resolve(
+    thread: &mut Thread,
+    name: Handle,
+    caller: Option<Class>,
+    mode: i32,
+    is_speculative: bool,
+) -> Result<Option<Handle>> {
     if member_of(name).is_some() {
         return Ok(Some(name));
     }
@@ -145,7 +152,14 @@ pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, 
     };
     let (class, descriptor) = (Class::from_mirror(class), Symbol::new(descriptor_of(thread, type_)?));
     let simple_name = Symbol::new(string::to_mutf8(thread, simple_name));
-    let reference = MemberReference { caller, is_constrained: mode & UNCONDITIONAL == 0, class, name: simple_name, descriptor, kind };
+    let reference = MemberReference {
+        caller,
+        is_constrained: mode & UNCONDITIONAL == 0,
+        class,
+        name: simple_name,
+        descriptor,
+        kind,
+    };
     // The JDK probes for many pregenerated forms that do not exist; making an error for each would be slow.
     if is_speculative && !kind.is_field() && class.find_method(reference.name, descriptor).is_none() {
         return Ok(None);
@@ -163,7 +177,12 @@ pub(super) fn resolve(thread: &mut Thread, name: Handle, caller: Option<Class>, 
 fn resolve_into(thread: &mut Thread, reference: &MemberReference, member: Handle) -> Result<()> {
     if reference.kind.is_field() {
         let field = reference.field(thread)?;
-        store_field(thread, member, field, matches!(reference.kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
+        store_field(
+            thread,
+            member,
+            field,
+            matches!(reference.kind, ReferenceKind::PutField | ReferenceKind::PutStatic),
+        );
         return Ok(());
     }
     let mut method = reference.method(thread)?;

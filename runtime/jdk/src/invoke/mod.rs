@@ -43,5 +43,8 @@ fn set_target(thread: &mut Thread, site: Handle, target: Option<Handle>) {
 }
 
 fn refuse_reflection(thread: &mut Thread, name: &str) -> Result<()> {
-    Err(thread.throw(Exception::UnsupportedOperationException, format_args!("cannot reflectively invoke MethodHandle.{name}")))
+    Err(thread.throw(
+        Exception::UnsupportedOperationException,
+        format_args!("cannot reflectively invoke MethodHandle.{name}"),
+    ))
 }

@@ -55,7 +55,7 @@ pub fn new_local(_: &mut Thread, object: Option<Handle>) -> Option<Handle> {
 
 pub unsafe extern "C" fn delete_local(env: Env, cell: *mut u32) {
     // SAFETY: C passes its own environment.
-    unsafe { env.transition(|thread| thread.delete_handle(cell)) }
+    unsafe { env.transition(|thread| thread.delete_handle(cell as usize)) }
 }
 
 fn new_root(thread: &mut Thread, object: Option<Handle>, strength: Strength) -> i64 {

@@ -56,8 +56,7 @@ pub const NATIVES: &[NativeClass] = natives! {
     }
 };
 
-pub const ACCESSORS: &[NativeClass] =
-    accessors!("Byte" "B" i8, "Char" "C" u16, "Short" "S" i16, "Int" "I" i32, "Long" "J" i64, "Float" "F" f32, "Double" "D" f64);
+pub const ACCESSORS: &[NativeClass] = accessors!("Byte" "B" i8, "Char" "C" u16, "Short" "S" i16, "Int" "I" i32, "Long" "J" i64, "Float" "F" f32, "Double" "D" f64);
 
 /// An object, or null for an absolute address.
 type Base = Option<Handle>;
@@ -124,9 +123,21 @@ fn exchange_long(thread: &mut Thread, _: Handle, base: Base, offset: i64, expect
     })
 }
 
-fn exchange_reference(thread: &mut Thread, _: Handle, base: Base, offset: i64, expected: Base, new: Base) -> Option<Handle> {
+fn exchange_reference(
+    thread: &mut Thread,
+    _: Handle,
+    base: Base,
+    offset: i64,
+    expected: Base,
+    new: Base,
+) -> Option<Handle> {
     let (slot, [expected, new]) = (slot(base, offset), [expected, new].map(|object| object.map(Handle::raw)));
-    let outcome = slot.atomic().compare_exchange(ObjectRef::to_bits(expected), ObjectRef::to_bits(new), Ordering::SeqCst, Ordering::SeqCst);
+    let outcome = slot.atomic().compare_exchange(
+        ObjectRef::to_bits(expected),
+        ObjectRef::to_bits(new),
+        Ordering::SeqCst,
+        Ordering::SeqCst,
+    );
     if outcome.is_ok() {
         thread.mutator.remember(slot, new);
     }
@@ -165,14 +176,31 @@ fn fill(thread: &mut Thread, _: Handle, base: Base, offset: i64, size: i64, valu
     at(thread, base, offset, move |start: *mut u8| unsafe { start.write_bytes(value as u8, size as usize) })
 }
 
-fn copy(thread: &mut Thread, _: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64) -> Result<()> {
+fn copy(
+    thread: &mut Thread,
+    _: Handle,
+    from: Base,
+    from_offset: i64,
+    to: Base,
+    to_offset: i64,
+    size: i64,
+) -> Result<()> {
     let (source, target) = (address::<u8>(from, from_offset), address(to, to_offset));
     // SAFETY: see the top of the file.
     guarded(thread, move || unsafe { source.copy_to(target, size as usize) })
 }
 
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn copy_swapping(thread: &mut Thread, this: Handle, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64, width: i64) -> Result<()> {
+fn copy_swapping(
+    thread: &mut Thread,
+    this: Handle,
+    from: Base,
+    from_offset: i64,
+    to: Base,
+    to_offset: i64,
+    size: i64,
+    width: i64,
+) -> Result<()> {
     copy(thread, this, from, from_offset, to, to_offset, size)?;
     at(thread, to, to_offset, move |start: *mut u8| {
         // SAFETY: see the top of the file.

@@ -53,7 +53,10 @@ fn offset_by_name(thread: &mut Thread, _: Handle, class: Class, name: Handle) ->
 }
 
 fn array_scale(thread: &mut Thread, _: Handle, class: Class) -> Result<i32> {
-    class.element_type().map(|element| element.size() as i32).ok_or_else(|| thread.throw_named("java/io/InvalidClassException", class))
+    class
+        .element_type()
+        .map(|element| element.size() as i32)
+        .ok_or_else(|| thread.throw_named("java/io/InvalidClassException", class))
 }
 
 fn array_base(thread: &mut Thread, this: Handle, class: Class) -> Result<i32> {
@@ -85,7 +88,11 @@ fn define_class(
     loader: Option<Handle>,
     protection_domain: Option<Handle>,
 ) -> Result<Class> {
-    let part = bytes.elements::<u8>(thread).get(start as usize..).and_then(|rest| rest.get(..length as usize)).map(<[u8]>::to_vec);
+    let part = bytes
+        .elements::<u8>(thread)
+        .get(start as usize..)
+        .and_then(|rest| rest.get(..length as usize))
+        .map(<[u8]>::to_vec);
     let bytes = part.ok_or_else(|| thread.throw_without_message(Exception::ArrayIndexOutOfBoundsException))?;
     let name = name.map(|name| Symbol::from_dotted(&string::to_mutf8(thread, name)));
     Loader::of(thread, loader).define(thread, &bytes, Definition { name, protection_domain, ..Definition::default() })

@@ -1,14 +1,18 @@
 //! Objects and field values as constants of a compilation. An [`ObjectId`] is the address of a root.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
-use rjvm_classfile::{Access, BasicType};
+use parking_lot::Mutex;
+use rjvm_classfile::{Access, BasicType, Instruction};
 use rjvm_heap::ObjectRef;
 use rjvm_jit_compiler::{ClassId, Constant, ObjectId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::answers::class_of;
 use crate::known;
-use crate::metadata::{Annotations, Class, Field, Meta};
+use crate::linking::STRICT_FINALS_MAJOR;
+use crate::metadata::{Annotations, Class, Field, Meta, Pool};
 use crate::objects::{Handle, Root, Strength, Value};
 use crate::threads::Thread;
 
@@ -110,10 +114,29 @@ pub(super) fn may_be_constant(field: Field) -> bool {
     is_trusted_final(field) || is_stable(field)
 }
 
+/// Whether code outside `<clinit>` assigns this static final field, as an old class file may.
+fn is_set_late(field: Field) -> bool {
+    static ASSIGNED: LazyLock<Mutex<FxHashMap<Pool, FxHashSet<&'static [u8]>>>> = LazyLock::new(Mutex::default);
+    let Some(pool) = field.class.pool().filter(|pool| field.is_static() && pool.major < STRICT_FINALS_MAJOR) else {
+        return false;
+    };
+    let scan = || {
+        let methods = pool.class.methods.ids().filter(|method| !method.is_class_initializer());
+        let instructions =
+            methods.filter_map(|method| method.attributes()?.code()).flat_map(|code| code.instructions());
+        let name = |(_, instruction)| match instruction {
+            Instruction::PutStatic(index) => Some(pool.constants().member(index).name),
+            _ => None,
+        };
+        instructions.filter_map(name).collect()
+    };
+    ASSIGNED.lock().entry(pool).or_insert_with(scan).contains(field.name.bytes())
+}
+
 pub(super) fn is_trusted_final(field: Field) -> bool {
     let class = field.class;
     if !field.access.contains(Access::FINAL) || !class.loader.is_boot() {
-        return field.is_trusted_final();
+        return field.is_trusted_final() && !is_set_late(field);
     }
     if field.is_static() {
         return !(class.name.is("java/lang/System") && ["in", "out", "err"].iter().any(|name| field.name.is(name)));

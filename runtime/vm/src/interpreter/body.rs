@@ -104,14 +104,19 @@ impl Method {
     #[cold]
     fn create_body(self) -> Body {
         let (pool, arena) = (self.pool(), &self.class.loader.data().arena);
-        let mut code = self.attributes().filter(|_| !self.is_native()).and_then(|attributes| attributes.find(b"Code")).unwrap_or_default();
+        let mut code = self
+            .attributes()
+            .filter(|_| !self.is_native())
+            .and_then(|attributes| attributes.find(b"Code"))
+            .unwrap_or_default();
         if pool.major < NO_SUBROUTINES_MAJOR && !code.is_empty() {
             match inline_subroutines(pool.constants(), Code::new(code)) {
                 Ok(inlined) => code = inlined.map_or(code, |inlined| arena.copy(&inlined).as_slice()),
                 Err(error) => crate::fatal(format_args!("cannot run {self}: {error}")),
             }
         }
-        let Translation { slots, bcis, switches, catches, frame_size, prologue, lists_locks } = translate::translate(self, method_body(self, pool, code));
+        let Translation { slots, bcis, switches, catches, frame_size, prologue, lists_locks } =
+            translate::translate(self, method_body(self, pool, code));
         let vacancy = arena.vacancy(size_of_val(&slots[..]));
         let body = vacancy.fill(BodyData {
             calls: Counter::default(),
@@ -136,7 +141,8 @@ impl Method {
                 instruction.quicken(op, address(instruction.x()));
             } else if matches!(op, Op::TableSwitch | Op::LookupSwitch) {
                 let cases = switches[instruction.x() as usize].iter();
-                let cases = cases.map(|&(key, target)| SwitchCase { key, target: address(target), count: AtomicU32::new(0) });
+                let cases =
+                    cases.map(|&(key, target)| SwitchCase { key, target: address(target), count: AtomicU32::new(0) });
                 instruction.quicken(op, arena.collect(cases).address());
             }
         }
@@ -197,6 +203,8 @@ impl Body {
     pub(super) fn instruction_for(self, bci: u32) -> Option<&'static Instruction> {
         let first = self.bcis.partition_point(|&earlier| u32::from(earlier) < bci).max(self.prologue.into());
         let at_bci = self.instructions_from(first).take_while(|&(index, _)| u32::from(self.bcis[index]) == bci);
-        at_bci.map(|(_, instruction)| instruction).find(|instruction| !matches!(instruction.op(), Op::Loop | Op::Move | Op::Const))
+        at_bci
+            .map(|(_, instruction)| instruction)
+            .find(|instruction| !matches!(instruction.op(), Op::Loop | Op::Move | Op::Const))
     }
 }

@@ -229,7 +229,8 @@ impl InterpreterStack {
         let frame = match self.top {
             Some(top) => top.followed_by(top.body().frame_size, body, starts_segment),
             None => {
-                let first = NonNull::new((self.memory.start() + size_of::<Header>()) as *mut u64).expect("mapped memory");
+                let first =
+                    NonNull::new((self.memory.start() + size_of::<Header>()) as *mut u64).expect("mapped memory");
                 Frame(first).followed_by(0, body, starts_segment)
             }
         };

@@ -121,7 +121,15 @@ pub(super) struct Instruction {
 
 impl Instruction {
     pub fn new(op: Op, a: u16, b: u16, c: u16, x: u32, y: u32) -> Self {
-        Self { op: AtomicU8::new(op as u8), flags: AtomicU8::new(0), a, b, c, x: AtomicU32::new(x), y: AtomicU32::new(y) }
+        Self {
+            op: AtomicU8::new(op as u8),
+            flags: AtomicU8::new(0),
+            a,
+            b,
+            c,
+            x: AtomicU32::new(x),
+            y: AtomicU32::new(y),
+        }
     }
 
     #[inline(always)]

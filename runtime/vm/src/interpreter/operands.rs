@@ -93,7 +93,10 @@ impl Registers {
 
     /// The kinds of the slots that the arguments take.
     pub fn argument_kinds(method: Method) -> Vec<Kind> {
-        method.argument_types().flat_map(|basic_type| [basic_type.kind(), Kind::Top].into_iter().take(basic_type.kind().slots())).collect()
+        method
+            .argument_types()
+            .flat_map(|basic_type| [basic_type.kind(), Kind::Top].into_iter().take(basic_type.kind().slots()))
+            .collect()
     }
 }
 

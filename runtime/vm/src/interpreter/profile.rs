@@ -46,7 +46,8 @@ pub(super) fn bump(count: &AtomicU32) {
 #[inline(always)]
 pub(super) fn count_branch(branch: &Instruction, taken: bool) {
     // SAFETY: each half of the word is used only as a counter, and races merely lose counts.
-    let count = unsafe { std::sync::atomic::AtomicU16::from_ptr(branch.y.as_ptr().cast::<u16>().add(usize::from(!taken))) };
+    let count =
+        unsafe { std::sync::atomic::AtomicU16::from_ptr(branch.y.as_ptr().cast::<u16>().add(usize::from(!taken))) };
     count.store(count.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
 }
 
@@ -114,7 +115,9 @@ impl ClassCounts {
 
 impl Body {
     pub fn site_profile(self, bci: u32) -> SiteProfile {
-        let Some(site) = self.instruction_for(bci) else { return SiteProfile { reached: true, ..SiteProfile::default() } };
+        let Some(site) = self.instruction_for(bci) else {
+            return SiteProfile { reached: true, ..SiteProfile::default() };
+        };
         let (op, y) = (site.op(), site.y.load(Ordering::Acquire));
         let mut profile = SiteProfile {
             reached: site.has(flag::REACHED),
@@ -126,7 +129,10 @@ impl Body {
             (profile.taken, profile.not_taken) = (y & 0xffff, y >> 16);
         } else if op.slots() == 2 || matches!(op, Op::CheckCast | Op::InstanceOf | Op::StoreReference) {
             if let Some(counts) = counts_of(y) {
-                profile.classes = counts.rows.each_ref().map(|(class, count)| Some((class.get()?, count.load(Ordering::Relaxed).max(1))));
+                profile.classes = counts
+                    .rows
+                    .each_ref()
+                    .map(|(class, count)| Some((class.get()?, count.load(Ordering::Relaxed).max(1))));
                 profile.other_classes = counts.others.load(Ordering::Relaxed);
             } else {
                 profile.classes[0] = sole_class(y).map(|class| (class, 1));
@@ -138,7 +144,9 @@ impl Body {
 
     /// How often the switch at `bci` went to `target`, by any of its cases.
     pub fn switch_count(self, bci: u32, target: u32) -> u32 {
-        let (Some(site), Some((Bytecode::Switch(switch), _))) = (self.instruction_for(bci), self.code().map(|code| code.decode(bci))) else {
+        let (Some(site), Some((Bytecode::Switch(switch), _))) =
+            (self.instruction_for(bci), self.code().map(|code| code.decode(bci)))
+        else {
             return 0;
         };
         let targets = switch.cases().map(|(_, target)| target).chain([switch.default()]);

@@ -115,7 +115,9 @@ fn link_constant(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<
 
 fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> {
     let (body, bci) = (frame.body(), frame.bci());
-    let Some((Bytecode::Invoke(kind, index), _)) = body.code().map(|code| code.decode(bci)) else { unreachable!("a call is an invoke") };
+    let Some((Bytecode::Invoke(kind, index), _)) = body.code().map(|code| code.decode(bci)) else {
+        unreachable!("a call is an invoke")
+    };
     let site = CallSite { body, bci, kind, index };
     let (op, x) = match site.link(thread)? {
         CallTarget::Direct(method) if method.is_static() => {
@@ -125,12 +127,18 @@ fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step
             }
             (Op::CallStatic, method.id())
         }
-        CallTarget::Direct(method) if method.class == known::OBJECT.loaded() && method.is_constructor() => (Op::CallNothing, 0),
+        CallTarget::Direct(method) if method.class == known::OBJECT.loaded() && method.is_constructor() => {
+            (Op::CallNothing, 0)
+        }
         CallTarget::Direct(method) if site.needs_own_receiver(method) => (Op::CallOwn, method.id()),
         CallTarget::Direct(method) => (Op::CallDirect, method.id()),
-        CallTarget::Virtual(method) => (Op::CallVirtual, (ClassData::VTABLE_OFFSET + method.vtable_slot as usize * size_of::<Method>()) as u32),
+        CallTarget::Virtual(method) => {
+            (Op::CallVirtual, (ClassData::VTABLE_OFFSET + method.vtable_slot as usize * size_of::<Method>()) as u32)
+        }
         CallTarget::Interface(method) => (Op::CallInterface, method.id()),
-        CallTarget::Linked(Link { adapter, appendix: None }) => (if adapter.is_static() { Op::CallStatic } else { Op::CallDirect }, adapter.id()),
+        CallTarget::Linked(Link { adapter, appendix: None }) => {
+            (if adapter.is_static() { Op::CallStatic } else { Op::CallDirect }, adapter.id())
+        }
         CallTarget::Linked(Link { adapter, appendix: Some(appendix) }) => {
             // SAFETY: the instruction is a call.
             unsafe { Call::at(at) }.appendix.store(appendix.address(), Ordering::Relaxed);

@@ -136,7 +136,8 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                 // A plain loop would become a call of `memcpy`, which is slow for so few.
                 frame.register(register.into()).write_volatile(bits);
             }
-            let has_room = stack_pointer() > thread.stack_limit.load(Ordering::Relaxed) && thread.interpreter.has_room_for(frame);
+            let has_room =
+                stack_pointer() > thread.stack_limit.load(Ordering::Relaxed) && thread.interpreter.has_room_for(frame);
             position = body.instruction(usize::from(has_room && body.calls.try_count()));
         } else if thread.pending_exception.is_some() {
             if !unwind(thread) {
@@ -240,10 +241,14 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                     }
                     macro_rules! operand_class {
                         () => {
-                            frame.object(at.b).map(Class::of).inspect(|&class| note_class(at, class, || frame.body())).or_else(|| {
-                                at.mark(flag::NULL_SEEN);
-                                None
-                            })
+                            frame
+                                .object(at.b)
+                                .map(Class::of)
+                                .inspect(|&class| note_class(at, class, || frame.body()))
+                                .or_else(|| {
+                                    at.mark(flag::NULL_SEEN);
+                                    None
+                                })
                         };
                     }
 
@@ -338,7 +343,9 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         }
                         Op::LookupSwitch => {
                             let (default, cases) = SwitchCase::all_of(at).split_last().unwrap_unchecked();
-                            let case = cases.binary_search_by_key(&get!(a: i32), |case| case.key).map_or(default, |index| &cases[index]);
+                            let case = cases
+                                .binary_search_by_key(&get!(a: i32), |case| case.key)
+                                .map_or(default, |index| &cases[index]);
                             bump(&case.count);
                             jump!(case.target)
                         }
@@ -398,22 +405,33 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         Op::PutShort => stored_field!(store!(field!(), AtomicU16, frame.get(at.a))),
                         Op::PutWord => stored_field!(store!(field!(), AtomicU32, frame.get(at.a))),
                         Op::PutLong => stored_field!(store!(field!(), AtomicU64, frame.get(at.a))),
-                        Op::PutReference => stored_field!(thread.mutator.write(Slot::from_address(field!()), frame.object(at.a))),
+                        Op::PutReference => {
+                            stored_field!(thread.mutator.write(Slot::from_address(field!()), frame.object(at.a)))
+                        }
                         Op::GetByteAt => load!(at.x() as usize, AtomicU8 as i8 as i32),
                         Op::GetWordAt => load!(at.x() as usize, AtomicU32 as u32 as i32),
                         Op::GetLongAt => load!(at.x() as usize, AtomicU64 as u64 as i64),
                         Op::PutWordAt => stored_field!(store!(at.x() as usize, AtomicU32, frame.get(at.a))),
                         Op::PutLongAt => stored_field!(store!(at.x() as usize, AtomicU64, frame.get(at.a))),
-                        Op::PutReferenceAt => stored_field!(thread.mutator.write(Slot::from_address(at.x() as usize), frame.object(at.a))),
+                        Op::PutReferenceAt => {
+                            stored_field!(thread.mutator.write(Slot::from_address(at.x() as usize), frame.object(at.a)))
+                        }
 
                         Op::New => give!(or_slow!(thread.try_new_instance(Class::from_valid_id(at.x()))).bits() as i32),
                         Op::NewArray => {
                             let length = or_slow!(u32::try_from(get!(b: i32)).ok());
                             give!(or_slow!(thread.try_new_array(Class::from_valid_id(at.x()), length)).bits() as i32)
                         }
-                        Op::CheckCast if operand_class!().is_none_or(|class| class.is_subtype_of(Class::from_valid_id(at.x()))) => next!(),
+                        Op::CheckCast
+                            if operand_class!()
+                                .is_none_or(|class| class.is_subtype_of(Class::from_valid_id(at.x()))) =>
+                        {
+                            next!()
+                        }
                         Op::InstanceOf => {
-                            give!(i32::from(operand_class!().is_some_and(|class| class.is_subtype_of(Class::from_valid_id(at.x())))))
+                            give!(i32::from(
+                                operand_class!().is_some_and(|class| class.is_subtype_of(Class::from_valid_id(at.x())))
+                            ))
                         }
 
                         Op::CallStatic => break 'call (Method::from_valid_id(at.x()), None),
@@ -423,9 +441,17 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         Op::CallOwn if receiver_class!().is_subtype_of(frame.body().pool.class) => {
                             break 'call (Method::from_valid_id(at.x()), None);
                         }
-                        Op::CallVirtual => break 'call (((receiver_class!().address() + at.x() as usize) as *const Method).read(), None),
+                        Op::CallVirtual => {
+                            break 'call (
+                                ((receiver_class!().address() + at.x() as usize) as *const Method).read(),
+                                None,
+                            );
+                        }
                         Op::CallInterface => {
-                            break 'call (or_slow!(receiver_class!().select_for_interface(Method::from_valid_id(at.x()))), None);
+                            break 'call (
+                                or_slow!(receiver_class!().select_for_interface(Method::from_valid_id(at.x()))),
+                                None,
+                            );
                         }
                         Op::CallWithAppendix => {
                             let root = Slot::from_address(Call::at(position).appendix.load(Ordering::Relaxed) as usize);
@@ -445,7 +471,9 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         Op::Native => {
                             frame.set_position(position);
                             let (method, mark) = (frame.body().method, thread.handle_mark());
-                            let result = method.native_function(thread).and_then(|native| native(thread, method, Arguments::new(frame.register(0))));
+                            let result = method
+                                .native_function(thread)
+                                .and_then(|native| native(thread, method, Arguments::new(frame.register(0))));
                             thread.release_handles(mark);
                             match result {
                                 Ok(bits) => give!(bits as i64),

@@ -68,12 +68,20 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
         }
         op @ (Op::ListedEnter | Op::ListedExit) => {
             let object = object(thread, frame, at.a)?;
-            if op == Op::ListedEnter { locks::enter(thread, frame, object)? } else { locks::exit(thread, frame, object)? }
+            if op == Op::ListedEnter {
+                locks::enter(thread, frame, object)?
+            } else {
+                locks::exit(thread, frame, object)?
+            }
             advance(frame)
         }
         Op::CheckReleased => locks::check_released(thread, frame).and_then(|()| advance(frame)),
-        Op::LoadByte | Op::LoadChar | Op::LoadShort | Op::LoadWord | Op::LoadLong => Err(element_fault(thread, frame, at)),
-        Op::StoreByte | Op::StoreShort | Op::StoreWord | Op::StoreLong | Op::StoreReference => Err(element_fault(thread, frame, at)),
+        Op::LoadByte | Op::LoadChar | Op::LoadShort | Op::LoadWord | Op::LoadLong => {
+            Err(element_fault(thread, frame, at))
+        }
+        Op::StoreByte | Op::StoreShort | Op::StoreWord | Op::StoreLong | Op::StoreReference => {
+            Err(element_fault(thread, frame, at))
+        }
         Op::New => give(frame, thread.new_instance(class())?),
         Op::NewArray => give(frame, thread.new_array_checked(class(), frame.get(at.b) as i32)?),
         Op::NewMultiArray => {
@@ -98,9 +106,14 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
         }
         Op::Abstract => Err(object(thread, frame, 0)?.class().abstract_method_error(thread, method)),
         Op::DispatchHandle => dispatch_handle(thread, frame),
-        Op::TooLarge => Err(thread.throw(Exception::InternalError, format_args!("{method} uses more than 65,530 locals and stack values at once"))),
+        Op::TooLarge => Err(thread.throw(
+            Exception::InternalError,
+            format_args!("{method} uses more than 65,530 locals and stack values at once"),
+        )),
         op if op.is_link() => quicken::link(thread, frame, at),
-        op if op.needs_object() && frame.object(at.b).is_none() => Err(thread.throw_without_message(Exception::NullPointerException)),
+        op if op.needs_object() && frame.object(at.b).is_none() => {
+            Err(thread.throw_without_message(Exception::NullPointerException))
+        }
         // Another thread has quickened it meanwhile.
         _ => Ok(Step::Continue),
     }

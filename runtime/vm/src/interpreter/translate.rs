@@ -6,8 +6,8 @@
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rjvm_classfile::{
-    BasicType, BinaryOp, Condition, Constant, Flow, Instruction as Bytecode, InvokeKind, Kind, KindCursor, KindFrame, MethodBody,
-    MethodDescriptor, NanIs, StackOp,
+    BasicType, BinaryOp, Condition, Constant, Flow, Instruction as Bytecode, InvokeKind, Kind, KindCursor, KindFrame,
+    MethodBody, MethodDescriptor, NanIs, StackOp,
 };
 use smallvec::SmallVec;
 
@@ -92,8 +92,19 @@ impl Translator {
             ..Translation::default()
         };
         let kinds = KindCursor::new(KindFrame { locals: Registers::argument_kinds(method), stack: Vec::new() });
-        let mut translator =
-            Self { method, registers, kinds, stack: Vec::new(), bci: 0, next_store: None, has_lock: false, lock_list: None, output, probe, snapshot: None };
+        let mut translator = Self {
+            method,
+            registers,
+            kinds,
+            stack: Vec::new(),
+            bci: 0,
+            next_store: None,
+            has_lock: false,
+            lock_list: None,
+            output,
+            probe,
+            snapshot: None,
+        };
         translator.prologue();
         match (fitting, body) {
             (Some(body), _) => translator.blocks(&body),
@@ -150,7 +161,8 @@ impl Translator {
             let mut bytecodes = body.code.instructions_in(block.start, block.end).peekable();
             while let Some((bci, bytecode)) = bytecodes.next() {
                 self.bci = bci;
-                self.next_store = if let Some(&(_, Bytecode::Store(_, slot))) = bytecodes.peek() { Some(slot) } else { None };
+                self.next_store =
+                    if let Some(&(_, Bytecode::Store(_, slot))) = bytecodes.peek() { Some(slot) } else { None };
                 if self.probe == Probe::Bytecode(bci) {
                     self.take_snapshot();
                 }
@@ -173,16 +185,23 @@ impl Translator {
             self.output.slots[index].quicken(if enters_loop { Op::GotoLoop } else { op }, target);
         }
         self.output.switches.iter_mut().flatten().for_each(|(_, target)| *target = slot_of(*target));
-        let catches = body.code.handlers().map(|handler| CatchEntry { handler, target: slot_of(handler.handler), reached: AtomicBool::new(false) });
+        let catches = body.code.handlers().map(|handler| CatchEntry {
+            handler,
+            target: slot_of(handler.handler),
+            reached: AtomicBool::new(false),
+        });
         self.output.catches = catches.collect();
     }
 
     #[cold]
     fn take_snapshot(&mut self) {
-        let locals = (0..).zip(&self.kinds.locals).map(|(slot, kind)| (Operand::Register(self.registers.local(slot)), kind));
+        let locals =
+            (0..).zip(&self.kinds.locals).map(|(slot, kind)| (Operand::Register(self.registers.local(slot)), kind));
         let values = locals.chain(self.stack.iter().copied().zip(&self.kinds.stack));
         let mut references: Vec<u16> = values
-            .filter_map(|(operand, &kind)| if let (Operand::Register(register), Kind::Reference) = (operand, kind) { Some(register) } else { None })
+            .filter_map(|(operand, &kind)| {
+                if let (Operand::Register(register), Kind::Reference) = (operand, kind) { Some(register) } else { None }
+            })
             .chain(self.has_lock.then(|| self.registers.lock()))
             .chain(self.lock_list)
             .collect();
@@ -208,7 +227,9 @@ impl Translator {
         match from {
             Operand::Register(register) if register == to => {}
             Operand::Register(register) => self.emit(Op::Move, to, register, 0, 0),
-            Operand::Constant(bits) => self.push_slot(Instruction::new(Op::Const, to, 0, 0, bits as u32, (bits >> 32) as u32)),
+            Operand::Constant(bits) => {
+                self.push_slot(Instruction::new(Op::Const, to, 0, 0, bits as u32, (bits >> 32) as u32))
+            }
         }
     }
 
@@ -252,7 +273,9 @@ impl Translator {
     fn destination(&self, pops: usize) -> u16 {
         let depth = self.stack.len() - pops;
         let local = self.next_store.map(|slot| self.registers.local(slot));
-        local.filter(|&local| !self.stack[..depth].contains(&Operand::Register(local))).unwrap_or(self.registers.stack(depth))
+        local
+            .filter(|&local| !self.stack[..depth].contains(&Operand::Register(local)))
+            .unwrap_or(self.registers.stack(depth))
     }
 
     fn produce(&mut self, op: Op, pops: usize, [b, c]: [u16; 2], x: u32) {
@@ -310,23 +333,34 @@ impl Translator {
                 self.detach(local, self.stack.len());
                 self.emit(Op::IntAddConst, local, local, 0, i32::from(amount) as u32);
             }
-            Bytecode::ArrayLoad(element) => self.binary(by_size(element, [Op::LoadByte, Op::LoadChar, Op::LoadShort, Op::LoadWord, Op::LoadLong]), 0),
+            Bytecode::ArrayLoad(element) => self
+                .binary(by_size(element, [Op::LoadByte, Op::LoadChar, Op::LoadShort, Op::LoadWord, Op::LoadLong]), 0),
             Bytecode::ArrayStore(element) => {
-                let op = by_size(element, [Op::StoreByte, Op::StoreShort, Op::StoreShort, Op::StoreWord, Op::StoreLong]);
+                let op =
+                    by_size(element, [Op::StoreByte, Op::StoreShort, Op::StoreShort, Op::StoreWord, Op::StoreLong]);
                 let place = [self.operand(2), self.operand(1)];
                 self.consume(if element == BasicType::Reference { Op::StoreReference } else { op }, 3, place);
             }
             Bytecode::Stack(op) => self.shuffle(op),
             Bytecode::Binary(op, kind) => self.arithmetic(op, kind),
-            Bytecode::Negate(kind) => self.unary(by_kind(kind, [Op::IntNegate, Op::LongNegate, Op::FloatNegate, Op::DoubleNegate]), 0, 0),
+            Bytecode::Negate(kind) => {
+                self.unary(by_kind(kind, [Op::IntNegate, Op::LongNegate, Op::FloatNegate, Op::DoubleNegate]), 0, 0)
+            }
             Bytecode::Convert(from, to) => self.convert(from, to),
             Bytecode::Compare(kind, nan) => {
                 let op = by_kind(kind, [Op::LongCompare, Op::LongCompare, Op::FloatCompare, Op::DoubleCompare]);
                 self.binary(op, if nan == NanIs::Less { -1i32 as u32 } else { 1 });
             }
-            Bytecode::If(condition, target) | Bytecode::IfNull(condition, target) => self.branch(condition, 1, Some(0), target),
+            Bytecode::If(condition, target) | Bytecode::IfNull(condition, target) => {
+                self.branch(condition, 1, Some(0), target)
+            }
             Bytecode::IfIntCompare(condition, target) | Bytecode::IfRefCompare(condition, target) => {
-                self.branch(condition, 2, self.top_constant().and_then(|constant| i16::try_from(constant).ok()), target);
+                self.branch(
+                    condition,
+                    2,
+                    self.top_constant().and_then(|constant| i16::try_from(constant).ok()),
+                    target,
+                );
             }
             Bytecode::Goto(target) => {
                 self.settle(0..self.stack.len());
@@ -356,7 +390,12 @@ impl Translator {
             Bytecode::MultiNewArray(index, dimensions) => {
                 let first = self.stack.len() - usize::from(dimensions);
                 self.settle(first..self.stack.len());
-                self.produce(Op::NewMultiArray, dimensions.into(), [self.registers.stack(first), index], dimensions.into());
+                self.produce(
+                    Op::NewMultiArray,
+                    dimensions.into(),
+                    [self.registers.stack(first), index],
+                    dimensions.into(),
+                );
             }
             Bytecode::ArrayLength => self.unary(Op::ArrayLength, 0, 0),
             Bytecode::Throw => {
@@ -393,7 +432,8 @@ impl Translator {
             let to = self.registers.stack(base + offset);
             self.copy(to, Operand::Register(std::mem::replace(&mut sources[usize::from(source)], to)));
         }
-        self.stack.extend((top..base + shuffle.pushes.len()).map(|depth| Operand::Register(self.registers.stack(depth))));
+        self.stack
+            .extend((top..base + shuffle.pushes.len()).map(|depth| Operand::Register(self.registers.stack(depth))));
     }
 
     fn arithmetic(&mut self, op: BinaryOp, kind: Kind) {
@@ -413,7 +453,8 @@ impl Translator {
         };
         match with_constant.filter(|_| kind == Kind::Int).zip(self.top_constant()) {
             Some((with_constant, constant)) => {
-                let (left, right) = (self.operand(1), if op == BinaryOp::Sub { constant.wrapping_neg() } else { constant });
+                let (left, right) =
+                    (self.operand(1), if op == BinaryOp::Sub { constant.wrapping_neg() } else { constant });
                 self.produce(with_constant, 2, [left, 0], right as u32);
             }
             None => self.binary(by_kind(kind, ops), 0),
@@ -437,7 +478,8 @@ impl Translator {
 
     fn branch(&mut self, condition: Condition, pops: usize, constant: Option<i16>, target: u32) {
         const ON_REGISTER: [Op; 6] = [Op::IfEq, Op::IfNe, Op::IfLt, Op::IfGe, Op::IfGt, Op::IfLe];
-        const ON_CONSTANT: [Op; 6] = [Op::IfEqConst, Op::IfNeConst, Op::IfLtConst, Op::IfGeConst, Op::IfGtConst, Op::IfLeConst];
+        const ON_CONSTANT: [Op; 6] =
+            [Op::IfEqConst, Op::IfNeConst, Op::IfLtConst, Op::IfGeConst, Op::IfGtConst, Op::IfLeConst];
         self.settle(0..self.stack.len() - pops);
         let left = self.operand(pops - 1);
         match constant {
@@ -453,7 +495,8 @@ impl Translator {
     fn call(&mut self, kind: InvokeKind, index: u16, signature: MethodDescriptor<'_>) {
         let count = signature.parameters().count() + usize::from(kind.has_receiver());
         let first = self.stack.len() - count;
-        let arguments = std::array::from_fn(|position| if position < count { self.operand(count - 1 - position) } else { 0 });
+        let arguments =
+            std::array::from_fn(|position| if position < count { self.operand(count - 1 - position) } else { 0 });
         self.settle(first + NAMED_ARGUMENTS..self.stack.len());
         let has_result = signature.result() != b"V";
         let result = if has_result { self.destination(count) } else { self.registers.stack(first) };
@@ -482,7 +525,13 @@ impl Translator {
         if self.has_lock {
             self.emit(Op::MonitorExit, self.registers.lock(), 0, 0, 0);
         }
-        self.emit(if self.method.result == BasicType::Boolean { Op::ReturnBoolean } else { Op::Return }, value, 0, 0, 0);
+        self.emit(
+            if self.method.result == BasicType::Boolean { Op::ReturnBoolean } else { Op::Return },
+            value,
+            0,
+            0,
+            0,
+        );
         self.stack.clear();
     }
 }

@@ -29,7 +29,9 @@ impl Class {
         let target = target.innermost_element();
         target.is_primitive()
             || self.same_package(target)
-            || target.access.contains(Access::PUBLIC) && self.module.reads(target.module) && target.module.exports(target.package, self.module)
+            || target.access.contains(Access::PUBLIC)
+                && self.module.reads(target.module)
+                && target.module.exports(target.package, self.module)
             || is_reflection_accessor(self)
     }
 }
@@ -59,8 +61,9 @@ pub fn check_class(thread: &mut Thread, from: Class, target: Class) -> Result<()
         return Ok(());
     }
     let target = target.innermost_element();
-    let message = module_obstacle(thread, from, target)
-        .unwrap_or_else(|| format!("failed to access class {target} from class {from} ({})", target.describe_homes(thread, from)));
+    let message = module_obstacle(thread, from, target).unwrap_or_else(|| {
+        format!("failed to access class {target} from class {from} ({})", target.describe_homes(thread, from))
+    });
     Err(thread.throw(Exception::IllegalAccessError, message))
 }
 
@@ -73,7 +76,8 @@ fn can_access_member(thread: &mut Thread, from: Class, named: Class, holder: Cla
         return from.is_nestmate_of(thread, holder);
     }
     let is_related = || access.is_static() || named.is_subtype_of(from) || from.is_subtype_of(named);
-    Ok(from.same_package(holder) || access.contains(Access::PROTECTED) && !from.is_interface() && from.is_subtype_of(holder) && is_related())
+    Ok(from.same_package(holder)
+        || access.contains(Access::PROTECTED) && !from.is_interface() && from.is_subtype_of(holder) && is_related())
 }
 
 fn refuse_member(thread: &mut Thread, from: Class, holder: Class, access: Access, member: Arguments<'_>) -> Thrown {
@@ -81,7 +85,10 @@ fn refuse_member(thread: &mut Thread, from: Class, holder: Class, access: Access
     let words: String = words.into_iter().filter(|&(flag, _)| access.contains(flag)).map(|(_, word)| word).collect();
     let nests = if access.contains(Access::PRIVATE) { nest::describe_refusals([from, holder]) } else { String::new() };
     let homes = from.describe_homes(thread, holder);
-    thread.throw(Exception::IllegalAccessError, format_args!("class {from} tried to access {words}{member} ({homes}){nests}"))
+    thread.throw(
+        Exception::IllegalAccessError,
+        format_args!("class {from} tried to access {words}{member} ({homes}){nests}"),
+    )
 }
 
 pub fn check_method(thread: &mut Thread, from: Class, named: Class, method: Method) -> Result<()> {

@@ -85,7 +85,9 @@ impl CallSite {
             return Err(wrong_kind(thread, self.kind, method));
         }
         if method.is_signature_polymorphic() {
-            return thread.scope(|thread| method_handles::link_polymorphic(thread, self, method)).map(CallTarget::Linked);
+            return thread
+                .scope(|thread| method_handles::link_polymorphic(thread, self, method))
+                .map(CallTarget::Linked);
         }
         self.target_of(method).ok_or_else(|| self.special_start().special_error(thread, method))
     }
@@ -102,8 +104,12 @@ impl CallSite {
     fn target_of(self, method: Method) -> Option<CallTarget> {
         match self.kind {
             InvokeKind::Virtual => Some(CallTarget::dispatching(method)),
-            InvokeKind::Interface => Some(CallTarget::Interface(self.body.pool.named_class(self.index).stand_in(method))),
-            InvokeKind::Special if !method.is_constructor() => self.special_start().select_special(method).map(CallTarget::Direct),
+            InvokeKind::Interface => {
+                Some(CallTarget::Interface(self.body.pool.named_class(self.index).stand_in(method)))
+            }
+            InvokeKind::Special if !method.is_constructor() => {
+                self.special_start().select_special(method).map(CallTarget::Direct)
+            }
             _ => Some(CallTarget::Direct(method)),
         }
     }
@@ -152,7 +158,8 @@ impl Class {
 
     /// The method that `invokespecial` runs when it looks from this class. `None` if there is no single one with code.
     pub(super) fn select_special(self, resolved: Method) -> Option<Method> {
-        let mut declared = self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
+        let mut declared =
+            self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
         let selected = declared.find(|method| !method.is_static()).or_else(|| match self.candidates(resolved)[..] {
             [only] => Some(only),
             _ => None,

@@ -8,14 +8,15 @@ use rjvm_classfile::Constant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{constraints, trace, verification};
+use crate::backtrace;
 use crate::exception::{self, Exception, Result, Thrown};
 use crate::known::{KnownField, KnownMethod};
 use crate::metadata::{Class, Field, InitState};
 use crate::objects::{Handle, Root, Value, string};
 use crate::threads::Thread;
-use crate::backtrace;
 
-static WRAP_FAILURE: KnownMethod = KnownMethod::new("java/lang/ExceptionInInitializerError", "<init>", "(Ljava/lang/Throwable;)V");
+static WRAP_FAILURE: KnownMethod =
+    KnownMethod::new("java/lang/ExceptionInInitializerError", "<init>", "(Ljava/lang/Throwable;)V");
 static THREAD_NAME: KnownField = KnownField::new("java/lang/Thread", "name");
 
 /// Guards every class's change of state. It is never held while Java code runs.
@@ -84,7 +85,8 @@ impl Class {
             Turn::Failed => Err(self.repeat_failure(thread)),
             Turn::Ours => {
                 trace::initializing(thread, self, subtype);
-                let result = thread.scope(|thread| self.run_initializers(thread).map_err(|thrown| self.note_failure(thread, thrown)));
+                let result = thread
+                    .scope(|thread| self.run_initializers(thread).map_err(|thrown| self.note_failure(thread, thrown)));
                 trace::initialized(thread, self);
                 let guard = TRANSITION.lock();
                 self.state.initializer.store(0, Ordering::Relaxed);
@@ -118,7 +120,11 @@ impl Class {
                 interface.initialize_slowly(thread, Some(self))?;
             }
         }
-        match self.methods.ids().find(|method| method.is_class_initializer() && method.is_static() && method.descriptor.is("()V")) {
+        match self
+            .methods
+            .ids()
+            .find(|method| method.is_class_initializer() && method.is_static() && method.descriptor.is("()V"))
+        {
             Some(initializer) => thread.call(initializer, &[]).map(drop),
             None => Ok(()),
         }

@@ -14,7 +14,9 @@ pub(super) type Methods = SmallVec<[Method; 4]>;
 impl Class {
     pub fn find_field(self, name: Symbol, descriptor: Symbol) -> Option<Field> {
         let in_type = |class: Class| class.declared_field(name, descriptor);
-        let in_interface = |&interface: &Class| in_type(interface).or_else(|| interface.all_interfaces.iter().copied().find_map(in_type));
+        let in_interface = |&interface: &Class| {
+            in_type(interface).or_else(|| interface.all_interfaces.iter().copied().find_map(in_type))
+        };
         self.ancestry().find_map(|class| in_type(class).or_else(|| class.interfaces.iter().find_map(in_interface)))
     }
 
@@ -22,10 +24,16 @@ impl Class {
     /// the declaration, whatever the descriptor.
     pub fn find_method(self, name: Symbol, descriptor: Symbol) -> Option<Method> {
         let in_classes = if self.is_interface() {
-            let in_object = || known::OBJECT.loaded().declared_method(name, descriptor).filter(|method| method.is_public() && !method.is_static());
+            let in_object = || {
+                known::OBJECT
+                    .loaded()
+                    .declared_method(name, descriptor)
+                    .filter(|method| method.is_public() && !method.is_static())
+            };
             self.declared_method(name, descriptor).or_else(in_object)
         } else {
-            self.ancestry().find_map(|class| class.polymorphic_method(name).or_else(|| class.declared_method(name, descriptor)))
+            self.ancestry()
+                .find_map(|class| class.polymorphic_method(name).or_else(|| class.declared_method(name, descriptor)))
         };
         in_classes.or_else(|| {
             let candidates = self.maximally_specific(name, descriptor);
@@ -83,7 +91,10 @@ pub(super) fn require_sort(thread: &mut Thread, named: Class, is_interface: bool
         (false, true) => ("class", "interface"),
         _ => return Ok(()),
     };
-    Err(thread.throw(Exception::IncompatibleClassChangeError, format_args!("Found {found} {named}, but {expected} was expected")))
+    Err(thread.throw(
+        Exception::IncompatibleClassChangeError,
+        format_args!("Found {found} {named}, but {expected} was expected"),
+    ))
 }
 
 /// Finds a method, or throws `NoSuchMethodError`.

@@ -49,7 +49,8 @@ impl LookupTable {
 
     #[inline]
     pub fn get(&self, key: u32) -> Option<u32> {
-        let filled = probe(self.entries(), key).map(|cell| cell.load(Ordering::Acquire)).take_while(|&entry| entry != 0);
+        let filled =
+            probe(self.entries(), key).map(|cell| cell.load(Ordering::Acquire)).take_while(|&entry| entry != 0);
         filled.filter(|&entry| entry as u32 == key).map(|entry| (entry >> 32) as u32).next()
     }
 
@@ -67,7 +68,8 @@ impl LookupTable {
             return put(current, new);
         }
         let old = current.iter().map(|cell| cell.load(Ordering::Relaxed)).filter(|&entry| entry != 0);
-        let shares_home = |size: usize| old.clone().any(|entry| ((entry as u32 ^ key) >> KEY_SHIFT) as usize & (size - 1) == 0);
+        let shares_home =
+            |size: usize| old.clone().any(|entry| ((entry as u32 ^ key) >> KEY_SHIFT) as usize & (size - 1) == 0);
         let mut size = (2 * current.len()).max(SMALLEST);
         while is_too_small(size, shares_home(size)) {
             size *= 2;

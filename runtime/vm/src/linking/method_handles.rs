@@ -119,7 +119,8 @@ pub(super) fn compute_constant(thread: &mut Thread, pool: Pool, index: u16) -> R
         Constant::MethodType(descriptor) => method_type(thread, pool.class, constants.utf8(descriptor)).map(Some),
         Constant::MethodHandle { kind, member } => {
             let (member_index, member) = (member, constants.member(member));
-            let (holder, name) = (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
+            let (holder, name) =
+                (pool.resolve_class(thread, member.class)?, string::intern_mutf8(thread, member.name)?);
             let type_ = type_object(thread, pool.class, member.descriptor)?;
             check_handle(thread, pool, index, kind, member_index)?;
             let arguments = [pool.class.into(), (kind as i32).into(), holder.into(), name.into(), type_.into()];
@@ -139,7 +140,8 @@ fn check_handle(thread: &mut Thread, pool: Pool, index: u16, kind: ReferenceKind
     }
     if member.is_interface != class.is_interface() {
         let tag = |is_interface| if is_interface { "CONSTANT_InterfaceMethodRef" } else { "CONSTANT_MethodRef" };
-        let (method, found, wanted) = (describe_alone(name, descriptor), tag(member.is_interface), tag(class.is_interface()));
+        let (method, found, wanted) =
+            (describe_alone(name, descriptor), tag(member.is_interface), tag(class.is_interface()));
         let message = format!(
             "Inconsistent constant pool data in classfile for class {}. Method '{method}' at index {index} is {found} \
              and should be {wanted}",
@@ -168,7 +170,8 @@ fn bootstrap(thread: &mut Thread, pool: Pool, index: u16, upcall: &str, appendix
     // Older releases also take the pool index, which they only pass on.
     let takes_index = upcall.argument_types().any(|argument| argument == BasicType::Int);
     let arguments = [Some(pool.class.into()), takes_index.then_some(Value::Int(index.into()))].into_iter().flatten();
-    let arguments = arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
+    let arguments =
+        arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
     let result = thread.call(upcall, &arguments.collect::<Vec<_>>())?;
     let sort = if appendix.is_some() { "call site" } else { "dynamic constant" };
     trace::resolved(thread, pool, index, sort, Symbol::new(reference.name));

@@ -19,3 +19,4 @@ mod verification;
 pub use call_target::{CallSite, CallTarget, Link};
 pub use member_reference::MemberReference;
 pub use resolution::FieldUse;
+pub(crate) use resolution::STRICT_FINALS_MAJOR;

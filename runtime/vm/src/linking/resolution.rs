@@ -11,7 +11,7 @@ use crate::objects::{Root, Strength, string};
 use crate::threads::Thread;
 
 /// From this version on, a final field is set only by its class's initialisers.
-const STRICT_FINALS_MAJOR: u16 = 53;
+pub(crate) const STRICT_FINALS_MAJOR: u16 = 53;
 
 /// How an instruction uses a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,10 @@ impl Pool {
     /// The root of a string, method type, method handle or dynamic constant. A primitive dynamic constant is boxed.
     pub fn resolved_constant(self, index: u16) -> Option<Root> {
         let constant = self.constants().get(index);
-        assert!(matches!(constant, Constant::String(..) | Constant::MethodType(..) | Constant::MethodHandle { .. } | Constant::Dynamic { .. }));
+        assert!(matches!(
+            constant,
+            Constant::String(..) | Constant::MethodType(..) | Constant::MethodHandle { .. } | Constant::Dynamic { .. }
+        ));
         // SAFETY: the entry's tag was just checked.
         unsafe { self.resolved(index) }.map(Root)
     }
@@ -67,14 +70,16 @@ impl Pool {
         }
         let reference = self.constants().member(index);
         let class = self.resolve_class(thread, reference.class)?;
-        let field = self.find_field(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        let field =
+            self.find_field(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "field", field);
         // SAFETY: `resolved_field` checked the entry's tag.
         Ok(unsafe { self.publish(index, field) })
     }
 
     fn find_field(self, thread: &mut Thread, named: Class, reference: MemberRef<'_>) -> Result<Field> {
-        let field = lookup::require_field(thread, named, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
+        let field =
+            lookup::require_field(thread, named, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
         access::check_field(thread, self.class, named, field)?;
         constraints::check_field(thread, self.class, field)?;
         Ok(field)
@@ -114,7 +119,10 @@ impl Pool {
         } else {
             return None;
         };
-        Some((Exception::IllegalAccessError, format!("Update to {kind} final field {} attempted from a different {place}", as_named())))
+        Some((
+            Exception::IllegalAccessError,
+            format!("Update to {kind} final field {} attempted from a different {place}", as_named()),
+        ))
     }
 
     pub fn resolve_method(self, thread: &mut Thread, index: u16) -> Result<Method> {
@@ -123,7 +131,8 @@ impl Pool {
         }
         let reference = self.constants().member(index);
         let class = self.resolve_class(thread, reference.class)?;
-        let method = self.find_method(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        let method =
+            self.find_method(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "method", method);
         // SAFETY: `resolved_method` checked the entry's tag.
         Ok(unsafe { self.publish(index, method) })
@@ -165,7 +174,13 @@ impl Pool {
             });
         }
         let compute = |thread: &mut Thread| method_handles::compute_constant(thread, self, index);
-        failure::resolve_once(thread, Resolvable::Entry(self, index), || self.resolved_constant(index), compute, publish)
-            .inspect_err(|_| trace::unresolved(thread, self, index))
+        failure::resolve_once(
+            thread,
+            Resolvable::Entry(self, index),
+            || self.resolved_constant(index),
+            compute,
+            publish,
+        )
+        .inspect_err(|_| trace::unresolved(thread, self, index))
     }
 }

@@ -41,7 +41,13 @@ impl Class {
     #[cold]
     fn search_and_remember(self, resolved: Method) -> Option<Method> {
         let selected = match self.candidates(resolved)[..] {
-            [only] if self.is_subtype_of(resolved.class) && (only.is_public() || only == resolved) && !only.is_abstract() => only,
+            [only]
+                if self.is_subtype_of(resolved.class)
+                    && (only.is_public() || only == resolved)
+                    && !only.is_abstract() =>
+            {
+                only
+            }
             _ => return None,
         };
         self.state.lookup.insert(&self.loader.arena, resolved.id(), selected.id());
@@ -53,10 +59,15 @@ impl Class {
         if resolved.is_private() {
             return smallvec![resolved];
         }
-        let mut declared = self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
+        let mut declared =
+            self.ancestry().filter_map(|class| class.declared_method(resolved.name, resolved.descriptor));
         match declared.find(|method| method.can_override()) {
             Some(method) => smallvec![method],
-            None => self.maximally_specific(resolved.name, resolved.descriptor).into_iter().filter(|method| !method.is_abstract()).collect(),
+            None => self
+                .maximally_specific(resolved.name, resolved.descriptor)
+                .into_iter()
+                .filter(|method| !method.is_abstract())
+                .collect(),
         }
     }
 
@@ -68,24 +79,29 @@ impl Class {
         }
         let (name, descriptor) = (resolved.name, resolved.descriptor);
         let has_default = |interface: &Class| {
-            interface.declared_method(name, descriptor).is_some_and(|method| method.can_override() && !method.is_abstract())
+            interface
+                .declared_method(name, descriptor)
+                .is_some_and(|method| method.can_override() && !method.is_abstract())
         };
         match self.candidates(resolved)[..] {
             [only] if !only.is_public() => {
                 let method = describe_method(self, name, descriptor);
                 thread.throw(Exception::IllegalAccessError, format_args!("'{method}'"))
             }
-            [] if self.all_interfaces.iter().any(has_default) => {
-                thread.throw(Exception::AbstractMethodError, format_args!("Method {self}.{name}{descriptor} is abstract"))
-            }
+            [] if self.all_interfaces.iter().any(has_default) => thread
+                .throw(Exception::AbstractMethodError, format_args!("Method {self}.{name}{descriptor} is abstract")),
             ref selected @ ([] | [_]) => {
                 // It may be a stand-in for an inherited method.
                 let resolved = resolved.class.find_method(name, descriptor).unwrap_or(resolved);
                 self.missing_implementation(thread, resolved, selected.first().copied())
             }
             ref several => {
-                let names: Vec<String> = several.iter().map(|method| format!("{}.{}", method.class.name, method.name)).collect();
-                thread.throw(Exception::IncompatibleClassChangeError, format_args!("Conflicting default methods: {}", names.join(" ")))
+                let names: Vec<String> =
+                    several.iter().map(|method| format!("{}.{}", method.class.name, method.name)).collect();
+                thread.throw(
+                    Exception::IncompatibleClassChangeError,
+                    format_args!("Conflicting default methods: {}", names.join(" ")),
+                )
             }
         }
     }
@@ -102,7 +118,8 @@ impl Class {
     }
 
     fn missing_implementation(self, thread: &mut Thread, resolved: Method, selected: Option<Method>) -> Thrown {
-        let (signature, prefix) = (describe_alone(resolved.name, resolved.descriptor), if resolved.is_abstract() { "abstract " } else { "" });
+        let (signature, prefix) =
+            (describe_alone(resolved.name, resolved.descriptor), if resolved.is_abstract() { "abstract " } else { "" });
         let (kind, holder) = (kind_name(resolved.class.access), resolved.class);
         let selected = selected.filter(|&selected| selected != resolved);
         let selected = selected.map(|method| format!(" Selected method is 'abstract {method}'.")).unwrap_or_default();

@@ -21,7 +21,11 @@ impl ClassHierarchy for Namespace<'_> {
     type Error = Thrown;
 
     fn load(&mut self, name: &[u8]) -> Result<Class> {
-        if name == self.own_name { Ok(self.class) } else { self.class.resolve_name(self.thread, Symbol::new(name), Need::Verification(self.class)) }
+        if name == self.own_name {
+            Ok(self.class)
+        } else {
+            self.class.resolve_name(self.thread, Symbol::new(name), Need::Verification(self.class))
+        }
     }
 
     fn name(&self, class: Class) -> &[u8] {
@@ -52,9 +56,10 @@ pub(super) fn verify(thread: &mut Thread, class: Class) -> Result<()> {
     let own_name = pool.constants().class_name(pool.this_class);
     statistics::CLASSES_VERIFIED.add(1);
     trace::verifying(class, pool.major);
-    rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut Namespace { thread, class, own_name }).map_err(|failure| match failure {
-        VerifyFailure::Hierarchy(thrown) => thrown,
-        VerifyFailure::Rejected(message) => thread.throw(Exception::VerifyError, message),
-        VerifyFailure::Malformed(message) => thread.throw(Exception::ClassFormatError, message),
-    })
+    rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut Namespace { thread, class, own_name })
+        .map_err(|failure| match failure {
+            VerifyFailure::Hierarchy(thrown) => thrown,
+            VerifyFailure::Rejected(message) => thread.throw(Exception::VerifyError, message),
+            VerifyFailure::Malformed(message) => thread.throw(Exception::ClassFormatError, message),
+        })
 }

@@ -75,7 +75,13 @@ impl Class {
     }
 }
 
-fn create(thread: &mut Thread, name: Symbol, kind: ClassKind, component: Option<Class>, parent: Option<Class>) -> Class {
+fn create(
+    thread: &mut Thread,
+    name: Symbol,
+    kind: ClassKind,
+    component: Option<Class>,
+    parent: Option<Class>,
+) -> Class {
     let loader = component.map_or(Loader::boot(), |component| component.loader);
     let superclass = component.map(|_| known::OBJECT.loaded());
     let vtable = superclass.map_or(&[][..], Class::vtable);
@@ -107,7 +113,9 @@ fn create(thread: &mut Thread, name: Symbol, kind: ClassKind, component: Option<
         methods: MetaSlice::EMPTY,
         fields_end: 0,
         vtable_len: vtable.len() as u32,
-        access: component.map_or(Access::PUBLIC, |component| component.access & Access::PUBLIC) | Access::ABSTRACT | Access::FINAL,
+        access: component.map_or(Access::PUBLIC, |component| component.access & Access::PUBLIC)
+            | Access::ABSTRACT
+            | Access::FINAL,
         kind,
         depth,
         is_hidden: false,

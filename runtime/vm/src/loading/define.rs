@@ -66,11 +66,22 @@ impl Loader {
         if definition.hidden.is_some() { derive(thread) } else { self.with_lock(thread, derive) }
     }
 
-    pub(super) fn define_from_image(self, thread: &mut Thread, bytes: &'static [u8], definition: Definition<'_>) -> Result<Class> {
+    pub(super) fn define_from_image(
+        self,
+        thread: &mut Thread,
+        bytes: &'static [u8],
+        definition: Definition<'_>,
+    ) -> Result<Class> {
         self.derive(thread, bytes, Some(bytes), definition)
     }
 
-    fn derive(self, thread: &mut Thread, bytes: &[u8], in_image: Option<&'static [u8]>, definition: Definition<'_>) -> Result<Class> {
+    fn derive(
+        self,
+        thread: &mut Thread,
+        bytes: &[u8],
+        in_image: Option<&'static [u8]>,
+        definition: Definition<'_>,
+    ) -> Result<Class> {
         let is_trusted = match vm().options.verify {
             Verify::None => true,
             Verify::Remote => in_image.is_some() || self.is_boot(),
@@ -95,7 +106,8 @@ impl Loader {
             thread.check_metadata_room(bytes.len())?;
         }
         let bytes = in_image.unwrap_or_else(|| self.arena.copy(bytes).as_slice());
-        let class = self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
+        let class =
+            self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
         if in_image.is_none() {
             supertypes::check_access(thread, class)?;
         }
@@ -140,7 +152,8 @@ impl Loader {
     fn check_package_name(self, thread: &mut Thread, name: Symbol) -> Result<()> {
         if !self.is_privileged && name.starts_with(b"java/") {
             let (loader, package) = (self.describe(thread), package_of(name).dotted());
-            let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
+            let message =
+                format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
             return Err(thread.throw(Exception::SecurityException, message));
         }
         Ok(())
@@ -153,7 +166,11 @@ impl Loader {
         let is_interface = file.access.contains(Access::INTERFACE);
         let symbol = |index| Symbol::new(pool.utf8(index));
         let mut declared: Vec<_> = (file.methods.iter())
-            .map(|member| vtable::Declared { name: symbol(member.name), descriptor: symbol(member.descriptor), access: member.access })
+            .map(|member| vtable::Declared {
+                name: symbol(member.name),
+                descriptor: symbol(member.descriptor),
+                access: member.access,
+            })
             .collect();
         if name.is("java/security/AccessController") {
             // The VM carries this out itself, because it must know the arguments of the calls under way.
@@ -161,7 +178,8 @@ impl Loader {
                 method.access = method.access | Access::NATIVE;
             }
         }
-        let subclass = vtable::Subclass { superclass, loader: self, package, is_final: file.access.contains(Access::FINAL) };
+        let subclass =
+            vtable::Subclass { superclass, loader: self, package, is_final: file.access.contains(Access::FINAL) };
         let plan = if is_interface { Plan::for_interface(&declared) } else { subclass.plan(&declared) };
         let plan = plan.map_err(|method| {
             let (class, holder) = (name.dotted(), method.class);
@@ -172,11 +190,13 @@ impl Loader {
         let vacancy = arena.vacancy::<ClassData>(plan.entries.len() * size_of::<Method>());
         // SAFETY: until it is filled below, the id is only stored.
         let class = unsafe { vacancy.id() };
-        let methods = arena.collect(declared.iter().zip(&file.methods).zip(&plan.slots).map(|((method, member), &slot)| {
-            let mut data = MethodData::new(class, method.name, method.descriptor, method.access, member.attributes_offset);
-            data.vtable_slot = slot;
-            data
-        }));
+        let methods =
+            arena.collect(declared.iter().zip(&file.methods).zip(&plan.slots).map(|((method, member), &slot)| {
+                let mut data =
+                    MethodData::new(class, method.name, method.descriptor, method.access, member.attributes_offset);
+                data.vtable_slot = slot;
+                data
+            }));
         let mut fields = self.fields_of(class, file, name);
         let mut place = |is_static: bool, start: u32| {
             let chosen = fields.iter_mut().filter(|field| field.is_static() == is_static);
@@ -209,13 +229,17 @@ impl Loader {
             is_privileged: self.is_privileged || hidden.is_some_and(|hidden| hidden.is_privileged),
             needs_verification: !is_trusted && !superclass.is_some_and(access::is_reflection_accessor),
             has_finalizer: has_finalizer(&parsed, &declared) && vm().options.finalization,
-            has_default_methods: is_interface && declared.iter().any(|method| !method.access.intersects(Access::ABSTRACT | Access::STATIC)),
+            has_default_methods: is_interface
+                && declared.iter().any(|method| !method.access.intersects(Access::ABSTRACT | Access::STATIC)),
             state: ClassState::default(),
         });
-        fill_vtable(class, plan.entries.iter().map(|&entry| match entry {
-            Entry::Inherited(method) => method,
-            Entry::Own(index) => methods.at(index).expect("an index of a declared method"),
-        }));
+        fill_vtable(
+            class,
+            plan.entries.iter().map(|&entry| match entry {
+                Entry::Inherited(method) => method,
+                Entry::Own(index) => methods.at(index).expect("an index of a declared method"),
+            }),
+        );
 
         let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
         class.state.pool.set(arena.add(PoolData {
@@ -247,7 +271,9 @@ impl Loader {
         };
         let pool = file.pool();
         let mut fields: Vec<_> = (file.fields.iter())
-            .map(|member| field(pool.utf8(member.name), pool.utf8(member.descriptor), member.access, member.attributes_offset))
+            .map(|member| {
+                field(pool.utf8(member.name), pool.utf8(member.descriptor), member.access, member.attributes_offset)
+            })
             .collect();
         for (name, descriptor) in if self.is_boot() { field_layout::injected_fields(&class_name) } else { &[] } {
             if !fields.iter().any(|declared| declared.name.is(name)) {
@@ -281,16 +307,19 @@ fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], is_in_image: bool) -> Result<
     // The JDK's own classes may use preview features.
     let enable_preview = vm().options.enable_preview || is_in_image;
     let options = ParseOptions { check_format, max_major: crate::release::max_class_version(), enable_preview };
-    ClassFile::parse(bytes, options).map(|file| (file, None)).or_else(|fault| match ClassFile::parse_header(bytes, options) {
-        Some(header) => Ok((ClassFile { super_class: 0, ..header }, Some(fault))),
-        None => Err(thread.throw_named(fault.java_class(), &fault)),
+    ClassFile::parse(bytes, options).map(|file| (file, None)).or_else(|fault| {
+        match ClassFile::parse_header(bytes, options) {
+            Some(header) => Ok((ClassFile { super_class: 0, ..header }, Some(fault))),
+            None => Err(thread.throw_named(fault.java_class(), &fault)),
+        }
     })
 }
 
 /// The display and depth of a class below `parent`. One that is not `primary` is left out of its own display.
 pub(super) fn display(class: Class, parent: Option<Class>, primary: bool) -> ([Option<Class>; DISPLAY_SIZE], u8) {
     let mut display = parent.map_or([None; DISPLAY_SIZE], |parent| parent.display);
-    let depth = if primary { parent.map_or(0, |parent| parent.depth + 1).min(DISPLAY_SIZE as u8) } else { DISPLAY_SIZE as u8 };
+    let depth =
+        if primary { parent.map_or(0, |parent| parent.depth + 1).min(DISPLAY_SIZE as u8) } else { DISPLAY_SIZE as u8 };
     if let Some(entry) = display.get_mut(usize::from(depth)) {
         *entry = Some(class);
     }
@@ -307,8 +336,13 @@ pub(super) fn fill_vtable(class: Class, methods: impl Iterator<Item = Method>) {
 
 /// Whether the nearest `finalize` does more than return.
 fn has_finalizer(parsed: &Parsed<'_>, methods: &[vtable::Declared]) -> bool {
-    match methods.iter().position(|method| method.name.is("finalize") && method.descriptor.is("()V") && !method.access.is_static()) {
-        Some(index) => parsed.file.member_attributes(&parsed.file.methods[index]).code().is_none_or(|code| code.bytecode.len() > 1),
+    match methods
+        .iter()
+        .position(|method| method.name.is("finalize") && method.descriptor.is("()V") && !method.access.is_static())
+    {
+        Some(index) => {
+            parsed.file.member_attributes(&parsed.file.methods[index]).code().is_none_or(|code| code.bytecode.len() > 1)
+        }
         None => parsed.supertypes.superclass.is_some_and(|superclass| superclass.has_finalizer),
     }
 }

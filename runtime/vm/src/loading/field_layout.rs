@@ -40,7 +40,11 @@ pub(super) fn place<'a>(start: u32, fields: impl Iterator<Item = (BasicType, &'a
     let mut groups = groups.map(Vec::into_iter);
     let mut end = start;
     while groups.iter().any(|group| group.len() > 0) {
-        let next = groups.iter_mut().zip(SIZES).filter(|&(_, size)| end.is_multiple_of(size)).find_map(|(group, size)| Some((group.next()?, size)));
+        let next = groups
+            .iter_mut()
+            .zip(SIZES)
+            .filter(|&(_, size)| end.is_multiple_of(size))
+            .find_map(|(group, size)| Some((group.next()?, size)));
         end += next.map_or(1, |(offset, size)| {
             *offset = end;
             size

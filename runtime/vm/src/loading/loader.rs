@@ -119,7 +119,9 @@ impl Loader {
 
     /// Its parent, unless it is one of the three built-in loaders.
     pub(super) fn custom_parent(self, thread: &mut Thread) -> Option<Loader> {
-        let object = self.object(thread).filter(|object| !object.class().name.starts_with(b"jdk/internal/loader/ClassLoaders$"))?;
+        let object = self
+            .object(thread)
+            .filter(|object| !object.class().name.starts_with(b"jdk/internal/loader/ClassLoaders$"))?;
         let parent = object.get_object(thread, PARENT.get());
         Some(Loader::of(thread, parent))
     }
@@ -138,7 +140,8 @@ impl Loader {
     pub(super) fn duplicate(self, thread: &mut Thread, name: Symbol, module: Module, access: Access) -> Thrown {
         let (loader, home) = (self.describe(thread), module.describe_lineage(thread));
         let (kind, name) = (access::kind_name(access), name.dotted());
-        let message = format!("loader {loader} attempted duplicate {kind} definition for {name}. ({name} is in {home})");
+        let message =
+            format!("loader {loader} attempted duplicate {kind} definition for {name}. ({name} is in {home})");
         thread.throw(Exception::LinkageError, message)
     }
 
@@ -173,7 +176,9 @@ impl Loader {
         let element = match &descriptor[dimensions..] {
             _ if dimensions > 255 => None,
             [b'L', name @ .., b';'] if !name.starts_with(b"[") => self.load(thread, Symbol::new(name))?,
-            &[letter] => BasicType::PRIMITIVES.into_iter().find(|type_| type_.descriptor_char() == letter).map(primitive_class),
+            &[letter] => {
+                BasicType::PRIMITIVES.into_iter().find(|type_| type_.descriptor_char() == letter).map(primitive_class)
+            }
             _ => None,
         };
         element.map(|element| (0..dimensions).try_fold(element, |class, _| class.array_class(thread))).transpose()

@@ -69,7 +69,8 @@ impl Module {
     /// The module that a `java.lang.Module` stands for.
     pub fn of(thread: &mut Thread, object: Handle) -> Module {
         // SAFETY: only `define` writes the field.
-        unsafe { Module::from_id(object.get(MODULE_ID.get())) }.unwrap_or_else(|| loader_of(thread, object).unnamed_module())
+        unsafe { Module::from_id(object.get(MODULE_ID.get())) }
+            .unwrap_or_else(|| loader_of(thread, object).unnamed_module())
     }
 
     pub fn define(thread: &mut Thread, object: Handle, descriptor: Descriptor) -> Result<()> {
@@ -81,10 +82,13 @@ impl Module {
             check_unused(thread, module, &packages)?;
         }
         let mut known = loader.packages.write();
-        if let Some((package, owner)) = packages.iter().find_map(|package| Some((package, known.get(package)?.module))) {
+        if let Some((package, owner)) = packages.iter().find_map(|package| Some((package, known.get(package)?.module)))
+        {
             drop(known);
             let package = package.dotted();
-            let message = format!("Package {package} for module {name} is already in another module, {owner}, defined to the class loader");
+            let message = format!(
+                "Package {package} for module {name} is already in another module, {owner}, defined to the class loader"
+            );
             return Err(thread.throw(Exception::IllegalStateException, message));
         }
         known.extend(packages.into_iter().map(|package| (package, Package { module, audience: Vec::new() })));
@@ -92,7 +96,10 @@ impl Module {
         object.set(MODULE_ID.get(), module.id());
         module.set_object(thread, object);
         if is_java_base {
-            loader.defined_classes().into_iter().for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
+            loader
+                .defined_classes()
+                .into_iter()
+                .for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
         }
         Ok(())
     }
@@ -141,18 +148,22 @@ impl Module {
             Audience::AllUnnamed => to.name.is_none(),
             Audience::Only(module) => module == to,
         };
-        self == to || self.is_open || self.loader.packages.read().get(&package).is_some_and(|entry| entry.audience.iter().any(admits))
+        self == to
+            || self.is_open
+            || self.loader.packages.read().get(&package).is_some_and(|entry| entry.audience.iter().any(admits))
     }
 }
 
 /// A package that already has classes cannot move to a new module.
 fn check_unused(thread: &mut Thread, module: Module, packages: &[Symbol]) -> Result<()> {
     let is_unnamed = |class: &&Class| class.module.name.is_none();
-    let used: FxHashSet<Symbol> = module.loader.classes.lock().iter().filter(is_unnamed).map(|class| class.package).collect();
+    let used: FxHashSet<Symbol> =
+        module.loader.classes.lock().iter().filter(is_unnamed).map(|class| class.package).collect();
     let Some(package) = packages.iter().find(|package| used.contains(package)).map(|package| package.dotted()) else {
         return Ok(());
     };
-    let message = format!("Package {package} for module {module} is already in the unnamed module defined to the class loader");
+    let message =
+        format!("Package {package} for module {module} is already in the unnamed module defined to the class loader");
     Err(thread.throw(Exception::IllegalStateException, message))
 }
 
@@ -185,7 +196,8 @@ impl Module {
 
     /// The same, with the parent of a loader that is not built in.
     pub(crate) fn describe_lineage(self, thread: &mut Thread) -> String {
-        let parent = self.loader.custom_parent(thread).map(|parent| format!(", parent loader {}", parent.describe(thread)));
+        let parent =
+            self.loader.custom_parent(thread).map(|parent| format!(", parent loader {}", parent.describe(thread)));
         self.describe(thread) + &parent.unwrap_or_default()
     }
 }

@@ -68,8 +68,12 @@ impl Subclass {
 
     /// Fails with the final method that the class tries to override.
     pub(super) fn plan(&self, methods: &[Declared]) -> Result<Plan, Method> {
-        let own: FxHashMap<_, _> =
-            methods.iter().enumerate().filter(|(_, method)| method.is_virtual()).map(|(index, method)| ((method.name, method.descriptor), index)).collect();
+        let own: FxHashMap<_, _> = methods
+            .iter()
+            .enumerate()
+            .filter(|(_, method)| method.is_virtual())
+            .map(|(index, method)| ((method.name, method.descriptor), index))
+            .collect();
         let ancestors = || self.superclass.into_iter().flat_map(Class::ancestry);
         let inherited = self.superclass.map_or(&[][..], Class::vtable);
         let mut plan = Plan::without_slots(methods.len());
@@ -85,7 +89,9 @@ impl Subclass {
             }
             plan.entries[slot] = Entry::Own(index);
             // Overriding the inherited method must imply overriding this one, or this one needs its own slot.
-            if !methods[index].access.is_package_private() || method.access.is_package_private() && self.shares_package(method) {
+            if !methods[index].access.is_package_private()
+                || method.access.is_package_private() && self.shares_package(method)
+            {
                 plan.slots[index] = slot as u32;
             }
         }

@@ -157,7 +157,8 @@ impl<T> MetaSlice<T> {
     #[inline]
     pub fn at(self, index: usize) -> Option<Meta<T>> {
         // SAFETY: the element is within the run.
-        (index < self.len as usize).then(|| unsafe { Meta::from_valid_id(self.address + (index * size_of::<T>()) as u32) })
+        (index < self.len as usize)
+            .then(|| unsafe { Meta::from_valid_id(self.address + (index * size_of::<T>()) as u32) })
     }
 
     /// The id of each element.

@@ -170,7 +170,10 @@ impl MethodData {
 
     /// Stack traces leave its frames out. An abstract method has one only to throw on its caller's behalf.
     pub fn is_hidden(&self) -> bool {
-        self.class.is_hidden || self.is_abstract() || self.handle_intrinsic.is_some() || self.annotations().contains(Annotations::HIDDEN)
+        self.class.is_hidden
+            || self.is_abstract()
+            || self.handle_intrinsic.is_some()
+            || self.annotations().contains(Annotations::HIDDEN)
     }
 }
 

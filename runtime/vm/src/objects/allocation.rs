@@ -3,8 +3,8 @@
 use std::sync::atomic::{Ordering, fence};
 
 use rjvm_classfile::BasicType;
-use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, HEADER_SIZE};
 use rjvm_heap::ObjectRef;
+use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, HEADER_SIZE};
 
 use super::{Handle, Primitive};
 use crate::exception::{Exception, Result};
@@ -16,7 +16,8 @@ use crate::{gc, loading};
 /// HotSpot's limit.
 const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 
-static REGISTER_FINALIZER: KnownMethod = KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
+static REGISTER_FINALIZER: KnownMethod =
+    KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
 
 #[inline]
 fn array_size(class: Class, length: usize) -> usize {

@@ -20,7 +20,10 @@ fn fits((array, start): Position<ObjectRef>, length: i32) -> bool {
 #[inline]
 pub fn try_copy(thread: &mut Thread, from: Position<ObjectRef>, to: Position<ObjectRef>, length: i32) -> bool {
     let (source, target) = (Class::of(from.0), Class::of(to.0));
-    if !(target.is_array() && (source == target || source.is_subtype_of(target)) && fits(from, length) && fits(to, length))
+    if !(target.is_array()
+        && (source == target || source.is_subtype_of(target))
+        && fits(from, length)
+        && fits(to, length))
     {
         return false;
     }
@@ -39,7 +42,12 @@ pub fn try_copy(thread: &mut Thread, from: Position<ObjectRef>, to: Position<Obj
 
 /// Copies between distinct arrays of references, up to an element that does not fit the target. Says whether it copied
 /// all. It never collects.
-pub(crate) fn try_copy_narrowing(thread: &mut Thread, from: Position<ObjectRef>, to: Position<ObjectRef>, length: i32) -> bool {
+pub(crate) fn try_copy_narrowing(
+    thread: &mut Thread,
+    from: Position<ObjectRef>,
+    to: Position<ObjectRef>,
+    length: i32,
+) -> bool {
     let component = |array| Class::of(array).component.filter(|component| !component.is_primitive());
     let Some((_, target)) = component(from.0).zip(component(to.0)) else { return false };
     let element = |index: i32| from.0.element_slot(index as usize).load();
@@ -57,7 +65,12 @@ pub(crate) fn try_copy_narrowing(thread: &mut Thread, from: Position<ObjectRef>,
     })
 }
 
-pub fn copy(thread: &mut Thread, from: Position<Option<Handle>>, to: Position<Option<Handle>>, length: i32) -> Result<()> {
+pub fn copy(
+    thread: &mut Thread,
+    from: Position<Option<Handle>>,
+    to: Position<Option<Handle>>,
+    length: i32,
+) -> Result<()> {
     let (from, to) = ((thread.non_null(from.0)?, from.1), (thread.non_null(to.0)?, to.1));
     if try_copy(thread, (from.0.raw(), from.1), (to.0.raw(), to.1), length) {
         return Ok(());

@@ -239,7 +239,8 @@ impl Thread {
 
     /// Frees one local handle early, as JNI's `DeleteLocalRef` does. Any other cell is left alone.
     /// Freed cells at the top are reused, so the caller keeps a live handle just above each mark.
-    pub fn delete_handle(&mut self, cell: *mut u32) {
+    pub fn delete_handle(&mut self, address: usize) {
+        let cell = address as *mut u32;
         if !self.owns_handle(cell) {
             return;
         }

@@ -91,7 +91,10 @@ impl Class {
         };
         let constants = pool.constants();
         let name = constants.class_name(pool.this_class);
-        let entry = pool.attributes().inner_classes().find(|entry| entry.inner != 0 && constants.class_name(entry.inner) == name);
+        let entry = pool
+            .attributes()
+            .inner_classes()
+            .find(|entry| entry.inner != 0 && constants.class_name(entry.inner) == name);
         entry.map_or(self.access, |entry| entry.access).0 & WRITTEN
     }
 }

@@ -13,6 +13,6 @@ mod value;
 pub(crate) use handle::HandleStack;
 pub use handle::{Handle, HandleMark, Primitive};
 pub use identity::identity_hash;
-pub use root::{Root, Strength};
 pub(crate) use root::for_each_root;
+pub use root::{Root, Strength};
 pub use value::Value;

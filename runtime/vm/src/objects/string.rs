@@ -52,7 +52,11 @@ impl<'a> Contents<'a> {
     }
 
     fn with_mutf8<T>(text: &[u8], body: impl FnOnce(Contents<'_>) -> T) -> T {
-        if text.is_ascii() { body(Contents { coder: LATIN1, bytes: text }) } else { Self::with_utf16(&mutf8::to_utf16(text), body) }
+        if text.is_ascii() {
+            body(Contents { coder: LATIN1, bytes: text })
+        } else {
+            Self::with_utf16(&mutf8::to_utf16(text), body)
+        }
     }
 
     fn allocate(self, thread: &mut Thread) -> Result<Handle> {

@@ -77,7 +77,9 @@ impl Value {
         // SAFETY: the caller gives a valid location of that type.
         unsafe {
             match basic_type {
-                BasicType::Reference => thread.mutator.write(Slot::from_address(address), self.object().map(Handle::raw)),
+                BasicType::Reference => {
+                    thread.mutator.write(Slot::from_address(address), self.object().map(Handle::raw))
+                }
                 BasicType::Boolean => (address as *mut u8).write_volatile(bits as u8 & 1),
                 BasicType::Byte => (address as *mut u8).write_volatile(bits as u8),
                 BasicType::Char | BasicType::Short => (address as *mut u16).write_volatile(bits as u16),

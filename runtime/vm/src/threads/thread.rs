@@ -154,8 +154,12 @@ impl Thread {
 
     /// Every reference that this stopped thread holds.
     pub(crate) fn for_each_slot(&mut self, visit: &mut dyn FnMut(Slot)) {
-        let fields =
-            [&mut self.pending_exception, &mut self.current_thread, &mut self.carrier_thread, &mut self.scoped_value_cache];
+        let fields = [
+            &mut self.pending_exception,
+            &mut self.current_thread,
+            &mut self.carrier_thread,
+            &mut self.scoped_value_cache,
+        ];
         for cell in fields.into_iter().chain(self.locks.entries_mut()) {
             visit(Slot::from_ptr(cell));
         }
