@@ -19,5 +19,5 @@ mod lower;
 mod passes;
 
 pub use compiler::Compiler;
-pub use inspect::{Inspection, Names, Printable, Stage};
+pub use inspect::{Inspection, Names, Printable, Stage, instruction_length};
 pub use interface::*;

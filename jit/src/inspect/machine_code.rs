@@ -162,6 +162,11 @@ fn formatter() -> IntelFormatter {
     formatter
 }
 
+/// The length of the instruction that `code` starts with.
+pub fn instruction_length(code: &[u8]) -> usize {
+    Decoder::new(64, code, DecoderOptions::NONE).decode().len()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

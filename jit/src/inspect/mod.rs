@@ -17,6 +17,7 @@ use self::names::Namer;
 pub use self::names::{Names, Printable};
 use crate::ir::{Graph, Position, Value};
 use crate::{Answers, CompiledCode, Layout, MethodId, Symbol};
+pub use machine_code::instruction_length;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {

@@ -15,6 +15,7 @@ pub mod leaves;
 pub mod linking;
 pub mod loading;
 pub mod log;
+pub mod mapped_faults;
 pub mod metadata;
 pub mod native;
 pub mod objects;

@@ -93,13 +93,21 @@ public class Reliances implements Op {
         });
     }
 
-    static void truncatedFile() throws Exception {
+    static long readAll(ByteBuffer buffer, int end) {
+        long sum = 0;
+        for (int at = 0; at < end; at += 8) sum += buffer.getLong(at);
+        return sum;
+    }
+
+    static void truncatedFile() throws Throwable {
         try (FileChannel file = FileChannel.open(Path.of("mapped"), StandardOpenOption.CREATE, StandardOpenOption.READ,
                 StandardOpenOption.WRITE)) {
             MappedByteBuffer buffer = file.map(FileChannel.MapMode.READ_WRITE, 0, 1 << 16);
             buffer.putInt(8, 42);
             file.truncate(4096);
             faults("read", () -> buffer.getLong(8192));
+            Check.hot("hot read", i -> readAll(buffer, 64));
+            faults("compiled read", () -> readAll(buffer, 1 << 16));
             faults("write", () -> buffer.put(8192, (byte) 1));
             faults("copy out", () -> buffer.get(0, new byte[1 << 16]));
             faults("copy in", () -> buffer.put(8192, ByteBuffer.allocateDirect(512), 0, 512));

@@ -158,7 +158,9 @@ impl<'a> Hoisting<'a> {
             let node = &self.graph.nodes[value];
             let tells_type = match node.op {
                 _ if node.kind == Kind::Reference => node.op != Op::Const(crate::Constant::Null),
-                Op::Load(access) => access.region == Region::Immutable && !access.is_array_length(),
+                Op::Load(access) => {
+                    access.region == Region::Immutable && (!access.is_array_length() || self.varying.contains(value))
+                }
                 op => matches!(op, Op::ClassOf | Op::IsSubtype | Op::Compare(_)),
             };
             let leads_on = node.kind != Kind::Reference || node.op.is_function_of_args();

@@ -3,10 +3,8 @@
 use std::arch::asm;
 use std::cell::Cell;
 
-use rjvm_vm::exception::{Exception, Result};
+use rjvm_vm::exception::Result;
 use rjvm_vm::threads::Thread;
-
-const MESSAGE: &str = "a fault occurred in an unsafe memory access operation";
 
 thread_local! {
     /// During a guarded access, the stack pointer to go back to, where the address to go on from lies. Otherwise 0.
@@ -45,7 +43,7 @@ pub(super) fn guarded<T, F: FnOnce() -> T + Copy>(thread: &mut Thread, access: F
             clobber_abi("C"),
         );
     }
-    job.1.ok_or_else(|| thread.throw(Exception::InternalError, MESSAGE))
+    job.1.ok_or_else(|| thread.throw_mapped_fault())
 }
 
 /// Called for a `SIGBUS` with the registers that the thread will resume with. Says whether it may.
@@ -55,6 +53,8 @@ pub(super) fn recover(registers: &mut [libc::greg_t]) -> bool {
         registers[libc::REG_RSP as usize] = stack_pointer as libc::greg_t;
         // SAFETY: `guarded` pushed the address there, and has not returned.
         registers[libc::REG_RIP as usize] = unsafe { *(stack_pointer as *const libc::greg_t) };
+        return true;
     }
-    stack_pointer != 0
+    let pc = &mut registers[libc::REG_RIP as usize];
+    rjvm_vm::mapped_faults::skip_compiled_access(*pc as usize).map(|next| *pc = next as libc::greg_t).is_some()
 }

@@ -63,7 +63,7 @@ fn checked_handle(thread: &mut Thread, bits: u32) -> Handle {
 
 extern "C" fn poll(thread: &mut Thread) -> u32 {
     at_safepoint(thread, |thread| {
-        thread.poll();
+        thread.poll_java()?;
         if CompiledFrame::calling_helper(thread).innermost().resume == Resume::Entry {
             thread.check_stack()?;
         }

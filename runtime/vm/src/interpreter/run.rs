@@ -93,6 +93,12 @@ fn compare<T: PartialOrd>(left: T, right: T, unordered: u32) -> i32 {
     left.partial_cmp(&right).map_or(unordered as i32, |order| order as i32)
 }
 
+/// Throws for an access that compiled code skipped. It must not poll otherwise: a returned reference is in no root.
+#[inline]
+fn throws_fault(thread: &mut Thread) -> bool {
+    thread.has_faulted.load(Ordering::Relaxed) && thread.poll_java().is_err()
+}
+
 /// # Safety
 /// Only a segment's stub calls this, with the state that `mode` describes.
 pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64) -> Next {
@@ -139,7 +145,7 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
             let has_room =
                 stack_pointer() > thread.stack_limit.load(Ordering::Relaxed) && thread.interpreter.has_room_for(frame);
             position = body.instruction(usize::from(has_room && body.calls.try_count()));
-        } else if thread.pending_exception.is_some() {
+        } else if thread.pending_exception.is_some() || throws_fault(thread) {
             if !unwind(thread) {
                 return Next::throw();
             }

@@ -130,7 +130,7 @@ fn element_fault(thread: &mut Thread, frame: Frame, at: &Instruction) -> Thrown 
 
 fn enter(thread: &mut Thread, frame: Frame) -> Result<Step> {
     thread.check_stack()?;
-    thread.poll();
+    thread.poll_java()?;
     let body = frame.body();
     match body.calls.count().then(|| compiled::on_call(thread, body)).flatten() {
         Some(entry) => Ok(replace_with_call(thread, frame, body.method, entry)),
@@ -139,7 +139,7 @@ fn enter(thread: &mut Thread, frame: Frame) -> Result<Step> {
 }
 
 fn repeat_loop(thread: &mut Thread, frame: Frame, is_entry: bool) -> Result<Step> {
-    thread.poll();
+    thread.poll_java()?;
     let body = frame.body();
     match body.loops.count().then(|| compiled::on_loop(thread, body, is_entry.then(|| frame.bci()))).flatten() {
         Some(entry) => {

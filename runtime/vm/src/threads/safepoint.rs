@@ -79,7 +79,7 @@ impl Thread {
     /// Stops here if another thread is stopping the world.
     #[inline]
     pub fn poll(&mut self) {
-        if STOPPING.load(Ordering::Acquire) {
+        if STOPPING.load(Ordering::SeqCst) {
             self.wait_for_resume();
         }
     }
@@ -106,7 +106,8 @@ impl Thread {
         others().for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
         others().for_each(wait_until_safe);
         let result = body(&mut World(&threads));
-        others().for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
+        let unfaulted = others().filter(|thread| !thread.has_faulted.load(Ordering::SeqCst));
+        unfaulted.for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
 
         let guard = RESUME_LOCK.lock();
         STOPPING.store(false, Ordering::SeqCst);

@@ -53,6 +53,8 @@ pub struct Thread {
     pub(crate) real_stack_limit: usize,
     /// In native code or blocked: its objects may move, and its stack may be read.
     pub(super) is_safe: AtomicBool,
+    /// Compiled code skipped an access that faulted, and the thread has yet to throw.
+    pub(crate) has_faulted: AtomicBool,
     /// Unique in this run, and never 0.
     pub id: u64,
     pub shared: std::sync::Arc<Shared>,
@@ -87,6 +89,7 @@ impl Thread {
             scoped_value_cache: None,
             real_stack_limit: limit,
             is_safe: AtomicBool::new(true),
+            has_faulted: AtomicBool::new(false),
             id,
             shared,
             reporting_exhaustion: false,
