@@ -1,5 +1,5 @@
 // What libraries rely on beyond the specification, and the edges of locking that compilers never produce.
-// options: --add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/jdk.internal.reflect=ALL-UNNAMED
+// options: --add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/jdk.internal.reflect=ALL-UNNAMED -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Old::*
 import java.io.PrintStream;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -73,6 +73,7 @@ public class Reliances implements Op {
         Check.show("after setOut", seen);
 
         // An old class may assign its final fields anywhere. This one keeps each argument, and returns the last.
+        // HotSpot's compilers fold the field all the same, so the options keep the class in its interpreter.
         ClassWriter old = ClassWriter.operator(ClassWriter.JAVA_8, "Old").field(Op.STATIC | Op.FINAL, "last", "I");
         old.apply().member(Op.GETSTATIC, "Old", "last", "I").op(Op.ILOAD_1).member(Op.PUTSTATIC, "Old", "last", "I").op(Op.IRETURN).end();
         java.util.function.IntUnaryOperator previous = new BytesLoader(old).create("Old");
