@@ -109,8 +109,7 @@ impl<'a> Builder<'a> {
         let profile = self.answers.profile(method).filter(|profile| is_osr || profile.invocations > 0);
         let invocations =
             profile.map_or(1, |profile| profile.invocations).max(if is_osr { OSR_INVOCATIONS } else { 1 });
-        // The caller's frame is out of reach from now on, and may hold the merge's parameters.
-        self.path.merged = None;
+        self.settle_merge_for_call();
         let outer_loop = self.scopes.last().map_or(0.0, Scope::loop_frequency);
         self.bytecode_size += body.code.bytecode.len() as u32;
         self.scopes.push(Scope {
@@ -194,7 +193,7 @@ impl<'a> Builder<'a> {
             if !matches!(instruction, Instruction::Store(..) | Instruction::Stack(_)) {
                 self.checkpoint();
             }
-            self.instruction(instruction)?;
+            self.instruction_on_each_source(instruction)?;
             bci = next_bci;
         }
         self.move_to(range.end);

@@ -5,12 +5,17 @@
 
 use std::rc::Rc;
 
+use rjvm_classfile::{Instruction, InvokeKind, Kind};
 use smallvec::SmallVec;
 
 use super::knowledge::Condition;
-use super::path::Path;
+use super::path::{Alternatives, Path};
 use super::{Builder, Ended, Step};
 use crate::ir::{Block, Op, Test, Value};
+
+/// These bound the code that is built more than once.
+const MAX_COPIES: usize = 6;
+const MAX_GETTER_SIZE: u32 = 16;
 
 /// The paths that met in a block.
 pub struct Merged {
@@ -24,6 +29,52 @@ impl Builder<'_> {
         let nodes = &self.graph.blocks[self.path.block].nodes;
         let is_empty = || nodes.iter().all(|&node| self.graph.nodes[node].op == Op::Checkpoint);
         self.path.merged.as_ref().filter(|merged| merged.block == self.path.block && is_empty()).cloned()
+    }
+
+    /// The caller's frame is out of reach while a callee is built, so a merge whose parameters it holds must stay.
+    pub(super) fn settle_merge_for_call(&mut self) {
+        let (params, frame) = (&self.graph.blocks[self.path.block].params, &self.path.frame);
+        if frame.locals.iter().flatten().chain(&frame.stack).any(|value| params.contains(value)) {
+            self.path.merged = None;
+        }
+    }
+
+    /// Builds an instruction. One that only looks at an object is built on each path of the latest merge, if that has
+    /// brought together objects that are known one by one, such as an empty `Optional` and a new one.
+    pub(super) fn instruction_on_each_source(&mut self, instruction: Instruction) -> Step {
+        let Some(merged) = self.undoable_merge().filter(|merged| self.looks_at_known_object(instruction, merged))
+        else {
+            return self.instruction(instruction);
+        };
+        let mut results = Alternatives::new();
+        for path in self.split(&merged) {
+            self.path = path;
+            let _ = self.instruction(instruction).and_then(|()| self.offer(&mut results, None));
+        }
+        self.merge(results.into_vec())
+    }
+
+    fn looks_at_known_object(&self, instruction: Instruction, merged: &Merged) -> bool {
+        let Some(&object) = self.path.frame.stack.last() else { return false };
+        let is_known = |path| {
+            matches!(self.graph.nodes[self.before_merge(object, path)].op, Op::Const(_) | Op::New(_) | Op::Box(_))
+        };
+        let is_getter = |kind: InvokeKind, index| {
+            let scope = self.scope();
+            kind.has_receiver()
+                && scope.body.pool.descriptor(index).starts_with(b"()")
+                && (self.answers.resolved_call(scope.method, scope.bci, index))
+                    .is_some_and(|call| self.answers.method(call.method).code_size <= MAX_GETTER_SIZE)
+        };
+        self.graph.kind(object) == Kind::Reference
+            && self.graph.blocks[merged.block].params.contains(&object)
+            && merged.paths.len() <= MAX_COPIES
+            && merged.paths.iter().all(is_known)
+            && match instruction {
+                Instruction::GetField(_) | Instruction::InstanceOf(_) | Instruction::CheckCast(_) => true,
+                Instruction::Invoke(kind, index) => is_getter(kind, index),
+                _ => false,
+            }
     }
 
     /// What a value of the current path is on one that was merged into it.

@@ -13,6 +13,9 @@
 //! - Java methods use the System V convention with frame pointers, and r15 holds the thread. Every argument and the
 //!   result travel as the low bits of an integer register. Argument `i >= 6` is in `extra_arguments[i]`.
 
+/// [`Layout::new_instances_are_young`] holds also for arrays of up to this many elements.
+pub const MAX_YOUNG_ARRAY_LENGTH: u32 = 64;
+
 /// Filled in once by the VM. Offsets are in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Layout {

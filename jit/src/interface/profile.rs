@@ -15,7 +15,7 @@ pub struct MethodProfile {
 }
 
 impl MethodProfile {
-    pub const DEOPT_LIMIT: u32 = 10;
+    pub const DEOPT_LIMIT: u32 = 20;
 }
 
 /// The profile of one instruction. Fields that do not apply to it are ignored.

@@ -8,9 +8,9 @@ use rjvm_classfile::BasicType;
 use super::places::Form;
 use super::safepoints::SlowPath;
 use super::{Lowering, MEMORY};
-use crate::Helper;
 use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, CLASS_MASK, LOCK_MASK, LOCKED, element_shift};
 use crate::ir::Value;
+use crate::{Helper, MAX_YOUNG_ARRAY_LENGTH};
 
 impl Lowering<'_> {
     pub(super) fn class_of(&mut self, object: Value) -> cl::Value {
@@ -69,6 +69,8 @@ impl Lowering<'_> {
         self.cursor.ins().store(MEMORY, length, array, ARRAY_LENGTH);
         self.end_fast_path(&path, Some(array));
         self.finish_slow_path(path, Helper::NewArray, Some(Form::Address));
+        let is_short = self.graph.integer(args[1]).is_some_and(|length| length <= MAX_YOUNG_ARRAY_LENGTH.into());
+        self.recent.young = (is_short && self.layout.new_instances_are_young).then_some(node);
     }
 
     /// Takes `size` bytes from the thread's buffer for an object of `class`, and returns their address.

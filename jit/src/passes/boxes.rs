@@ -6,6 +6,11 @@ use smallvec::smallvec;
 use crate::interface::object::{ARRAY_ELEMENTS, BOX_SIZE, BOX_VALUE, lowest_cached_box};
 use crate::ir::{Access, Base, BinaryOp, Block, BlockData, Graph, Node, Op, Region, Test, UnaryOp, Value, Values};
 
+pub const CACHED_BOX: Access = Access {
+    index_shift: Some(2),
+    ..Access::new(Base::Object, ARRAY_ELEMENTS, BasicType::Reference).within(Region::Elements(BasicType::Reference))
+};
+
 const CACHED_SHARE: f32 = 0.4;
 
 /// Returns whether the graph changed, which leaves its order stale.
@@ -46,9 +51,7 @@ fn split_at(graph: &mut Graph, block: Block, position: usize, ty: BasicType) {
     if kind == Kind::Long {
         index = append(graph, cached, Op::Unary(UnaryOp::Convert(BasicType::Int)), Kind::Int, &[index]);
     }
-    let element = Access::new(Base::Object, ARRAY_ELEMENTS, BasicType::Reference).indexed(2);
-    let element = element.within(Region::Elements(BasicType::Reference));
-    let found = append(graph, cached, Op::Load(element), Kind::Reference, &[cache, index]);
+    let found = append(graph, cached, Op::Load(CACHED_BOX), Kind::Reference, &[cache, index]);
     append(graph, cached, Op::Goto, Kind::Top, &[found]);
 
     let made = append(graph, fresh, Op::New(Some(BOX_SIZE)), Kind::Reference, &[class]);

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod boxes;
+mod class_tests;
 mod dead_code;
 mod division;
 mod escape;
@@ -35,6 +36,7 @@ pub fn run(graph: &mut Graph, answers: &dyn Answers) {
         graph.compute_order();
     }
     improve_flow(graph, answers);
+    class_tests::shorten(graph);
     check(graph, "the passes");
 }
 

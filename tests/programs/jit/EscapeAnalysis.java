@@ -5,6 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MutableCallSite;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntToLongFunction;
 
 public class EscapeAnalysis {
@@ -159,6 +160,31 @@ public class EscapeAnalysis {
         return (a == b ? 1 : 0) + (c == d ? 2 : 0) + (e == f ? 4 : 0) + a + c;
     }
 
+    static final Object[] OLD_BOXES = {-128, 127, 5L, 128, (1L << 32) + 5, 'a', null, -129};
+
+    static long boxAgainstOldOne(int i) {
+        int n = i / 8 % 300 - 150;
+        Object old = OLD_BOXES[i % 8], narrow = n, wide = n + (i / 8 % 7 == 0 ? 1L << 32 : 0), letter = (char) n;
+        return (narrow == old ? 1 : 0) + (old != wide ? 2 : 0) + (letter == old ? 4 : 0);
+    }
+
+    sealed interface Result { int code(); }
+    record Found(int code, Object what) implements Result {}
+    record Missing(int code) implements Result { static final Missing PLAIN = new Missing(404); }
+
+    static Result look(int i) { return i % 3 == 0 ? new Found(i, "it") : i % 3 == 1 ? Missing.PLAIN : new Missing(-i); }
+    static Boolean isEven(int i) { return i % 2 == 0; }
+
+    static long unlikeObjectsMeet(int i) {
+        Result result = look(i);
+        long sum = result instanceof Found found ? found.what().hashCode() + (i == WARM ? late(1) : 0) : result.code();
+        sum += look(i + 1).code() + (isEven(i) ? 10 : 20);
+        Optional<Integer> some = Optional.ofNullable(i % 5 == 1 ? null : i);
+        if (some.isPresent()) sum += some.get();
+        if (i % 97 == 0) escaped = result;
+        return sum + some.filter(n -> n % 7 != 1).map(n -> n == WARM ? late(n) : n + 1).orElse(-1) + result.code();
+    }
+
     static int failing(int i) {
         if (i == WARM || i > WARM / 2 && i % 1000 == 0) throw new IllegalStateException();
         return i;
@@ -257,6 +283,8 @@ public class EscapeAnalysis {
         run("list grows in a loop", EscapeAnalysis::listGrowsInLoop);
         run("boxes", EscapeAnalysis::boxes);
         run("box identity", EscapeAnalysis::boxIdentity);
+        run("box against an old one", EscapeAnalysis::boxAgainstOldOne);
+        run("unlike objects meet", EscapeAnalysis::unlikeObjectsMeet);
         run("caught", EscapeAnalysis::caught);
         run("invalidated", EscapeAnalysis::invalidated);
         run("iterates", EscapeAnalysis::iterates);

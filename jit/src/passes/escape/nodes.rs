@@ -7,8 +7,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::heap::{Field, Object, Status};
 use super::{Flow, HOT_ESCAPE, Restart, Walk};
-use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, BOX_VALUE, FIRST_FIELD};
-use crate::ir::{Access, Base, Block, Node, Op, Region, State, Test, UnaryOp, Value, Values};
+use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, BOX_VALUE, FIRST_FIELD, lowest_cached_box};
+use crate::ir::{Access, Base, BinaryOp, Block, Node, Op, Region, State, Test, UnaryOp, Value, Values};
+use crate::passes::boxes::CACHED_BOX;
 use crate::{Constant, Shape, Symbol};
 
 impl Flow {
@@ -185,8 +186,29 @@ impl Walk<'_> {
             (args[0], args[1]) = (self.content(&flow.heap, object, Field::IS_NULL), self.int(1));
             return None;
         }
+        if object.is_box() && object.nullable_since.is_none() && !is_null && !self.is_virtual(right) {
+            (args[0], args[1]) = (self.is_cached_as(flow, left, right), self.int(1));
+            return None;
+        }
         let differ = is_null || is_unique(object) || self.is_virtual(right) && is_unique(flow.heap.object(right));
         test.holds(0, 1).filter(|_| differ)
+    }
+
+    /// 1 if a virtual box is this object, which it can be only by being in the cache. Hash tables ask before `equals`.
+    fn is_cached_as(&mut self, flow: &Flow, name: Value, other: Value) -> Value {
+        let (field, value) = flow.heap.object(name).fields[0];
+        let (kind, args) = (field.ty.kind(), &self.graph.nodes[name].args);
+        let (cache, length, zero) = (args[2], args[3], self.int(0));
+        let bias = self.graph.make_integer(kind, (-lowest_cached_box(field.ty)).into());
+        let index = self.emit(flow, Op::Binary(BinaryOp::Add), kind, &[value, bias], None);
+        let narrow = match kind {
+            Kind::Long => self.emit(flow, Op::Unary(UnaryOp::Convert(BasicType::Int)), Kind::Int, &[index], None),
+            _ => index,
+        };
+        let safe = self.emit(flow, Op::Select(Test::BELOW), Kind::Int, &[index, length, narrow, zero], None);
+        let cached = self.emit(flow, Op::Load(CACHED_BOX), Kind::Reference, &[cache, safe], None);
+        let is_same = self.emit(flow, Op::Compare(Test::EQ), Kind::Int, &[cached, other], None);
+        self.emit(flow, Op::Select(Test::BELOW), Kind::Int, &[index, length, is_same, zero], None)
     }
 }
 

@@ -16,8 +16,11 @@ use crate::metadata::{Annotations, Class, Field, Meta, Pool};
 use crate::objects::{Handle, Root, Strength, Value};
 use crate::threads::Thread;
 
+const OPTIONAL: &str = "java/util/Optional";
+
 /// The JDK does not change the final fields of these classes and packages, though reflection could.
-const TRUSTED_CLASSES: [&str; 9] = [
+const TRUSTED_CLASSES: [&str; 10] = [
+    OPTIONAL,
     "java/lang/String",
     "java/lang/Boolean",
     "java/lang/Byte",
@@ -92,8 +95,9 @@ impl Objects {
     pub fn field(&self, thread: &mut Thread, holder: Handle, field: Field) -> Option<Constant> {
         let value = holder.get_value(thread, field);
         let is_unset = value.to_bits() == 0;
-        // An object may be published before its constructor has set a final field.
-        let is_settled = !is_unset || field.is_static() || field.basic_type != BasicType::Reference;
+        // An object may be published before its constructor has set a final field, though not an empty `Optional`.
+        let is_settled =
+            !is_unset || field.is_static() || field.basic_type != BasicType::Reference || field.class.name.is(OPTIONAL);
         let is_constant = if is_stable(field) { !is_unset } else { is_trusted_final(field) && is_settled };
         is_constant.then(|| self.constant(thread, value))
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rjvm_classfile::{Constant, Instruction};
 use rjvm_heap::ObjectRef;
-use rjvm_jit_compiler::{ClassId, Helper, ImplicitException, Resume};
+use rjvm_jit_compiler::{ClassId, Helper, ImplicitException, MAX_YOUNG_ARRAY_LENGTH, Resume};
 
 use super::answers::{class_of, field_operand, instruction_at};
 use super::frame::{CompiledFrame, activation};
@@ -75,18 +75,23 @@ extern "C" fn new_instance(thread: &mut Thread, class: u32) -> u32 {
     at_safepoint(thread, |thread| {
         policy::stress(thread);
         let object = thread.new_instance(class_of(ClassId(class)))?.raw();
-        if !object.is_young() {
-            // Compiled code leaves out the barriers of the stores that come before its next safepoint.
-            object.for_each_slot(|slot| thread.mutator.remember_ahead(slot));
-        }
-        Ok(object.bits())
+        Ok(as_good_as_young(thread, object).bits())
     })
+}
+
+/// Compiled code leaves out the barriers of the stores that come before its next safepoint.
+fn as_good_as_young(thread: &mut Thread, object: ObjectRef) -> ObjectRef {
+    if !object.is_young() {
+        object.for_each_slot(|slot| thread.mutator.remember_ahead(slot));
+    }
+    object
 }
 
 extern "C" fn new_array(thread: &mut Thread, class: u32, length: i32) -> u32 {
     at_safepoint(thread, |thread| {
         policy::stress(thread);
-        Ok(thread.new_array_checked(class_of(ClassId(class)), length)?.raw().bits())
+        let array = thread.new_array_checked(class_of(ClassId(class)), length)?.raw();
+        Ok(if length as u32 <= MAX_YOUNG_ARRAY_LENGTH { as_good_as_young(thread, array) } else { array }.bits())
     })
 }
 

@@ -143,7 +143,11 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
     body.start_profiling();
     let due = match heat_at_drop {
         0 => scaled(thresholds.compile),
-        _ => heat_at_drop.saturating_add(scaled(thresholds.recompile)),
+        // A method that keeps meeting new cases gets longer to meet the rest.
+        _ => {
+            let waits = body.compiled.wrong_guesses.load(Relaxed).max(1);
+            heat_at_drop.saturating_add(scaled(thresholds.recompile.saturating_mul(waits)))
+        }
     };
     // A method that has been called once may never be called again, however much it loops.
     let is_called_again = is_eager() || body.calls.total() > 2;
