@@ -33,10 +33,10 @@ impl Builder<'_> {
     ) -> Step<Option<Value>> {
         let site = self.site();
         let seen = site.classes.iter().flatten().count();
-        if seen != 1 || site.other_classes != 0 {
-            if let Some(target) = self.assume_sole_implementor(method, named, call.args[0])? {
-                return self.call_exact(target, call);
-            }
+        if (seen != 1 || site.other_classes != 0)
+            && let Some(target) = self.assume_sole_implementor(method, named, call.args[0])?
+        {
+            return self.call_exact(target, call);
         }
         let (targets, total) = self.targets_worth_testing(method, named, &site, call);
         let tested: usize = targets.iter().map(|target| target.classes.len()).sum();

@@ -74,7 +74,7 @@ impl Namer<'_> {
     }
 
     /// If `before` ends by opening an id: the text before that, and the name.
-    fn name<'t>(self, before: &'t str, id: u32) -> Option<(&'t str, String)> {
+    fn name(self, before: &str, id: u32) -> Option<(&str, String)> {
         if let Some(kept) = before.strip_suffix("ClassId(") {
             Some((kept, self.names.class(ClassId(id))))
         } else if let Some(kept) = before.strip_suffix("MethodId(") {

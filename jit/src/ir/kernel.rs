@@ -28,7 +28,7 @@ pub struct Kernel {
 impl Kernel {
     /// How many turns each step covers: as many as its narrowest lanes fit in a register.
     pub fn turns(&self) -> usize {
-        self.steps.iter().map(|(_, lane)| VECTOR_BYTES / lane.size() as usize).max().unwrap_or(1)
+        self.steps.iter().map(|(_, lane)| VECTOR_BYTES / lane.size()).max().unwrap_or(1)
     }
 }
 

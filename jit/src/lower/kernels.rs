@@ -42,7 +42,7 @@ fn vector_type(lane: BasicType) -> cl::Type {
 
 impl Setup<'_> {
     fn registers(&self, lane: BasicType) -> usize {
-        self.kernel.turns() * lane.size() as usize / VECTOR_BYTES
+        self.kernel.turns() * lane.size() / VECTOR_BYTES
     }
 
     /// 1 or -1.

@@ -76,13 +76,13 @@ fn is_cheap(graph: &Graph, value: Value) -> bool {
     use BinaryOp::*;
     let node = &graph.nodes[value];
     node.args.iter().all(|&arg| !matches!(graph.kind(arg), Kind::Float | Kind::Double))
-        && match node.op {
-            Op::Binary(Add | Sub | Mul | Shl | Shr | Ushr | And | Or | Xor | Min | Max | RotateLeft | RotateRight) => {
-                true
-            }
-            Op::Unary(UnaryOp::Negate | UnaryOp::Convert(_) | UnaryOp::Abs) | Op::Compare(_) | Op::Select(_) => true,
-            _ => false,
-        }
+        && matches!(
+            node.op,
+            Op::Binary(Add | Sub | Mul | Shl | Shr | Ushr | And | Or | Xor | Min | Max | RotateLeft | RotateRight)
+                | Op::Unary(UnaryOp::Negate | UnaryOp::Convert(_) | UnaryOp::Abs)
+                | Op::Compare(_)
+                | Op::Select(_)
+        )
 }
 
 fn convert(graph: &mut Graph, block: Block, test: Test) {

@@ -210,8 +210,8 @@ mod tests {
                 let mut words: Vec<u32> = (0..44 + length % 3 * 8).map(|_| random.u32(..)).collect();
                 let keys = Keys::new(cells(&mut words)).unwrap();
                 let (start, input) = (random_bytes(random, 16), random_bytes(random, length * 16));
-                let check = |mode: &dyn Fn(&Bytes, &Bytes) -> Option<()>,
-                             step: &dyn Fn(&mut Vec<u8>, &[u8]) -> Vec<u8>| {
+                type Step<'a> = &'a dyn Fn(&mut Vec<u8>, &[u8]) -> Vec<u8>;
+                let check = |mode: &dyn Fn(&Bytes, &Bytes) -> Option<()>, step: Step<'_>| {
                     let (mut state, mut data, mut expected_state) = (start.clone(), input.clone(), start.clone());
                     mode(cells(&mut state), cells(&mut data)).unwrap();
                     let expected: Vec<u8> =

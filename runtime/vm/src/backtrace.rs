@@ -54,12 +54,8 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
 
 fn entries(thread: &Thread, record: Handle) -> impl Iterator<Item = Option<JavaFrame>> {
     // SAFETY: `fill_in` wrote the ids of bodies, and Java code cannot reach the array.
-    record
-        .elements::<u32>(thread)
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&[id, bci]| Some(JavaFrame { body: unsafe { Body::from_id(id) }?, bci }))
+    let frame = |&[id, bci]: &[u32; 2]| Some(JavaFrame { body: unsafe { Body::from_id(id) }?, bci });
+    record.elements::<u32>(thread).as_chunks().0.iter().map(frame)
 }
 
 /// The frames in a throwable's `backtrace` field, newest first.

@@ -103,7 +103,7 @@ fn integer_lane(size: usize) -> BasicType {
 }
 
 fn size(ty: BasicType) -> usize {
-    ty.size() as usize
+    ty.size()
 }
 
 fn is_float(ty: BasicType) -> bool {

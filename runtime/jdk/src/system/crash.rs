@@ -67,9 +67,8 @@ pub(super) fn print(line: impl Display) {
 /// Nothing here is sure to work in a broken process, so the surest facts come first.
 unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the structure, and restores the registers from it.
-    if signal == libc::SIGBUS
-        && mapped_faults::recover(unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs })
-    {
+    let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
+    if signal == libc::SIGBUS && mapped_faults::recover(registers) {
         return;
     }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {

@@ -120,7 +120,8 @@ pub(super) fn may_be_constant(field: Field) -> bool {
 
 /// Whether code outside `<clinit>` assigns this static final field, as an old class file may.
 fn is_set_late(field: Field) -> bool {
-    static ASSIGNED: LazyLock<Mutex<FxHashMap<Pool, FxHashSet<&'static [u8]>>>> = LazyLock::new(Mutex::default);
+    type Names = FxHashSet<&'static [u8]>;
+    static ASSIGNED: LazyLock<Mutex<FxHashMap<Pool, Names>>> = LazyLock::new(Mutex::default);
     let Some(pool) = field.class.pool().filter(|pool| field.is_static() && pool.major < STRICT_FINALS_MAJOR) else {
         return false;
     };

@@ -34,7 +34,8 @@ struct Dependents {
 pub(super) fn sole_implementation(receiver: Class, method: Method) -> Option<Method> {
     // Overriding is noticed in vtables, where an interface's default method has no slot.
     let target = receiver.try_select(method).filter(|target| !target.class.is_interface())?;
-    (!target.is_abstract() && !(target.is_overridden() && receiver.has_subclass())).then_some(target)
+    let has_rival = target.is_overridden() && receiver.has_subclass();
+    (!target.is_abstract() && !has_rival).then_some(target)
 }
 
 pub(super) fn is_call_site_target(field: Field) -> bool {

@@ -1,5 +1,7 @@
 //! The hand-written machine code around compiled methods, and changing compiled code in place.
 
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts each register number that it is given")]
+
 mod helper_stubs;
 mod patching;
 mod registers;
