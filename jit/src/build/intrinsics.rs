@@ -109,6 +109,9 @@ impl Builder<'_> {
             Intrinsic::Rint if self.features.rounding => self.unary(UnaryOp::Rint, args[0]),
             Intrinsic::Fma if self.features.fma => self.pure(Op::Fma, call.result, args),
             Intrinsic::BitCast => self.pure(Op::Unary(UnaryOp::BitCast), call.result, args),
+            Intrinsic::Pow if self.graph.constant(args[1]) == Some(Constant::Double(2f64.to_bits())) => {
+                self.binary(BinaryOp::Mul, args[0], args[0])
+            }
             Intrinsic::Min => self.binary(BinaryOp::Min, args[0], args[1]),
             Intrinsic::Max => self.binary(BinaryOp::Max, args[0], args[1]),
             Intrinsic::RotateLeft => self.binary(BinaryOp::RotateLeft, args[0], args[1]),

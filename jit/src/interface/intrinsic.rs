@@ -32,6 +32,8 @@ pub enum Intrinsic {
     /// Reinterprets a float as an int, a double as a long, or the reverse.
     BitCast,
     Sqrt,
+    /// Only a square is expanded.
+    Pow,
     Abs,
     Min,
     Max,
@@ -159,6 +161,7 @@ impl Intrinsic {
             },
             b"java/lang/Math" | b"java/lang/StrictMath" => match name {
                 b"sqrt" => Sqrt,
+                b"pow" => Pow,
                 b"abs" => Abs,
                 b"min" => Min,
                 b"max" => Max,

@@ -65,6 +65,22 @@ class Samples {
         synchronized (square) { square.side *= 2; }
     }
 
+    static final class Leaves {
+        static native int pureLeaf(int x);
+        static native int decliningLeaf(int[] values);
+    }
+
+    static int sharesPureLeaf(int x) {
+        Leaves.pureLeaf(0);
+        return Leaves.pureLeaf(x) * Leaves.pureLeaf(x);
+    }
+
+    static int keepsOnlyFieldsAcrossLeaf(Square square, int[] values) {
+        return square.side + values[0] + Leaves.decliningLeaf(values) + square.side + values[0];
+    }
+
+    static void copiesWithInlineChecks(int[] from, int[] to, int length) { System.arraycopy(from, 1, to, 0, length); }
+
     static int linksAtRunTime(Square square) { return counter + square.area(); }
 
     static int selectsMaximum(int a, int b, int c) { return (a > b ? a : b) + (c < 0 ? -c : 3); }

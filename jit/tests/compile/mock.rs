@@ -84,6 +84,15 @@ impl Answers for Mock<'_> {
         self.world.body(method)
     }
 
+    fn leaf(&self, method: MethodId) -> Option<LeafInfo> {
+        let (effect, may_decline) = match self.method(method).name {
+            b"pureLeaf" => (Effect::Pure, false),
+            b"decliningLeaf" => (Effect::Writes, true),
+            _ => return None,
+        };
+        Some(LeafInfo { effect, passed: 1, may_decline, has_declined: false })
+    }
+
     fn class(&self, id: ClassId) -> ClassInfo {
         let class = self.world.class(id);
         let access = class.file.as_ref().map(|file| file.access);

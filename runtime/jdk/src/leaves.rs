@@ -9,7 +9,7 @@ use rjvm_vm::metadata::Class;
 use rjvm_vm::objects::{self, Handle};
 use rjvm_vm::threads::monitor;
 
-use crate::system::clock;
+use crate::system::{clock, unsafe_memory};
 
 pub static LEAVES: &[LeafClass] = leaves! {
     "java/lang/Object" {
@@ -37,12 +37,15 @@ pub static LEAVES: &[LeafClass] = leaves! {
     }
     "java/lang/Thread" {
         Any "holdsLock(Ljava/lang/Object;)Z" => |object| with_thread(|thread| monitor::holds_lock(thread, object)),
-        Any "onSpinWait()V" => std::hint::spin_loop,
         Any "scopedValueCache()[Ljava/lang/Object;" => scoped_value_cache,
         Any "ensureMaterializedForStackWalk(Ljava/lang/Object;)V" => |_: Option<ObjectRef>| (),
     }
     "java/lang/ref/Reference" { Any "clear0()V" => clear }
     "java/lang/ref/PhantomReference" { Any "clear0()V" => clear }
+    "jdk/internal/misc/Unsafe" {
+        Any "copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => unsafe_memory::try_copy,
+        Any "setMemory0(Ljava/lang/Object;JJB)V" => unsafe_memory::try_fill,
+    }
     "jdk/internal/misc/VM" { Any "getNanoTimeAdjustment(J)J" => clock::nanos_since }
 };
 

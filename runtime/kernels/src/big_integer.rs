@@ -2,17 +2,37 @@
 //!
 //! They are computed a column at a time on 64-bit limbs, the least significant first.
 
-use smallvec::SmallVec;
+mod avx512;
 
-use crate::cpu::up_to_avx2;
+use crate::cpu::{if_level, up_to_avx2};
 
-type Limbs = SmallVec<[u64; 128]>;
+/// Numbers of at most this many limbs get code with no loop.
+const SMALL: usize = 4;
 
+/// The limbs of the words, then zeros.
 #[inline(always)]
-fn load(words: &[u32], limbs: &mut Limbs) {
+fn load<'a>(words: &[u32], limbs: &'a mut [u64]) -> &'a [u64] {
     let (odd, pairs) = words.as_rchunks::<2>();
-    limbs.extend(pairs.iter().rev().map(|&[high, low]| u64::from(high) << 32 | u64::from(low)));
-    limbs.extend(odd.iter().map(|&word| u64::from(word)));
+    for (limb, &[high, low]) in limbs.iter_mut().zip(pairs.iter().rev()) {
+        *limb = u64::from(high) << 32 | u64::from(low);
+    }
+    if let [word] = *odd {
+        limbs[pairs.len()] = word.into();
+    }
+    limbs
+}
+
+/// Gives `body` that many zero limbs, on the stack if they are few.
+#[inline(always)]
+fn with_limbs(count: usize, body: impl FnOnce(&mut [u64])) {
+    let (mut few, mut many);
+    body(if count <= 64 {
+        few = [0; 64];
+        &mut few[..count]
+    } else {
+        many = vec![0; count];
+        &mut many
+    });
 }
 
 /// Fills the words with the limbs that `limb` gives, in their order.
@@ -94,69 +114,112 @@ impl Column {
 
 /// `product` has as many words as both factors together.
 pub fn multiply(x: &[u32], y: &[u32], product: &mut [u32]) {
-    let (mut a, mut b, mut column) = (Limbs::new(), Limbs::new(), Column::default());
-    load(x, &mut a);
-    load(y, &mut b);
-    let (a, b) = (&a[..], &b[..]);
-    store(product, |index| {
-        column.add_products(a, b, index);
-        column.shift()
+    if x.len().max(y.len()) <= 2 * SMALL {
+        return multiply_small(x, y, product);
+    }
+    with_limbs(x.len().div_ceil(2) + y.len().div_ceil(2), |limbs| {
+        let (a, b) = limbs.split_at_mut(x.len().div_ceil(2));
+        let (a, b, mut column) = (load(x, a), load(y, b), Column::default());
+        store(product, |index| {
+            column.add_products(a, b, index);
+            column.shift()
+        });
     });
+}
+
+fn multiply_small(x: &[u32], y: &[u32], product: &mut [u32]) {
+    let (mut a, mut b, mut limbs) = ([0; SMALL], [0; SMALL], [0; 2 * SMALL]);
+    let (a, b) = (load(x, &mut a), load(y, &mut b));
+    for row in 0..SMALL {
+        let mut carry = 0;
+        for index in 0..SMALL {
+            (limbs[row + index], carry) = a[index].carrying_mul_add(b[row], limbs[row + index], carry);
+        }
+        limbs[row + SMALL] = carry;
+    }
+    store(product, |index| limbs[index]);
 }
 
 pub fn square(x: &[u32], product: &mut [u32]) {
-    let (mut a, mut column) = (Limbs::new(), Column::default());
-    load(x, &mut a);
-    let a = &a[..];
-    store(product, |index| {
-        column.add_squares(a, index);
-        column.shift()
+    if x.len() <= 2 * SMALL {
+        return multiply_small(x, x, product);
+    }
+    with_limbs(x.len().div_ceil(2), |a| {
+        let (a, mut column) = (load(x, a), Column::default());
+        store(product, |index| {
+            column.add_squares(a, index);
+            column.shift()
+        });
     });
 }
 
-/// `x * y / R` modulo the odd modulus, where `R` is 1 more than the largest number of its length. Without `y`, the
-/// square. All have the same even length, and `inverse` is `-1 / modulus` modulo 2^64.
-pub fn montgomery(x: &[u32], y: Option<&[u32]>, modulus: &[u32], inverse: u64, result: &mut [u32]) {
-    let (mut a, mut b, mut n) = (Limbs::new(), Limbs::new(), Limbs::new());
-    load(x, &mut a);
-    load(modulus, &mut n);
-    match y {
-        Some(y) => {
-            load(y, &mut b);
-            let (a, b) = (&a[..], &b[..]);
-            reduce(&n, inverse, result, |column, index| column.add_products(a, b, index));
+/// The operands of a Montgomery multiplication, all of the same even length.
+#[derive(Clone, Copy)]
+pub struct Montgomery<'a> {
+    pub x: &'a [u32],
+    pub y: &'a [u32],
+    /// Odd, and greater than one of the factors.
+    pub modulus: &'a [u32],
+    /// `-1 / modulus` modulo 2^64.
+    pub inverse: u64,
+}
+
+impl Montgomery<'_> {
+    /// `x * y / R` modulo the modulus, where `R` is 1 more than the largest number of its length.
+    pub fn multiply(self, result: &mut [u32]) {
+        match self.modulus.len() / 2 {
+            1 => self.by_columns(&mut [0; 4], result),
+            2 => self.by_columns(&mut [0; 4 * 2], result),
+            3 => self.by_columns(&mut [0; 4 * 3], result),
+            SMALL => self.by_columns(&mut [0; 4 * SMALL], result),
+            count if count <= avx512::MAX_LIMBS => {
+                if_level!(Avx512, avx512::multiply(self, result), self.by_many_columns(result))
+            }
+            _ => self.by_many_columns(result),
         }
-        None => {
-            let a = &a[..];
-            reduce(&n, inverse, result, |column, index| column.add_squares(a, index));
+    }
+
+    fn by_many_columns(self, result: &mut [u32]) {
+        with_limbs(2 * self.modulus.len(), |limbs| self.by_columns(limbs, result));
+    }
+
+    /// Adds to the product the multiple of the modulus that clears its lower half. `limbs` has room for four numbers.
+    #[inline(always)]
+    fn by_columns(self, limbs: &mut [u64], result: &mut [u32]) {
+        let count = limbs.len() / 4;
+        let (a, rest) = limbs.split_at_mut(count);
+        let (b, rest) = rest.split_at_mut(count);
+        let (n, m) = rest.split_at_mut(count);
+        let [a, b, n] = [(self.x, a), (self.y, b), (self.modulus, n)].map(|(words, to)| load(&words[..2 * count], to));
+        let (mut column, is_square) = (Column::default(), count > SMALL && std::ptr::eq(self.x, self.y));
+        for index in 0..2 * count {
+            if is_square {
+                column.add_squares(a, index);
+            } else {
+                column.add_products(a, b, index);
+            }
+            column.add_products(&m[..index.min(count)], n, index);
+            if index < count {
+                m[index] = column.low.wrapping_mul(self.inverse);
+                column.add_product(m[index], n[0]);
+                column.shift();
+            } else {
+                // The upper half takes the place of the limbs of the multiplier that no later column needs.
+                m[index - count] = column.shift();
+            }
         }
+        store_reduced(m, column.low, n, &mut result[..2 * count]);
     }
 }
 
-/// Adds to the product, which `add_column` gives, the multiple of `n` that clears its lower half.
+/// Stores a number below twice the modulus, less the modulus if need be. With no branch, its time keeps any secret.
 #[inline(always)]
-fn reduce(n: &[u64], inverse: u64, result: &mut [u32], add_column: impl Fn(&mut Column, usize)) {
-    let mut limbs = Limbs::from_elem(0, n.len());
-    let (m, mut column) = (&mut limbs[..], Column::default());
-    for index in 0..n.len() {
-        add_column(&mut column, index);
-        column.add_products(&m[..index], n, index);
-        m[index] = column.low.wrapping_mul(inverse);
-        column.add_product(m[index], n[0]);
-        column.shift();
-    }
-    // The upper half takes the place of the limbs of the multiplier that no later column needs.
-    for index in 0..n.len() {
-        add_column(&mut column, n.len() + index);
-        column.add_products(m, n, n.len() + index);
-        m[index] = column.shift();
-    }
-    // Subtracting without a branch keeps the time independent of a secret operand.
-    let is_less = m.iter().zip(n).fold(false, |borrow, (m, &n)| m.borrowing_sub(n, borrow).1);
-    let (mask, mut borrow) = (u64::from((column.low != 0) | !is_less).wrapping_neg(), false);
+fn store_reduced(limbs: &[u64], top: u64, modulus: &[u64], result: &mut [u32]) {
+    let is_less = limbs.iter().zip(modulus).fold(false, |borrow, (limb, &n)| limb.borrowing_sub(n, borrow).1);
+    let (mask, mut borrow) = (u64::from((top != 0) | !is_less).wrapping_neg(), false);
     store(result, |index| {
         let limb;
-        (limb, borrow) = m[index].borrowing_sub(n[index] & mask, borrow);
+        (limb, borrow) = limbs[index].borrowing_sub(modulus[index] & mask, borrow);
         limb
     });
 }
@@ -217,24 +280,41 @@ mod tests {
         }
     }
 
-    /// Modulo `R - 1`, `R` is 1: the product is the sum of its halves.
-    #[test]
-    fn montgomery_reduces() {
-        let random = &mut fastrand::Rng::with_seed(1);
-        for length in (2..40).step_by(2) {
-            let (x, y, modulus) = (words(random, length), words(random, length), vec![u32::MAX; length]);
-            for second in [Some(&y[..]), None] {
-                let (mut product, mut result) = (by_rows(&x, second.unwrap_or(&x)), vec![0; length]);
-                let (high, low) = product.split_at_mut(length);
-                let mut carry = vec![0; length];
-                carry[length - 1] = multiply_add(low, high, 1);
-                multiply_add(low, &carry, 1);
-                if low == modulus {
-                    low.fill(0);
-                }
-                montgomery(&x, second, &modulus, 1, &mut result);
-                assert_eq!(result, low);
+    /// A word at a time, as in the textbooks.
+    fn reduced(mut number: Vec<u32>, modulus: &[u32], inverse: u32) -> Vec<u32> {
+        number.insert(0, 0);
+        for _ in modulus {
+            let (factor, split) = (number[number.len() - 1].wrapping_mul(inverse), number.len() - modulus.len());
+            let mut carry = vec![0; split];
+            carry[split - 1] = multiply_add(&mut number[split..], modulus, factor);
+            multiply_add(&mut number[..split], &carry, 1);
+            assert_eq!(number.pop(), Some(0));
+        }
+        if number.remove(0) != 0 || *number >= *modulus {
+            let mut borrow = false;
+            for (word, &less) in number.iter_mut().zip(modulus).rev() {
+                (*word, borrow) = word.borrowing_sub(less, borrow);
             }
         }
+        number
+    }
+
+    #[test]
+    fn montgomery_equals_the_reduction_by_words() {
+        crate::cpu::tests::at_each_level(|random| {
+            for length in (0..3).flat_map(|_| (2..140).step_by(2)) {
+                let [mut x, y, mut modulus] = [(); 3].map(|()| words(random, length));
+                modulus[length - 1] |= 1;
+                x[0] = modulus[0] - 1;
+                let lowest = u64::from(modulus[length - 2]) << 32 | u64::from(modulus[length - 1]);
+                let improve = |guess: u64, _| guess.wrapping_mul(lowest.wrapping_mul(guess).wrapping_add(2));
+                let inverse = (0..6).fold(1, improve);
+                for y in [&y, &x] {
+                    let mut result = vec![0; length];
+                    Montgomery { x: &x, y, modulus: &modulus, inverse }.multiply(&mut result);
+                    assert_eq!(result, reduced(by_rows(&x, y), &modulus, inverse as u32), "{length} words");
+                }
+            }
+        });
     }
 }

@@ -26,3 +26,4 @@ mod text;
 
 pub use object::{Host, install};
 pub use table::TABLE;
+pub use text::prefix_below;

@@ -41,9 +41,16 @@ pub fn sort<K: Key>(keys: &mut [K]) {
 }
 
 pub fn sort_floats<K: Key>(bits: &mut [K]) {
-    bits.iter_mut().for_each(|bits| *bits = bits.reorder_float());
+    // Without a negative number the orders agree, and a vector load need not wait for narrower stores.
+    let has_negatives = bits.iter().any(|&bits| bits.into() < 0);
+    let reorder = |bits: &mut [K]| bits.iter_mut().for_each(|bits| *bits = bits.reorder_float());
+    if has_negatives {
+        reorder(bits);
+    }
     sort(bits);
-    bits.iter_mut().for_each(|bits| *bits = bits.reorder_float());
+    if has_negatives {
+        reorder(bits);
+    }
 }
 
 /// The standard sort may panic if another thread changes the keys, so it gets a copy.
@@ -196,6 +203,11 @@ for_avx512! {
                 return;
             }
         }
+        sort_few(keys);
+    }
+
+    #[inline]
+    fn sort_few<K: Key>(keys: &mut [K]) {
         match keys.len().div_ceil(K::LANES) {
             0..=1 => sort_network::<K, 1>(keys),
             2 => sort_network::<K, 2>(keys),
@@ -205,7 +217,10 @@ for_avx512! {
     }
 
     fn sort_vectors<K: Key>(keys: &mut [K]) {
-        let mut scratch = Vec::with_capacity(if keys.len() > MAX_VECTORS * K::LANES { keys.len() } else { 0 });
+        if keys.len() <= MAX_VECTORS * K::LANES {
+            return sort_few(keys);
+        }
+        let mut scratch = Vec::with_capacity(keys.len());
         quicksort(keys, scratch.spare_capacity_mut(), 2 * (keys.len() | 1).ilog2());
     }
 }

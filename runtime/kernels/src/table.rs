@@ -75,14 +75,11 @@ pub static TABLE: &[LeafClass] = leaves! {
         Writes "sort(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V" => arrays::sort::<i32, true>,
         Writes "sort(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V" => arrays::sort::<i64, true>,
     }
-    "jdk/internal/misc/Unsafe" {
-        Any "copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => arrays::copy_memory,
-        Any "setMemory0(Ljava/lang/Object;JJB)V" => arrays::set_memory,
-    }
+    "java/lang/Thread" { Any "onSpinWait()V" => std::hint::spin_loop }
 
     "java/lang/Math" {
-        Pure "sin(D)D" => f64::sin,
-        Pure "cos(D)D" => f64::cos,
+        Pure "sin(D)D" => math::sin,
+        Pure "cos(D)D" => math::cos,
         Pure "tan(D)D" => f64::tan,
         Pure "exp(D)D" => f64::exp,
         Pure "log(D)D" => f64::ln,

@@ -30,6 +30,11 @@ pub fn ascii_prefix(bytes: &[u8]) -> usize {
     dispatch!(ascii_prefix(bytes))
 }
 
+/// How many words come before the first that is `limit` or more.
+pub fn prefix_below(words: &[u32], limit: u32) -> usize {
+    dispatch!(prefix_below(words, limit))
+}
+
 #[inline(always)]
 pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
     dispatch!(find_unit(text, unit))
@@ -81,6 +86,7 @@ mod tests {
             assert_eq!(common_prefix(&[0u8; 200], &units), at);
             assert_eq!(common_prefix(&units, &[0u16; 200]), at);
             assert_eq!(ascii_prefix(&bytes), at);
+            assert_eq!(prefix_below(&marked(length, at, 1 << 31, u32::MAX), u32::MAX), at);
             assert_eq!(find_unit(&marked(length, at, 1u8, 0), 0), (at < length).then_some(at));
             assert_eq!(find_unit(&marked(length, at, 0x100u16, 0), 0), (at < length).then_some(at));
         });

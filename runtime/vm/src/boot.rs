@@ -27,7 +27,7 @@ static VM: OnceLock<Vm> = OnceLock::new();
 pub struct Hooks {
     /// Finds the code of a native method at its first call, or throws `UnsatisfiedLinkError`.
     pub find_native: fn(&mut Thread, Method) -> Result<NativeFn>,
-    /// The leaves that need the VM. Those of the kernels' own table do not.
+    /// The leaves that need the VM. Each counts only in the releases where its method is native.
     pub leaves: &'static [LeafClass],
     /// The address of JNI's function table.
     pub jni_functions: usize,

@@ -16,7 +16,8 @@ impl Method {
     /// What runs in its place in every tier, unless it declines.
     pub(crate) fn leaf(self) -> Option<&'static Leaf> {
         let find = |table| leaf::find(table, &self.class.name, &self.name, &self.descriptor);
-        self.class.loader.is_boot().then(|| find(rjvm_kernels::TABLE).or_else(|| find(vm().hooks.leaves)))?
+        let of_native = || self.is_native().then(|| find(vm().hooks.leaves))?;
+        self.class.loader.is_boot().then(|| find(rjvm_kernels::TABLE).or_else(of_native))?
     }
 }
 

@@ -11,10 +11,15 @@ thread_local! {
     static RECOVERY: Cell<usize> = const { Cell::new(0) };
 }
 
-/// Runs `access`, and throws `InternalError` if it faults. It is abandoned midway then, so it must own nothing, which
-/// `Copy` comes close to saying.
+/// Runs `access`, and throws `InternalError` if it faults.
 #[inline]
-pub(super) fn guarded<T, F: FnOnce() -> T + Copy>(thread: &mut Thread, access: F) -> Result<T> {
+pub(super) fn guarded<T>(thread: &mut Thread, access: impl FnOnce() -> T + Copy) -> Result<T> {
+    attempt(access).ok_or_else(|| thread.throw_mapped_fault())
+}
+
+/// `None` if `access` faults. It is abandoned midway then, so it must own nothing, which `Copy` comes close to saying.
+#[inline]
+pub(super) fn attempt<T, F: FnOnce() -> T + Copy>(access: F) -> Option<T> {
     extern "C" fn run<T, F: FnOnce() -> T + Copy>(job: &mut (F, Option<T>)) {
         job.1 = Some(job.0());
     }
@@ -43,7 +48,7 @@ pub(super) fn guarded<T, F: FnOnce() -> T + Copy>(thread: &mut Thread, access: F
             clobber_abi("C"),
         );
     }
-    job.1.ok_or_else(|| thread.throw_mapped_fault())
+    job.1
 }
 
 /// Called for a `SIGBUS` with the registers that the thread will resume with. Says whether it may.
@@ -51,7 +56,7 @@ pub(super) fn recover(registers: &mut [libc::greg_t]) -> bool {
     let stack_pointer = RECOVERY.get();
     if stack_pointer != 0 {
         registers[libc::REG_RSP as usize] = stack_pointer as libc::greg_t;
-        // SAFETY: `guarded` pushed the address there, and has not returned.
+        // SAFETY: `attempt` pushed the address there, and has not returned.
         registers[libc::REG_RIP as usize] = unsafe { *(stack_pointer as *const libc::greg_t) };
         return true;
     }

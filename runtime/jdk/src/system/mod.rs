@@ -14,7 +14,7 @@ mod runtime;
 mod scoped_memory;
 pub mod signals;
 pub mod threads;
-mod unsafe_memory;
+pub mod unsafe_memory;
 mod unsafe_objects;
 
 use rjvm_vm::native::NativeClass;

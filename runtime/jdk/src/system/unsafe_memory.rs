@@ -5,13 +5,14 @@
 use std::sync::atomic::{AtomicI32, AtomicI64, Ordering, fence};
 
 use rjvm_heap::{ObjectRef, Slot};
+use rjvm_kernels::leaf::Unused;
 use rjvm_vm::exception::Result;
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::natives;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
 
-use super::mapped_faults::guarded;
+use super::mapped_faults::{attempt, guarded};
 
 /// The typed accessors are the same functions whether volatile or not: on x86-64 only a volatile store differs.
 macro_rules! accessors {
@@ -62,7 +63,11 @@ pub const ACCESSORS: &[NativeClass] = accessors!("Byte" "B" i8, "Char" "C" u16, 
 type Base = Option<Handle>;
 
 fn address<T>(base: Base, offset: i64) -> *mut T {
-    base.map_or(0, |object| object.raw().address()).wrapping_add(offset as usize) as *mut T
+    raw_address(base.map(Handle::raw), offset).cast()
+}
+
+fn raw_address(base: Option<ObjectRef>, offset: i64) -> *mut u8 {
+    base.map_or(0, ObjectRef::address).wrapping_add(offset as usize) as *mut u8
 }
 
 /// Makes an access at the address. Only one outside the heap can be to a mapped file.
@@ -188,6 +193,18 @@ fn copy(
     let (source, target) = (address::<u8>(from, from_offset), address(to, to_offset));
     // SAFETY: see the top of the file.
     guarded(thread, move || unsafe { source.copy_to(target, size as usize) })
+}
+
+/// The leaf of `fill`. After a fault it declines, and the native meets the fault again and throws.
+pub fn try_fill(_: Unused, base: Option<ObjectRef>, offset: i64, size: i64, value: u8) -> Option<()> {
+    // SAFETY: see the top of the file.
+    attempt(move || unsafe { raw_address(base, offset).write_bytes(value, size as usize) })
+}
+
+/// The leaf of `copy`, likewise.
+pub fn try_copy(_: Unused, from: Option<ObjectRef>, start: i64, to: Option<ObjectRef>, at: i64, size: i64) -> Option<()> {
+    // SAFETY: see the top of the file.
+    attempt(move || unsafe { raw_address(from, start).copy_to(raw_address(to, at), size as usize) })
 }
 
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]

@@ -1,4 +1,4 @@
-//! `Arrays`, `ArraysSupport`, the sorts and `Unsafe`'s bulk operations.
+//! `Arrays`, `ArraysSupport`, and the sorts.
 
 use rjvm_heap::ObjectRef;
 
@@ -80,19 +80,4 @@ pub fn mismatch(a: Base, a_offset: i64, b: Base, b_offset: i64, length: i32, shi
     let bytes = |base, offset| unsafe { std::slice::from_raw_parts(address(base, offset), size) };
     let common = text::common_prefix(bytes(a, a_offset), bytes(b, b_offset));
     if common == size { !0 } else { (common >> shift) as i32 }
-}
-
-/// Memory outside the heap may be a truncated file, whose fault only the native method survives.
-pub fn copy_memory(_: Unused, from: Base, from_offset: i64, to: Base, to_offset: i64, size: i64) -> Option<()> {
-    from.and(to)?;
-    // SAFETY: see `Base`.
-    unsafe { address(from, from_offset).copy_to(address(to, to_offset), size as usize) };
-    Some(())
-}
-
-pub fn set_memory(_: Unused, base: Base, offset: i64, size: i64, value: u8) -> Option<()> {
-    base?;
-    // SAFETY: see `Base`.
-    unsafe { address(base, offset).write_bytes(value, size as usize) };
-    Some(())
 }

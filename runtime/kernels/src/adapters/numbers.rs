@@ -3,7 +3,7 @@
 use rjvm_heap::ObjectRef;
 
 use super::span;
-use crate::big_integer;
+use crate::big_integer::{self, Montgomery};
 use crate::object::{self, host};
 
 /// An `int[]` that is both written and returned. The parameters before it are borrowed by then.
@@ -52,18 +52,14 @@ pub fn montgomery_multiply(
     inverse: u64,
     to: ObjectRef,
 ) -> Option<ObjectRef> {
-    montgomery(x, Some(y.get(span(0, length))?), n, length, inverse, to)
+    let words = Some(span(0, length)).filter(|_| length % 2 == 0)?;
+    let result = output(to, &[x, y, n])?.get_mut(words.clone())?;
+    Montgomery { x: x.get(words.clone())?, y: y.get(words.clone())?, modulus: n.get(words)?, inverse }.multiply(result);
+    Some(to)
 }
 
 pub fn montgomery_square(x: &[u32], n: &[u32], length: i32, inverse: u64, to: ObjectRef) -> Option<ObjectRef> {
-    montgomery(x, None, n, length, inverse, to)
-}
-
-fn montgomery(x: &[u32], y: Option<&[u32]>, n: &[u32], length: i32, inverse: u64, to: ObjectRef) -> Option<ObjectRef> {
-    let words = Some(span(0, length)).filter(|_| length % 2 == 0)?;
-    let result = output(to, &[x, y.unwrap_or(x), n])?.get_mut(words.clone())?;
-    big_integer::montgomery(x.get(words.clone())?, y, n.get(words)?, inverse, result);
-    Some(to)
+    montgomery_multiply(x, x, n, length, inverse, to)
 }
 
 pub fn shift_left(to: &mut [u32], from: &[u32], at: i32, distance: u32, count: i32) -> Option<()> {

@@ -72,6 +72,14 @@ for_avx512! {
         scan(bytes.len(), 1, |step| _mm512_movepi8_mask(unsafe { load(bytes, step, 1) }))
     }
 
+    pub fn prefix_below(words: &[u32], limit: u32) -> usize {
+        scan(words.len(), 4, |step| {
+            // SAFETY: the scan is within the words.
+            let words = unsafe { _mm512_maskz_loadu_epi32(step.lanes as u16, words.as_ptr().add(step.at).cast()) };
+            _mm512_cmpge_epu32_mask(words, _mm512_set1_epi32(limit as i32)).into()
+        })
+    }
+
     pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
         let size = size_of::<T>();
         let wanted = splat(unit.into(), size);

@@ -33,6 +33,11 @@ pub fn ascii_prefix(bytes: &[u8]) -> usize {
 }
 
 #[inline(always)]
+pub fn prefix_below(words: &[u32], limit: u32) -> usize {
+    prefix(words, words, |word, _| word >= limit)
+}
+
+#[inline(always)]
 pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
     if size_of::<T>() == 1 {
         return memchr::memchr(unit.into() as u8, view(text)?);

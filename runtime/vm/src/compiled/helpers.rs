@@ -201,9 +201,15 @@ extern "C" fn copy_array(thread: &mut Thread, from: u32, from_index: i32, to: u3
 }
 
 extern "C" fn clone_object(thread: &mut Thread, object: u32) -> u32 {
+    let original = ObjectRef::from_bits(object).expect("compiled code has checked for null");
+    let class = Class::of(original);
+    let is_cloneable = class.is_array() || class.is_subtype_of(known::CLONEABLE.loaded());
+    if let Some(copy) = (is_cloneable && !class.has_finalizer).then(|| thread.try_shallow_copy(original)).flatten() {
+        return copy.bits();
+    }
     at_safepoint(thread, |thread| {
-        let original = checked_handle(thread, object);
-        if original.class().is_array() || original.is_instance_of(known::CLONEABLE.loaded()) {
+        let original = thread.handle(original);
+        if is_cloneable {
             return Ok(thread.shallow_copy(original)?.raw().bits());
         }
         let native = CLONE.get(thread)?;

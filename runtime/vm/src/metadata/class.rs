@@ -1,7 +1,7 @@
 //! A loaded class, interface, array class or primitive type.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU64, Ordering};
 
 use rjvm_classfile::{Access, Attributes, BasicType};
 use rjvm_heap::{ObjectRef, Shape};
@@ -91,6 +91,8 @@ pub struct ClassState {
     pub(crate) implementor: MetaCell<ClassData>,
     pub(crate) method_index: MemberIndex,
     pub(crate) field_index: MemberIndex,
+    /// 0 until `Class::modifiers` has read them.
+    pub(crate) modifiers: AtomicU16,
     pub(crate) has_subclass: AtomicBool,
     /// An [`InitState`].
     pub init: AtomicU8,

@@ -140,20 +140,31 @@ impl Thread {
     /// As `Object.clone`, without its test for `Cloneable`.
     pub fn shallow_copy(&mut self, original: Handle) -> Result<Handle> {
         let class = original.class();
-        let (copy, start) = match class.is_array() {
-            true => (self.new_array(class, original.length())?, ARRAY_ELEMENTS_OFFSET),
-            false => (self.new_instance(class)?, HEADER_SIZE),
-        };
-        let (from, to) = (original.raw(), copy.raw());
+        let copy = if class.is_array() { self.new_array(class, original.length()) } else { self.new_instance(class) }?;
+        self.copy_contents(original.raw(), copy.raw());
+        Ok(copy)
+    }
+
+    /// The fast path of that, for a class with no finalizer. It never collects.
+    #[inline]
+    pub(crate) fn try_shallow_copy(&mut self, original: ObjectRef) -> Option<ObjectRef> {
+        let address = self.mutator.try_allocate(original.size())?;
+        // SAFETY: the memory is fresh, zeroed and of the object's size. An array gets its length with its contents.
+        let copy = unsafe { ObjectRef::init_instance(address, original.class_address()) };
+        self.copy_contents(original, copy);
+        Some(copy)
+    }
+
+    #[inline]
+    fn copy_contents(&mut self, from: ObjectRef, to: ObjectRef) {
         // SAFETY: they are distinct objects of one class and size.
         unsafe {
-            let source = (from.address() + start) as *const u64;
-            source.copy_to_nonoverlapping((to.address() + start) as *mut u64, (from.size() - start) / 8);
+            let source = (from.address() + HEADER_SIZE) as *const u64;
+            source.copy_to_nonoverlapping((to.address() + HEADER_SIZE) as *mut u64, (from.size() - HEADER_SIZE) / 8);
         }
         if !to.is_young() {
             to.for_each_slot(|slot| self.mutator.remember(slot, slot.load()));
         }
         fence(Ordering::Release);
-        Ok(copy)
     }
 }

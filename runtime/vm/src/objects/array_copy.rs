@@ -2,7 +2,7 @@
 
 use rjvm_classfile::{BasicType, external_name};
 use rjvm_heap::ObjectRef;
-use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
+use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, YOUNG_START_REFERENCE};
 
 use super::Handle;
 use crate::exception::{Exception, Result};
@@ -34,7 +34,10 @@ pub fn try_copy(thread: &mut Thread, from: Position<ObjectRef>, to: Position<Obj
         let first = (from.0.address() + offset(from.1)) as *const u8;
         first.copy_to((to.0.address() + offset(to.1)) as *mut u8, (length as usize) << shift);
         if !to.0.is_young() && target.element_type() == Some(BasicType::Reference) {
-            thread.mutator.remember_range(to.0.slot(offset(to.1)), length as usize);
+            let slots = to.0.slot(offset(to.1));
+            let references = std::slice::from_raw_parts(slots.address() as *const u32, length as usize);
+            let old = rjvm_kernels::prefix_below(references, YOUNG_START_REFERENCE);
+            thread.mutator.remember_range(slots.offset_by(old), length as usize - old);
         }
     }
     true

@@ -2,6 +2,8 @@
 //!
 //! A mirror lives in its loader's arena and never moves, so a static field has a fixed address.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rjvm_classfile::{Access, BasicType};
 use rjvm_heap::{ObjectRef, Slot};
 
@@ -82,7 +84,17 @@ impl Class {
     }
 
     /// As `Class.getModifiers`: a nested class has those of its `InnerClasses` entry.
+    #[inline]
     pub fn modifiers(self) -> u16 {
+        // No class has this bit, so it marks modifiers that have been read.
+        const KNOWN: u16 = 1 << 15;
+        if self.state.modifiers.load(Relaxed) == 0 {
+            self.state.modifiers.store(self.read_modifiers() | KNOWN, Relaxed);
+        }
+        self.state.modifiers.load(Relaxed) & !KNOWN
+    }
+
+    fn read_modifiers(self) -> u16 {
         const VISIBILITY: u16 = Access::PUBLIC.0 | Access::PRIVATE.0 | Access::PROTECTED.0;
         const WRITTEN: u16 = 0x7fff & !Access::SUPER.0;
         let Some(pool) = self.pool() else {
