@@ -202,7 +202,14 @@ pub fn try_fill(_: Unused, base: Option<ObjectRef>, offset: i64, size: i64, valu
 }
 
 /// The leaf of `copy`, likewise.
-pub fn try_copy(_: Unused, from: Option<ObjectRef>, start: i64, to: Option<ObjectRef>, at: i64, size: i64) -> Option<()> {
+pub fn try_copy(
+    _: Unused,
+    from: Option<ObjectRef>,
+    start: i64,
+    to: Option<ObjectRef>,
+    at: i64,
+    size: i64,
+) -> Option<()> {
     // SAFETY: see the top of the file.
     attempt(move || unsafe { raw_address(from, start).copy_to(raw_address(to, at), size as usize) })
 }
