@@ -11,6 +11,8 @@ use crate::{ArrayInfo, ClassId, Constant, ConstantSource, ExitAction, Helper, Im
 
 const LENGTH: Op = Op::Load(Access::new(Base::Object, ARRAY_LENGTH, BasicType::Int).within(Region::Immutable));
 
+const MAX_UNROLLED_COPY: i64 = 16;
+
 pub fn element_access(ty: BasicType) -> Access {
     Access::new(Base::Object, ARRAY_ELEMENTS, ty).indexed(element_shift(ty)).within(Region::Elements(ty))
 }
@@ -150,6 +152,22 @@ impl Builder<'_> {
     pub(super) fn new_primitive_array(&mut self, element: BasicType, length: Value) -> Value {
         let class = self.symbol(Symbol::Class(self.answers.primitive_array_class(element)));
         self.allocate(Op::NewArray(element), &[class, length])
+    }
+
+    /// Copies an array of references element by element if its class and length are known, as in an enum's `values`.
+    pub(super) fn clone_short_array(&mut self, original: Value) -> Option<Value> {
+        let class = self.exact_class(original)?;
+        self.array_info(original)?.component?;
+        let length = self.array_length(original);
+        let count = self.graph.integer(length).filter(|&count| count <= MAX_UNROLLED_COPY)?;
+        let class = self.symbol(Symbol::Class(class));
+        let copy = self.allocate(Op::NewArray(BasicType::Reference), &[class, length]);
+        for index in 0..count {
+            let (access, index) = (element_access(BasicType::Reference), self.int(index as i32));
+            let (element, _) = self.load_variable(access, &[original, index]);
+            self.store_variable(access, &[copy, index], element);
+        }
+        Some(copy)
     }
 
     pub(super) fn new_object_array(&mut self, index: u16, length: Value) -> Step<Value> {

@@ -82,6 +82,9 @@ impl Builder<'_> {
             self.copy_elements(element, (original, zero), (copy, zero), length);
             return Some(copy);
         }
+        if let Some(copy) = self.clone_short_array(original) {
+            return Some(copy);
+        }
         let class = self.class_of(original);
         self.emit_call(Callee::Helper(Helper::CloneObject), call).inspect(|&copy| self.set_new_type(copy, class))
     }

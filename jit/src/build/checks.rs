@@ -7,11 +7,14 @@ use rustc_hash::FxHasher;
 
 use super::knowledge::Condition;
 use super::{Builder, Ended, Step};
-use crate::ir::{Access, Base, BinaryOp, Op, Test, Value};
+use crate::ir::{Access, Base, BinaryOp, Graph, Op, Test, Value};
 use crate::{ClassId, ExitAction, Fact, ImplicitException, Resume};
 
 /// How likely a check is taken to fail where it has failed before.
 const FAILURE_PROBABILITY: f32 = 0.01;
+
+/// Whatever the path to it, a block that ends in an exit is cold.
+const EXIT_FREQUENCY: f32 = 1e-4;
 
 /// Under stress, one instruction in this many gets an exit.
 const STRESS_SPACING: u64 = 16;
@@ -34,6 +37,10 @@ impl Builder<'_> {
 
     pub(super) fn exit(&mut self, action: ExitAction) -> Step {
         let state = self.guard_state();
+        if self.path.block != Graph::ENTRY {
+            let block = &mut self.graph.blocks[self.path.block];
+            block.frequency = block.frequency.min(EXIT_FREQUENCY);
+        }
         self.append(Op::Exit(action), Kind::Top, &[], Some(state));
         Err(Ended)
     }

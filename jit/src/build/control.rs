@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::knowledge::Condition;
 use super::{Builder, Ended, Step};
 use crate::ir::{Op, Test, Value};
-use crate::{Bci, ExitAction, SiteProfile};
+use crate::{Bci, Constant, ExitAction, SiteProfile};
 
 /// Without counts, no number of branches makes a block rarer than this.
 const MIN_GUESSED_FREQUENCY: f32 = 0.05;
@@ -20,6 +20,7 @@ const FEW_TIMES: u32 = 3;
 const MANY_TIMES: u64 = 100;
 const START_UP_DISCOUNT: f32 = 0.1;
 const VERY_MANY_TIMES: u32 = 500;
+const UNSET_ODDS: u32 = 16;
 const HOT_LOOP: f32 = 20.0;
 
 impl Builder<'_> {
@@ -36,19 +37,34 @@ impl Builder<'_> {
         if let Some(holds) = self.decide(condition) {
             return self.jump(if holds { target } else { self.scope().next_bci });
         }
-        let site = self.without_start_up(self.site());
+        let site = self.without_start_up(self.site(), condition);
         self.weigh_block(u64::from(site.taken) + u64::from(site.not_taken));
+        let [taken, not_taken] = self.shares(&site);
         let Some(paths) = self.split_for_test(condition) else { return self.fork(condition, target, &site) };
         for (path, condition) in paths {
             self.path = path;
+            // The counts here are this caller's own, where those that led to the path may be a callee's, or guesses.
+            if let Some(holds) = self.decide(condition) {
+                self.path.frequency = self.path.frequency.min(if holds { taken } else { not_taken });
+                self.graph.blocks[self.path.block].frequency = self.path.frequency;
+            }
             let _ = self.fork(condition, target, &site);
         }
         Err(Ended)
     }
 
-    /// In a hot loop, a way that was taken only once is worth the guess that it set something up for good.
-    fn without_start_up(&self, mut site: SiteProfile) -> SiteProfile {
-        // The test that ends a long loop looks the same.
+    /// The counts of a branch as they are likely to be from now on.
+    fn without_start_up(&self, mut site: SiteProfile, condition: Condition) -> SiteProfile {
+        // A `@Stable` field is set once, however often the library's own start found it unset.
+        let is_test_for_unset = self.knowledge.set_once.contains(&condition.left)
+            && self.graph.constant(condition.right) == Some(Constant::zero(self.graph.kind(condition.left)));
+        match condition.test {
+            Test::EQ if is_test_for_unset => site.taken = site.taken.min(site.not_taken / UNSET_ODDS + 1),
+            Test::NE if is_test_for_unset => site.not_taken = site.not_taken.min(site.taken / UNSET_ODDS + 1),
+            _ => {}
+        }
+        // In a hot loop, a way that was taken only once is worth the guess that it has set something up for good. The
+        // test that ends a long loop looks the same.
         if self.may_follow_hunch() && !self.scope().is_in_loop && self.scope().loop_frequency() >= HOT_LOOP {
             match (site.taken, site.not_taken) {
                 (1, VERY_MANY_TIMES..) => site.taken = 0,
@@ -72,7 +88,7 @@ impl Builder<'_> {
         if let Some(holds) = self.decide(condition) {
             return self.jump(if holds { target } else { next });
         }
-        let [taken, not_taken] = [site.taken, site.not_taken].map(|count| self.share(count, total, 2));
+        let [taken, not_taken] = self.shares(site);
         let other = self.branch_with_frequencies(condition, taken, not_taken);
         let _ = self.jump(target);
         self.path = other;
@@ -136,13 +152,24 @@ impl Builder<'_> {
         }
     }
 
+    /// The way out of a loop is rare too, and is not.
+    fn is_start_up(&self, count: u32, total: u64) -> bool {
+        !self.scope().is_in_loop && (count == 1 && total >= 4 || count <= FEW_TIMES && total >= MANY_TIMES)
+    }
+
+    /// How often a conditional branch is taken, and how often not.
+    fn shares(&self, site: &SiteProfile) -> [f32; 2] {
+        let total = u64::from(site.taken) + u64::from(site.not_taken);
+        [site.taken, site.not_taken].map(|count| self.share(count, total, 2))
+    }
+
     /// The frequency of one of several ways on.
     fn share(&self, count: u32, total: u64, ways: usize) -> f32 {
         let frequency = self.path.frequency;
         match (count, total) {
             (_, 0) => (frequency / ways as f32).max(frequency.min(MIN_GUESSED_FREQUENCY)),
             (0, _) => frequency.min(1.0) * UNSEEN_SHARE,
-            (1..=FEW_TIMES, MANY_TIMES..) => frequency * START_UP_DISCOUNT * count as f32 / total as f32,
+            _ if self.is_start_up(count, total) => frequency * START_UP_DISCOUNT * count as f32 / total as f32,
             _ => frequency * count as f32 / total as f32,
         }
     }

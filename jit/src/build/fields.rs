@@ -33,6 +33,9 @@ impl Builder<'_> {
             return Ok(value);
         }
         let (value, is_new) = self.load_variable(access, &[base]);
+        if is_new && field.is_stable && !field.is_final {
+            self.knowledge.set_once.insert(value);
+        }
         if is_new && ty == BasicType::Reference {
             self.set_declared_type(value, descriptor, field.declared_class);
         }

@@ -13,7 +13,7 @@ impl<'a> Builder<'a> {
     pub(super) fn inline(&mut self, method: MethodId, body: MethodBody<'a>, args: &[Value]) -> Step<Option<Value>> {
         self.rely_on(Fact::Inlined(method));
         let outline = self.outlines.entry(method).or_insert_with(|| Rc::new(Outline::new(&body, 0))).clone();
-        let frequency = self.path.frequency;
+        let (frequency, merged) = (self.path.frequency, self.path.merged.clone());
         self.push_scope(method, body, outline);
         let info = self.scope().info;
         if !info.is_static && self.verified_bound(info.holder).is_some() {
@@ -25,6 +25,9 @@ impl<'a> Builder<'a> {
 
         let scope = self.scopes.pop().expect("the callee's scope is still there");
         self.merge(scope.returns.into_vec())?;
+        if merged.as_ref().is_some_and(|merged| merged.block == self.path.block) {
+            self.path.merged = merged;
+        }
         if scope.outline.blocks.iter().any(|block| block.is_in_loop) {
             // The callee's loop counts are those of all its callers, and need not add up to this call's frequency.
             self.path.frequency = frequency;

@@ -6,7 +6,7 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_entity::SecondaryMap;
 use rjvm_classfile::{Kind, NanIs};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Builder;
 use super::types::Types;
@@ -23,6 +23,8 @@ pub struct Knowledge {
     pub maxima: FxHashMap<Value, i64>,
     /// For a new object and the offset of a final field: what its constructor stored, and where.
     pub finals: FxHashMap<(Value, u32), (Value, Block)>,
+    /// Values read from `@Stable` fields that are not final.
+    pub set_once: FxHashSet<Value>,
     numbered: FxHashMap<(Op, Values), (Value, Block)>,
     conditions: FxHashMap<Condition, Block>,
 }

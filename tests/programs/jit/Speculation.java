@@ -98,6 +98,15 @@ public class Speculation {
         }
     }
 
+    enum Suit { CLUBS, DIAMONDS, HEARTS, SPADES }
+
+    static long copiesValues(int i) {
+        Suit[] mine = Suit.values(), fresh = Suit.values();
+        mine[i % 4] = i % 3 == 0 ? null : Suit.HEARTS;
+        if (i == WARM) System.gc();
+        return fresh[i % 4].ordinal() * 10 + (mine[1] == null ? 7 : mine[1].ordinal()) + mine.clone().length;
+    }
+
     static void run(String name, IntToLongFunction test) {
         long sum = 0;
         for (int i = 0; i < WARM; i++) sum = sum * 31 + test.applyAsLong(i);
@@ -111,6 +120,7 @@ public class Speculation {
         run("leaf cast", i -> cast(i == WARM ? late("Twig") : leaf));
         run("array class", Speculation::stores);
         run("ignored exceptions", Speculation::ignoresExceptions);
+        run("copies of values", Speculation::copiesValues);
         run("handles", Speculation::handles);
     }
 }
