@@ -7,7 +7,7 @@ use super::knowledge::Condition;
 use super::{Builder, Step, argument_kinds, result_kind};
 use crate::interface::object::{ARRAY_ELEMENTS, IDENTITY_HASH};
 use crate::ir::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, Value};
-use crate::{ClassInfo, Constant, Fact, Intrinsic, MethodId, ObjectId, Ordering, UnsafeOperation};
+use crate::{ClassInfo, Constant, Effect, Fact, Intrinsic, MethodId, ObjectId, Ordering, UnsafeOperation};
 
 const CHAR_IN_BYTES: Access = Access {
     index_shift: Some(1),
@@ -206,6 +206,14 @@ impl Builder<'_> {
         Ok(object)
     }
 
+    /// The type of the elements, if a base of `Unsafe` is a primitive array, or null for memory that holds no field.
+    fn raw_element(&self, base: Value) -> Option<BasicType> {
+        if self.graph.constant(base) == Some(Constant::Null) {
+            return Some(BasicType::Byte);
+        }
+        self.array_info(base).map(|info| info.element).filter(|&element| element != BasicType::Reference)
+    }
+
     /// `args` are the object, the offset and the operands.
     fn unsafe_access(&mut self, operation: UnsafeOperation, ty: BasicType, args: &[Value]) -> Option<Value> {
         let access = Access::new(Base::Object, 0, ty).indexed(0);
@@ -217,6 +225,11 @@ impl Builder<'_> {
                 return Some(self.truth(is_set));
             }
             UnsafeOperation::Get(ordering) => return Some(self.load(access.ordered(ordering), args)),
+            UnsafeOperation::Put(Ordering::Plain) if let Some(element) = self.raw_element(args[0]) => {
+                self.append(Op::Store(access.within(Region::Elements(element))), Kind::Top, args, None);
+                self.note_effect(Effect::Writes);
+                return None;
+            }
             UnsafeOperation::Put(ordering) => {
                 self.store(access.ordered(ordering), &args[..2], args[2]);
                 return None;

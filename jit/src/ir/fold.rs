@@ -63,9 +63,26 @@ impl Graph {
             }
             (None, Some(constant)) => self.fold_with_constant(op, left, constant),
             (Some(0), None) if op == BinaryOp::Sub => Some(Folded::Node(Op::Unary(UnaryOp::Negate), smallvec![right])),
+            _ if op == BinaryOp::Or => self.fold_rotation(left, right).or_else(|| self.fold_rotation(right, left)),
             _ => None,
         };
         simpler.unwrap_or_else(|| Folded::Node(Op::Binary(op), smallvec![left, right]))
+    }
+
+    /// `x << n | x >>> -n`
+    fn fold_rotation(&self, high: Value, low: Value) -> Option<Folded> {
+        let (high, low) = (&self.nodes[high], &self.nodes[low]);
+        if (high.op, low.op) != (Op::Binary(BinaryOp::Shl), Op::Binary(BinaryOp::Ushr)) || high.args[0] != low.args[0] {
+            return None;
+        }
+        let is_whole_turn = |distance: i64| distance % i64::from(width(high.kind)) == 0;
+        let is_opposite = |a: Value, b: Value| match (self.nodes[a].op, &self.nodes[a].args[..]) {
+            (Op::Unary(UnaryOp::Negate), &[x]) => x == b,
+            (Op::Binary(BinaryOp::Sub), &[bits, x]) => x == b && self.integer(bits).is_some_and(is_whole_turn),
+            _ => self.integer(a).zip(self.integer(b)).is_some_and(|(a, b)| is_whole_turn(a + b)),
+        };
+        let rotates = is_opposite(high.args[1], low.args[1]) || is_opposite(low.args[1], high.args[1]);
+        rotates.then(|| Folded::Node(Op::Binary(BinaryOp::RotateLeft), high.args.clone()))
     }
 
     fn fold_with_constant(&mut self, op: BinaryOp, x: Value, constant: i64) -> Option<Folded> {

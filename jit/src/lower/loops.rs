@@ -11,6 +11,9 @@ use crate::ir::{Base, Block, Graph, Op, Value};
 /// The integer and the floating-point registers that are left once a turn has some to work in.
 const REGISTERS: [usize; 2] = [10, 12];
 
+/// What allocating or locking inline takes of those.
+const FAST_PATH_REGISTERS: usize = 3;
+
 /// So many nodes with a frame state in a loop can each store what they need.
 const FEW_STATES: usize = 3;
 
@@ -26,6 +29,8 @@ pub struct LoopUsage<'g> {
     graph: &'g Graph,
     uses: FxHashMap<Value, Uses>,
     calls_often: bool,
+    /// The most registers that one node needs beyond the usual few.
+    scratch: usize,
     states: usize,
 }
 
@@ -39,11 +44,14 @@ impl<'g> LoopUsage<'g> {
             }
         }
         let often = MINOR * blocks.iter().map(|data| data.frequency).fold(0.0, f32::max);
-        let mut usage = LoopUsage { graph, uses: FxHashMap::default(), calls_often: false, states: 0 };
+        let mut usage = LoopUsage { graph, uses: FxHashMap::default(), calls_often: false, scratch: 0, states: 0 };
         for data in blocks {
             usage.states += data.nodes.iter().filter(|&&value| graph.nodes[value].state.is_some()).count();
             for node in data.nodes.iter().filter(|_| data.frequency >= often).map(|&value| &graph.nodes[value]) {
                 usage.calls_often |= matches!(node.op, Op::Call(_)) && node.op.is_safepoint();
+                if matches!(node.op, Op::New(_) | Op::NewArray(_) | Op::MonitorEnter | Op::MonitorExit) {
+                    usage.scratch = FAST_PATH_REGISTERS;
+                }
                 let address_args = match node.op {
                     Op::ClassOf => 1,
                     Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.base == Base::Object => {
@@ -79,7 +87,7 @@ impl<'g> LoopUsage<'g> {
     /// For each value that the loop does not change, its form if it is among those most worth a register.
     pub fn forms_to_keep(&self, live: &[Value], params: &[Value]) -> Vec<Option<Form>> {
         let bank = |value: Value| usize::from(matches!(self.graph.kind(value), Kind::Float | Kind::Double));
-        let mut free = REGISTERS;
+        let mut free = [REGISTERS[0] - self.scratch, REGISTERS[1]];
         params.iter().for_each(|&param| free[bank(param)] = free[bank(param)].saturating_sub(1));
         let weighed = |(index, value)| Some((index, self.uses.get(value).filter(|_| !self.calls_often)?.weight));
         let mut wanted: Vec<(usize, f32)> = live.iter().enumerate().filter_map(weighed).collect();

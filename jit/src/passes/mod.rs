@@ -56,7 +56,7 @@ fn improve_flow(graph: &mut Graph, answers: &dyn Answers) {
     }
     division::expand(graph);
     if has_loops {
-        loops::speed_up(graph);
+        loops::speed_up(graph, answers);
         loops::finish(graph);
     }
     sinking::run(graph);

@@ -113,4 +113,16 @@ class Samples {
     static void loopChecksOverlap(float[] to, float[] from, int shift) {
         for (int i = 0; i < to.length; i++) to[i] = 2 * from[i + shift];
     }
+
+    static int loopAddsTermsFirst(int from, int to) {
+        int sum = 0;
+        for (int i = from; i < to; i++) sum += (i << 5 | i >>> 27) / 7;
+        return sum;
+    }
+
+    static int shortLoopLosesPoll(int[] values, int from, int to) {
+        int sum = 0;
+        for (int i = from; i < to; i++) sum += values[i];
+        return sum;
+    }
 }

@@ -58,6 +58,7 @@ fn optimised_ir_matches_snapshots() {
             "prunesBranch" => mock.site = Some(SiteProfile { not_taken: 0, ..usual }),
             "catches" => mock.site = Some(SiteProfile { threw: true, ..usual }),
             "linksAtRunTime" => mock.history = History::Unlinked,
+            "shortLoopLosesPoll" => mock.site = Some(SiteProfile { not_taken: 400, ..usual }),
             _ if name.starts_with("loop") => mock.site = Some(SiteProfile { not_taken: 100_000, ..usual }),
             _ => {}
         }

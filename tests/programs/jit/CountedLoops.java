@@ -75,6 +75,15 @@ public class CountedLoops {
         return sum;
     }
 
+    static long shortRuns(int[] a, int from, int to, int k) {
+        long sum = 0;
+        for (int start = from; start < to && start < from + 200; start += 4) {
+            for (int i = start, end = Math.min(start + 4, to); i < end; i++) sum = sum * 3 + a[i + k]++;
+            for (int i = 3 + k % 2; i >= 0; i--) sum = sum * 5 + a[start + i - 2];
+        }
+        return sum;
+    }
+
     static long outcome(Loop loop, int length, int from, int to, int k) {
         int[] a = new int[length];
         for (int i = 0; i < length; i++) a[i] = i * 7 + 100;
@@ -110,6 +119,7 @@ public class CountedLoops {
         check("checked index", CountedLoops::checkedIndex);
         check("test at the end", (a, from, to, k) -> testAtTheEnd(a, Math.max(from, -9), to, k));
         check("wrapping", CountedLoops::wrapping);
+        check("short runs", CountedLoops::shortRuns);
         check("windows", CountedLoops::windows);
         check("fixed branch", CountedLoops::fixedBranch);
     }

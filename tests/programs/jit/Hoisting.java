@@ -51,6 +51,12 @@ public class Hoisting {
         return turns;
     }
 
+    static int usuallyShort(int from, int to) {
+        int hash = 0;
+        for (int i = from; i < to; i++) hash = hash * 31 + i;
+        return hash;
+    }
+
     static long divisions(int x, long y) {
         long sum = x / 2 + x % 2 + x / 3 + x % 7 + x / -10 + x % -16 + x / Integer.MIN_VALUE + x % Integer.MAX_VALUE;
         sum = sum * 31 + y / 2 + y % 4 + y / 3 + y % 7 + y / -1000 + y % 1_000_000_007 + y / Long.MIN_VALUE + y / Long.MAX_VALUE;
@@ -83,6 +89,9 @@ public class Hoisting {
             sum = sum * 31 + divisions(i, i) + divisions(Integer.MIN_VALUE + i, Long.MIN_VALUE + i) + divisions(i * 715_827, sum);
         }
         Check.show("divisions", sum);
+
+        for (int i = 0; i < 6000; i++) sum += usuallyShort(i, i + 4);
+        Check.show("short", sum, usuallyShort(Integer.MAX_VALUE, Integer.MIN_VALUE), usuallyShort(-5, 400_000));
 
         Thread[] spinners = {new Thread(() -> turnsUntilSet(true, -1)), new Thread(() -> turnsUntilSet(false, -1))};
         for (Thread spinner : spinners) spinner.start();

@@ -91,6 +91,21 @@ public class VectorLoops {
             }
             return least + most + product;
         });
+        check("floating extremes", (n, k) -> {
+            float least = k;
+            double most = -0.0;
+            for (int i = 0; i < n; i++) {
+                least = Math.min(least, ints[i] * 0f);
+                most = Math.max(most, doubles[i]);
+            }
+            return Float.floatToIntBits(least) + Double.doubleToLongBits(most);
+        });
+        check("rotations", (n, k) -> {
+            for (int i = 0; i < n; i++) longs[i] = Long.rotateRight(longs[i], 9) + (ints[i] << 7 | ints[i] >>> 25);
+            int bits = k;
+            for (int i = 0; i < n; i++) bits += Integer.bitCount(ints[i] << k | ints[i] >>> 32 - k) * (others[i] << i | others[i] >>> -i);
+            return bits;
+        });
         check("conditions", (n, k) -> {
             int count = 0, sum = 0;
             for (int i = 0; i < n; i++) {

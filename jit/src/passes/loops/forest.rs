@@ -1,8 +1,9 @@
 //! The natural loops of a graph that have one way in and one way round.
 
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Dominators, Graph, Node, Op, Value, Values};
+use crate::ir::{Block, Dominators, Graph, Node, Op, State, Value, Values};
 
 /// A loop is worth effort if it turns this often in each call of the compiled method.
 const HOT_FREQUENCY: f32 = 2.0;
@@ -132,6 +133,18 @@ impl Loop {
     pub fn poll(&self, graph: &Graph) -> Option<Value> {
         let mut nodes = graph.blocks[self.header].nodes.iter().copied();
         nodes.find(|&value| !graph.nodes[value].op.is_removable()).filter(|&value| graph.nodes[value].op == Op::Poll)
+    }
+
+    /// The state in front of the loop: that of its poll, with the values of the first turn.
+    pub fn entry_state(&self, graph: &mut Graph, own: &EntitySet<Value>) -> Option<State> {
+        let state = graph.nodes[self.poll(graph)?].state?;
+        let first: FxHashMap<_, _> =
+            graph.blocks[self.header].params.iter().copied().zip(self.first_values(graph)).collect();
+        if graph.state_values(Some(state)).any(|value| own.contains(value) && !first.contains_key(&value)) {
+            return None;
+        }
+        let mut map = |_: &mut Graph, value| first.get(&value).copied().unwrap_or(value);
+        Some(graph.map_state(state, &mut FxHashMap::default(), &mut map))
     }
 
     /// For a block that ends in a branch with one side outside the loop, the outcome that stays inside.

@@ -7,7 +7,6 @@
 
 use cranelift_entity::EntitySet;
 use rjvm_classfile::Kind;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::forest::{Forest, Loop};
@@ -29,6 +28,11 @@ pub fn run(graph: &mut Graph, forest: &Forest, answers: &dyn Answers) -> bool {
         }
     }
     changed
+}
+
+/// How often a guard has failed in front of the loop that starts at this state.
+pub fn failures(graph: &Graph, state: State, answers: &dyn Answers) -> u32 {
+    answers.hoisting_failures(graph.states[state].method, graph.states[state].bci)
 }
 
 struct Hoisting<'a> {
@@ -59,9 +63,8 @@ impl<'a> Hoisting<'a> {
             Writes::Anything => Some(None),
         };
         let stores = body.nodes(graph).filter_map(store).collect();
-        let entry_state = entry_state(graph, body, &varying);
-        let position = entry_state.map(|state| &graph.states[state]);
-        let failures = position.map_or(0, |state| answers.hoisting_failures(state.method, state.bci));
+        let entry_state = body.entry_state(graph, &varying);
+        let failures = entry_state.map_or(0, |state| failures(graph, state, answers));
         Hoisting {
             graph,
             forest,
@@ -161,7 +164,7 @@ impl<'a> Hoisting<'a> {
                 Op::Load(access) => {
                     access.region == Region::Immutable && (!access.is_array_length() || self.varying.contains(value))
                 }
-                op => matches!(op, Op::ClassOf | Op::IsSubtype | Op::Compare(_)),
+                op => matches!(op, Op::ClassOf | Op::IsSubtype | Op::Compare(_) | Op::Select(_)),
             };
             let leads_on = node.kind != Kind::Reference || node.op.is_function_of_args();
             if tells_type && self.tested.insert(value) && leads_on {
@@ -193,16 +196,4 @@ impl<'a> Hoisting<'a> {
         self.carried_fields += 1;
         true
     }
-}
-
-/// The state in front of the loop: that of its poll, with the values of the first turn.
-fn entry_state(graph: &mut Graph, body: &Loop, own: &EntitySet<Value>) -> Option<State> {
-    let state = graph.nodes[body.poll(graph)?].state?;
-    let first: FxHashMap<_, _> =
-        graph.blocks[body.header].params.iter().copied().zip(body.first_values(graph)).collect();
-    if graph.state_values(Some(state)).any(|value| own.contains(value) && !first.contains_key(&value)) {
-        return None;
-    }
-    let mut map = |_: &mut Graph, value| first.get(&value).copied().unwrap_or(value);
-    Some(graph.map_state(state, &mut FxHashMap::default(), &mut map))
 }

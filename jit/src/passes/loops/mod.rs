@@ -2,7 +2,8 @@
 //!
 //! `shape` gives each loop one way in and one way round, and `forest` finds such loops. [`simplify`] then moves out
 //! what does not change (`hoisting`) and specialises what it can (`specializing`). [`speed_up`] puts a faster loop in
-//! front of each hot counted one (`counted`), which is unrolled (`unrolling`) or vectorised (`vectors`).
+//! front of each hot counted one (`counted`), which is unrolled (`unrolling`) or vectorised (`vectors`). One
+//! that is too `short` for that has its checks made in advance.
 
 mod constants;
 mod copying;
@@ -11,6 +12,7 @@ mod forest;
 mod hoisting;
 mod induction;
 mod shape;
+mod short;
 mod specializing;
 mod unrolling;
 mod vectors;
@@ -28,7 +30,7 @@ const GROWTH_BUDGET: usize = 700;
 const MAX_ROUNDS: usize = 3;
 
 /// A block that runs in a smaller share of the turns is laid out away from its loop.
-const RARE_SHARE: f32 = 0.03;
+const RARE_SHARE: f32 = 0.08;
 
 pub fn exist(graph: &Graph) -> bool {
     graph.placed_nodes().any(|node| node.op == Op::Poll)
@@ -55,11 +57,12 @@ pub fn simplify(graph: &mut Graph, answers: &dyn Answers) {
     shape::remove_needless_polls(graph);
 }
 
-pub fn speed_up(graph: &mut Graph) {
+pub fn speed_up(graph: &mut Graph, answers: &dyn Answers) {
     let (forest, mut copies, mut budget) = (Forest::new(graph), Copies::default(), GROWTH_BUDGET);
     let mut changed = false;
     for body in forest.hot_innermost(graph) {
-        changed |= counted::run(graph, &forest, body, &mut copies, &mut budget);
+        changed |=
+            counted::run(graph, &forest, body, &mut copies, &mut budget) || short::run(graph, &forest, body, answers);
     }
     if changed {
         if !copies.repair(graph) {

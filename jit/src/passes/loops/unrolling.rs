@@ -8,7 +8,7 @@ use super::copying::{Copies, Outcomes, Turn};
 use super::counted::{Start, index_root};
 use super::forest::Loop;
 use crate::ir::BinaryOp::{Add, Mul};
-use crate::ir::{Base, Block, Graph, Node, Op, Test, Value, Values};
+use crate::ir::{Base, BinaryOp, Block, Graph, Node, Op, Test, Value, Values};
 
 const MAX_FACTOR: usize = 8;
 
@@ -48,6 +48,7 @@ pub fn emit(
 ) -> (Block, Values) {
     let body = start.body;
     let (roots, accesses) = find_indices(start);
+    let sums = if factor > 1 { find_sums(start, outcomes) } else { Vec::new() };
     let params = start.code.graph.blocks[body.header].params.clone();
     let slopes: SmallVec<[i64; 4]> = roots.iter().map(|&root| start.slope(root)).collect();
     let mut firsts: Values = roots.iter().map(|&root| start.wide_index(root)).collect();
@@ -75,6 +76,11 @@ pub fn emit(
             *value = code.resize(wides[position], Kind::Int);
         }
     }
+    let mut totals = Values::new();
+    for &(position, _) in &sums {
+        let zero = code.graph.make_integer(code.graph.kind(values[position]), 0);
+        totals.push(std::mem::replace(&mut values[position], zero));
+    }
     for copy in 0..factor as i32 {
         let adjust = |original: Value, node: &mut Node| {
             if let (Some(indexed), Op::Load(access) | Op::Store(access)) = (accesses.get(&original), &mut node.op) {
@@ -86,12 +92,40 @@ pub fn emit(
         let turn = Turn { values: &values, outcomes, share, adjust: &adjust };
         (code.block, values) = copies.copy_turn(code.graph, body, code.block, turn).expect("a strip stays in the loop");
     }
+    for (&(position, op), total) in sums.iter().zip(totals) {
+        values[position] = code.binary(op, total, values[position]);
+    }
     let mut next: Values =
         wides.iter().zip(&slopes).map(|(&wide, slope)| code.binary_with(Add, wide, slope * factor as i64)).collect();
     next.extend(values.clone());
     let (again, end) = (code.graph.make_edge(frequency, header, &next), code.graph.make_block(start.entries));
     code.graph.terminate(code.block, Op::Branch(Test::NE), &[next[counter], last], &[again, end]);
     (end, values)
+}
+
+/// The parameters, by position, that only add up integers and that nothing looks at during a strip. The copies can add
+/// up their own terms first, and so need not wait for the total.
+fn find_sums(start: &Start, outcomes: &Outcomes) -> Vec<(usize, BinaryOp)> {
+    let (graph, body) = (&*start.code.graph, start.body);
+    let kept = || body.nodes(graph).filter(|(_, value, _)| !outcomes.contains_key(value)).map(|(_, _, node)| node);
+    if kept().any(|node| node.state.is_some() || node.op.is_terminator() && node.op != Op::Goto) {
+        return Vec::new();
+    }
+    let is_used_once = |value: Value| kept().flat_map(|node| &node.args).filter(|&&arg| arg == value).count() == 1;
+    let sum = |(position, (&param, &next)): (usize, (&Value, &Value))| match graph.nodes[next] {
+        Node { op: Op::Binary(op @ (Add | BinaryOp::Xor)), kind: Kind::Int | Kind::Long, ref args, .. } => {
+            let is_sum = args.contains(&param) && start.induction.slope(param).is_none();
+            (is_sum && is_used_once(param) && is_used_once(next)).then_some((position, op))
+        }
+        _ => None,
+    };
+    graph.blocks[body.header]
+        .params
+        .iter()
+        .zip(&graph.terminator(body.latch).args)
+        .enumerate()
+        .filter_map(sum)
+        .collect()
 }
 
 /// The ints that the usual accesses count their indices from, and those accesses.

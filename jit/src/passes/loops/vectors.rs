@@ -1,6 +1,7 @@
 //! The strip of a counted loop as a [`Kernel`], if each turn works on the next elements of its arrays without branching.
 //!
-//! Every lane does what its turn would, so floating point stays strict; only integers are reduced in another order.
+//! Every lane does what its turn would, so floating point stays strict; only reductions whose order cannot matter are
+//! reordered.
 //! Where only the low bits of an int matter, it is computed in narrow lanes.
 
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -11,6 +12,7 @@ use super::copying::Outcomes;
 use super::counted::{Start, index_root};
 use super::forest::Loop;
 use super::induction::Induction;
+use crate::Constant;
 use crate::ir::kernel::{Kernel, Operand, Reduction, Step, StepIndex, Stream};
 use crate::ir::{Access, BinaryOp, Block, Graph, Op, Test, UnaryOp, Value, Values, width};
 
@@ -22,7 +24,7 @@ const MAX_STEPS: usize = 64;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
     Count,
-    Integer(Kind, i64),
+    Constant(Constant),
     /// What a value with a slope, which may be 0, is in the first turn.
     First(Value),
     /// The same for an index, as a long.
@@ -112,6 +114,24 @@ fn is_float(ty: BasicType) -> bool {
 
 fn lane_of(ty: BasicType) -> BasicType {
     if is_float(ty) { ty } else { integer_lane(size(ty)) }
+}
+
+/// What an operation leaves any value alone with, if it is associative and commutative.
+fn identity(op: BinaryOp, lane: BasicType) -> Option<Constant> {
+    use BinaryOp::*;
+    let extreme = if op == Min { f32::INFINITY } else { f32::NEG_INFINITY };
+    let max = i64::MAX >> (64 - 8 * size(lane));
+    let integer = match (op, lane) {
+        (Min | Max, BasicType::Float) => return Some(Constant::Float(extreme.to_bits())),
+        (Min | Max, BasicType::Double) => return Some(Constant::Double(f64::from(extreme).to_bits())),
+        _ if is_float(lane) => return None,
+        (And, _) => -1,
+        (Mul, _) => 1,
+        (Min, _) => max,
+        (Max, _) => !max,
+        _ => 0,
+    };
+    Some(if lane == BasicType::Long { Constant::Long(integer) } else { Constant::Int(integer as i32) })
 }
 
 impl Planner<'_> {
@@ -221,6 +241,15 @@ impl Planner<'_> {
                 let operand = Some(args[0]).filter(|_| is_whole || graph.integer(args[1]).is_some_and(fits))?;
                 Step::Shift(op, self.lanes(operand, lane)?, self.operand(Source::First(args[1])))
             }
+            (_, Op::Binary(op @ (RotateLeft | RotateRight))) if is_whole => {
+                let (distance, operand) = (graph.integer(args[1])? as i32, self.whole(args[0])?);
+                let left = if op == RotateLeft { distance } else { distance.wrapping_neg() };
+                let [high, low] = [(Shl, left), (Ushr, left.wrapping_neg())].map(|(shift, distance)| {
+                    let distance = self.operand(Source::Constant(Constant::Int(distance)));
+                    self.add(Step::Shift(shift, operand, distance), lane)
+                });
+                Step::Binary(Or, high, low)
+            }
             (_, Op::Binary(op)) => {
                 let is_possible = match op {
                     Add | Sub | And | Or | Xor => true,
@@ -276,17 +305,14 @@ impl Planner<'_> {
 
     fn reduce(&mut self, param: Value, next: Value) -> Option<()> {
         use BinaryOp::*;
-        let (kind, lane) = (self.graph.kind(param), self.whole_lane(param).filter(|&lane| !is_float(lane))?);
-        let max = i64::MAX >> (64 - width(kind));
-        [(Add, 0), (Xor, 0), (Or, 0), (And, -1), (Mul, 1), (Min, max), (Max, !max)].into_iter().find_map(
-            |(op, identity)| {
-                let identity = Source::Integer(kind, identity);
-                let step = self.contribution(param, next, op, identity, lane)??;
-                let reduction = Reduction { op, identity: self.operand(identity), step };
-                self.plan.kernel.reductions.push(reduction);
-                Some(())
-            },
-        )
+        let lane = self.whole_lane(param)?;
+        [Add, Xor, Or, And, Mul, Min, Max].into_iter().find_map(|op| {
+            let identity = Source::Constant(identity(op, lane)?);
+            let step = self.contribution(param, next, op, identity, lane)??;
+            let reduction = Reduction { op, identity: self.operand(identity), step };
+            self.plan.kernel.reductions.push(reduction);
+            Some(())
+        })
     }
 
     /// If `value` is `param` combined by `op` with something else, that something, or nothing if it is `param` itself.
@@ -371,7 +397,7 @@ impl Plan {
         }
         let argument = |&source: &Source| match source {
             Source::Count => count,
-            Source::Integer(kind, number) => start.code.graph.make_integer(kind, number),
+            Source::Constant(constant) => start.code.graph.make_constant(constant),
             Source::First(value) => start.first(value),
             Source::Index(root) => start.wide_index(root),
         };
