@@ -12,6 +12,8 @@ use crate::vm;
 /// Under `--stress=gc`, the chances against a collection at a slow allocation, and against that one being full.
 const STRESS_MINOR_ODDS: u64 = 2;
 const STRESS_FULL_ODDS: u64 = 32;
+/// Each collection verifies the whole heap, so they get rarer by one part for each this many bytes in use.
+const STRESS_BYTES_PER_ODD: usize = 512 << 10;
 
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
 static REFERENCES_PENDING: Condvar = Condvar::new();
@@ -58,10 +60,14 @@ pub fn wait_for_pending_references(thread: &mut Thread) {
         .blocking(|| REFERENCES_PENDING.wait_while(&mut PENDING_LOCK.lock(), |()| !vm().heap.has_pending_references()));
 }
 
+fn stress_odds() -> u64 {
+    STRESS_MINOR_ODDS.max((vm().heap.statistics().total().used / STRESS_BYTES_PER_ODD) as u64)
+}
+
 /// Zeroed memory when the thread's buffer is used up. The caller initialises it before the next safepoint.
 #[cold]
 pub(crate) fn allocate_slowly(thread: &mut Thread, size: usize) -> Result<usize> {
-    if vm().options.stress.gc && thread.next_random().is_multiple_of(STRESS_MINOR_ODDS) {
+    if vm().options.stress.gc && thread.next_random().is_multiple_of(stress_odds()) {
         let is_full = thread.next_random().is_multiple_of(STRESS_FULL_ODDS);
         collect(thread, if is_full { Request::Full } else { Request::Minor });
     }
