@@ -30,7 +30,9 @@ impl Thread {
         let needed = Arena::total_size() + size;
         // The boot loader's classes are not counted, as HotSpot does not count those in its archive.
         let exceeds = |limit: usize| needed.saturating_sub(Loader::boot().arena.size()) > limit;
-        if needed > METADATA_RANGE.len() - METADATA_RESERVE || vm().options.max_metadata.is_some_and(exceeds) {
+        if Arena::addresses_used() + size > METADATA_RANGE.len() - METADATA_RESERVE
+            || vm().options.max_metadata.is_some_and(exceeds)
+        {
             return Err(self.throw_limit_exceeded("Metaspace"));
         }
         Ok(())

@@ -136,7 +136,13 @@ impl Pool {
             Self::Survivor => heap.survivor,
             Self::Old => heap.old,
             Self::Metadata => {
-                let usage = growing(Arena::total_size(), vm().options.max_metadata.unwrap_or(METADATA_RANGE.len()));
+                let used = Arena::total_size();
+                let usage = growing(
+                    used,
+                    vm().options
+                        .max_metadata
+                        .unwrap_or((METADATA_RANGE.len() + used).saturating_sub(Arena::addresses_used())),
+                );
                 // The option's limit does not count the boot loader, so the total may pass it.
                 PoolUsage { max: usage.max.max(usage.committed), ..usage }
             }

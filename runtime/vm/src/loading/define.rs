@@ -105,7 +105,7 @@ impl Loader {
         if in_image.is_none() && !self.is_boot() {
             thread.check_metadata_room(bytes.len())?;
         }
-        let bytes = in_image.unwrap_or_else(|| self.arena.copy(bytes).as_slice());
+        let bytes = in_image.unwrap_or_else(|| self.arena.keep_class_file(bytes));
         let class =
             self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
         if in_image.is_none() {

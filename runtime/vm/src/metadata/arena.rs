@@ -14,6 +14,7 @@ const SMALLEST_CHUNK: usize = 2048;
 const LARGEST_CHUNK: usize = 256 * 1024;
 
 static NEXT_CHUNK: AtomicUsize = AtomicUsize::new(METADATA_RANGE.start);
+static CLASS_FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// A `T` in an arena. Equal when they are the same `T`.
 #[repr(transparent)]
@@ -212,6 +213,7 @@ struct Chunk {
     top: usize,
     end: usize,
     total: usize,
+    class_files: Vec<Box<[u8]>>,
 }
 
 /// A bump allocator. Each class loader has one.
@@ -220,12 +222,26 @@ pub struct Arena(Mutex<Chunk>);
 
 impl Arena {
     pub const fn new() -> Self {
-        Self(Mutex::new(Chunk { top: 0, end: 0, total: 0 }))
+        Self(Mutex::new(Chunk { top: 0, end: 0, total: 0, class_files: Vec::new() }))
     }
 
     /// Bytes that all arenas have taken.
     pub fn total_size() -> usize {
+        Self::addresses_used() + CLASS_FILE_BYTES.load(Ordering::Relaxed)
+    }
+
+    /// How much of the metadata range they have taken.
+    pub fn addresses_used() -> usize {
         NEXT_CHUNK.load(Ordering::Relaxed) - METADATA_RANGE.start
+    }
+
+    /// Keeps a copy of a class file. Nothing needs a 32-bit id for it, so it lies outside the scarce range.
+    pub fn keep_class_file(&self, bytes: &[u8]) -> &'static [u8] {
+        CLASS_FILE_BYTES.fetch_add(bytes.len(), Ordering::Relaxed);
+        let (copy, files) = (Box::from(bytes), &mut self.0.lock().class_files);
+        files.push(copy);
+        // SAFETY: the bytes stay put for as long as the arena lives, and that outlives its users.
+        unsafe { &*std::ptr::from_ref::<[u8]>(&files[files.len() - 1]) }
     }
 
     /// Bytes that this arena has handed out from its shared chunks.

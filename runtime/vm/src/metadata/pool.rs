@@ -10,7 +10,7 @@ pub type Pool = Meta<PoolData>;
 
 pub struct PoolData {
     pub class: Class,
-    /// In the JDK's mapped image, or in the loader's arena.
+    /// In the JDK's mapped image, or kept by the loader's arena.
     pub bytes: &'static [u8],
     pub major: u16,
     pub minor: u16,

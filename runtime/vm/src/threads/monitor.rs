@@ -16,10 +16,13 @@ pub use super::monitor_table::deflate_idle;
 use super::monitor_table::{Monitor, Waiter};
 use super::{Status, Thread};
 use crate::exception::{Exception, Result, Thrown};
+use crate::host;
 use crate::objects::Handle;
 
 /// A contender tries this often before it blocks, and pauses twice as long each time.
-const SPIN_ROUNDS: u32 = 7;
+const SPIN_ROUNDS: u32 = 5;
+/// About a microsecond. A contender that looks sooner takes the lock's cache line from a busy owner at every turn.
+const FIRST_PAUSE: u32 = 96;
 
 /// Locks the object if that takes only its header and the lock stack. Never a safepoint.
 #[inline(always)]
@@ -48,8 +51,8 @@ pub fn enter(thread: &mut Thread, object: Handle) {
                 let oldest = thread.locks.entries[0].expect("a live entry is not null");
                 claim(thread, oldest);
             }
-            _ if round < SPIN_ROUNDS => {
-                (0..1 << round).for_each(|_| std::hint::spin_loop());
+            _ if round < SPIN_ROUNDS && host::processor_count() > 1 => {
+                (0..FIRST_PAUSE << round).for_each(|_| std::hint::spin_loop());
                 round += 1;
             }
             Some(monitor) => return while_using(thread, object, monitor, |thread| block_on(thread, monitor, 1)),
