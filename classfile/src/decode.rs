@@ -69,7 +69,7 @@ pub(crate) fn trusted(bytecode: &[u8], bci: u32) -> (Instruction<'_>, u32) {
 }
 
 /// The instruction at `bci` and the bci after it. A branch to before the code wraps round to a target beyond it.
-#[inline]
+#[inline(always)]
 pub(crate) fn decode(bytecode: &[u8], bci: u32) -> Option<(Instruction<'_>, u32)> {
     use Instruction::*;
     let mut reader = Reader::new(bytecode.get(bci as usize..)?);

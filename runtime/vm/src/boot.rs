@@ -4,14 +4,14 @@ use std::cell::LazyCell;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use rjvm_heap::layout::{CODE_RANGE, METADATA_RANGE, MIB, Protection, reserve};
+use rjvm_heap::layout::{CODE_RANGE, MIB, Protection, reserve};
 use rjvm_heap::{Heap, HeapConfig, HeapError, ReferenceLayout};
 use rjvm_kernels::leaf::LeafClass;
 
 use crate::exception::Result;
 use crate::known::{self, KnownField};
 use crate::loading::{self, BootPath, Image, ImageError};
-use crate::metadata::Method;
+use crate::metadata::{self, Method};
 use crate::native::NativeFn;
 use crate::options::Options;
 use crate::threads::{DEFAULT_STACK_SIZE, Thread};
@@ -66,7 +66,7 @@ impl Vm {
         let started = Instant::now();
         crate::log::start(&options.log)?;
         let image = Image::open(&options.jdk.home.join("lib/modules"))?;
-        reserve(METADATA_RANGE, Protection::ReadWrite)?.leak();
+        metadata::reserve_regions()?;
         reserve(CODE_RANGE, Protection::ReadWriteExecute)?.leak();
         host::configure(&options);
         let (initial, max) = heap_sizes(&options);

@@ -5,16 +5,15 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_heap::layout::METADATA_RANGE;
 
+use super::region::{self, Region};
+
 const SMALLEST_CHUNK: usize = 2048;
 const LARGEST_CHUNK: usize = 256 * 1024;
-
-static NEXT_CHUNK: AtomicUsize = AtomicUsize::new(METADATA_RANGE.start);
-static CLASS_FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// A `T` in an arena. Equal when they are the same `T`.
 #[repr(transparent)]
@@ -213,57 +212,69 @@ struct Chunk {
     top: usize,
     end: usize,
     total: usize,
-    class_files: Vec<Box<[u8]>>,
+}
+
+impl Chunk {
+    const fn empty() -> Self {
+        Self { top: 0, end: 0, total: 0 }
+    }
+
+    fn take(&mut self, region: &Region, size: usize, align: usize) -> usize {
+        let mut address = self.top.next_multiple_of(align);
+        if address + size > self.end || address == 0 {
+            let usual = (self.total / 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).next_multiple_of(64);
+            if size > usual / 8 {
+                self.total += size;
+                return region.take(size.next_multiple_of(64));
+            }
+            address = region.take(usual);
+            self.end = address + usual;
+        }
+        self.top = address + size;
+        self.total += size;
+        address
+    }
 }
 
 /// A bump allocator. Each class loader has one.
 #[derive(Default)]
-pub struct Arena(Mutex<Chunk>);
+pub struct Arena {
+    records: Mutex<Chunk>,
+    class_files: Mutex<Chunk>,
+}
 
 impl Arena {
     pub const fn new() -> Self {
-        Self(Mutex::new(Chunk { top: 0, end: 0, total: 0, class_files: Vec::new() }))
+        Self { records: Mutex::new(Chunk::empty()), class_files: Mutex::new(Chunk::empty()) }
     }
 
     /// Bytes that all arenas have taken.
     pub fn total_size() -> usize {
-        Self::addresses_used() + CLASS_FILE_BYTES.load(Ordering::Relaxed)
+        Self::addresses_used() + region::class_files().used()
     }
 
     /// How much of the metadata range they have taken.
     pub fn addresses_used() -> usize {
-        NEXT_CHUNK.load(Ordering::Relaxed) - METADATA_RANGE.start
+        region::records().used()
     }
 
-    /// Keeps a copy of a class file. Nothing needs a 32-bit id for it, so it lies outside the scarce range.
-    pub fn keep_class_file(&self, bytes: &[u8]) -> &'static [u8] {
-        CLASS_FILE_BYTES.fetch_add(bytes.len(), Ordering::Relaxed);
-        let (copy, files) = (Box::from(bytes), &mut self.0.lock().class_files);
-        files.push(copy);
-        // SAFETY: the bytes stay put for as long as the arena lives, and that outlives its users.
-        unsafe { &*std::ptr::from_ref::<[u8]>(&files[files.len() - 1]) }
-    }
-
-    /// Bytes that this arena has handed out from its shared chunks.
+    /// Bytes that this arena has handed out.
     pub fn size(&self) -> usize {
-        self.0.lock().total
+        self.records.lock().total + self.class_files.lock().total
+    }
+
+    pub fn keep_class_file(&self, bytes: &[u8]) -> &'static [u8] {
+        let address = self.class_files.lock().take(region::class_files(), bytes.len(), 1) as *mut u8;
+        // SAFETY: the memory was just set aside, and the arena outlives its users.
+        unsafe {
+            address.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            std::slice::from_raw_parts(address, bytes.len())
+        }
     }
 
     /// The address of `size` zeroed bytes.
     pub fn zeroed(&self, size: usize, align: usize) -> usize {
-        let mut chunk = self.0.lock();
-        let mut address = chunk.top.next_multiple_of(align);
-        if address + size > chunk.end || address == 0 {
-            let usual = (chunk.total / 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).next_multiple_of(64);
-            if size > usual / 2 {
-                return take_chunk(size.next_multiple_of(64));
-            }
-            address = take_chunk(usual);
-            chunk.end = address + usual;
-        }
-        chunk.top = address + size;
-        chunk.total += size;
-        address
+        self.records.lock().take(region::records(), size, align)
     }
 
     /// Room for a `T` and, after it, `trailing` zeroed bytes.
@@ -294,12 +305,4 @@ impl Arena {
     pub fn copy<T: Copy>(&self, values: &[T]) -> MetaSlice<T> {
         self.collect(values.iter().copied())
     }
-}
-
-fn take_chunk(size: usize) -> usize {
-    let address = NEXT_CHUNK.fetch_add(size, Ordering::Relaxed);
-    if address + size > METADATA_RANGE.end {
-        crate::fatal(format_args!("class metadata has filled its {} MiB", METADATA_RANGE.len() >> 20));
-    }
-    address
 }

@@ -7,6 +7,7 @@ mod field;
 mod member_index;
 mod method;
 mod pool;
+mod region;
 mod symbol;
 
 pub use annotations::Annotations;
@@ -16,4 +17,5 @@ pub use field::{Field, FieldData};
 pub(crate) use method::describe as describe_method;
 pub use method::{HandleIntrinsic, Method, MethodData};
 pub use pool::{Pool, PoolData};
+pub(crate) use region::reserve_regions;
 pub use symbol::Symbol;
