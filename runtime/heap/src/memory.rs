@@ -92,9 +92,7 @@ impl Mapping {
 
     /// Backs pages with memory now, where the kernel can. Otherwise their first use does.
     pub fn populate(&self, pages: Range<usize>) {
-        assert!(self.start() <= pages.start && pages.end <= self.end());
-        // SAFETY: the pages are this mapping's, and their contents do not change.
-        unsafe { libc::madvise(pages.start as *mut libc::c_void, pages.len(), libc::MADV_POPULATE_WRITE) };
+        self.advise(&pages, libc::MADV_POPULATE_WRITE);
     }
 
     /// Asks for huge pages, where the system has them: one fault and one TLB entry instead of 512.
