@@ -124,7 +124,8 @@ impl Policy {
     }
 
     fn resize_eden(&mut self, target: usize, old_used: usize) {
-        let ceiling = MODEST_EDEN_SIZE.max(old_used / 2).max(self.initial / 4);
+        // By the size that the old space will reach, or each full collection would shrink eden for it to grow again.
+        let ceiling = MODEST_EDEN_SIZE.max(old_used.max(self.old_limit) / 2).max(self.initial / 4);
         self.eden_target = align_down(target.clamp(MIN_EDEN_SIZE, ceiling)).min(self.max_eden_size());
     }
 
@@ -136,8 +137,8 @@ impl Policy {
         let is_futile = self.max - live < self.max / 50 && cost.share() > 0.9;
         self.futile_collections = if is_futile { self.futile_collections + 1 } else { 0 };
         self.live = live;
-        self.resize_eden(self.eden_target, live);
         self.set_old_limit(live);
+        self.resize_eden(self.eden_target, live);
     }
 
     /// The program asked for a full collection, so it prefers a small heap to a fast one for now.
