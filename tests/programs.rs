@@ -15,9 +15,9 @@ fn main() -> ExitCode {
     // Trials run on other threads and share these until the process ends.
     let (programs, support): (&[_], &[_]) = (program::programs().leak(), program::support().leak());
     let mut trials = Vec::new();
-    for (index, jdk) in common::jdks().into_iter().enumerate() {
+    for jdk in common::jdks() {
         let oracle: &Oracle = Box::leak(Box::new(Oracle::new(jdk, programs, support)));
-        for &mode in Mode::for_jdk(index == 0) {
+        for mode in Mode::ALL {
             trials.extend(oracle.programs.iter().map(|&program| {
                 let name = format!("jdk{}::{}::{}", oracle.jdk.release, mode.name(), program.name);
                 Trial::test(name, move || compare(oracle, mode, program))

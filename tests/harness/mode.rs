@@ -11,14 +11,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Older JDKs differ in their library, not in the engine, so by default they get fewer modes.
-    pub fn for_jdk(is_newest: bool) -> &'static [Mode] {
-        if is_newest || env::var_os("RJVM_TEST_ALL_MODES").is_some() {
-            &[Mode::Default, Mode::Interpreted, Mode::Compiled, Mode::Stress]
-        } else {
-            &[Mode::Default, Mode::Stress]
-        }
-    }
+    pub const ALL: [Mode; 4] = [Mode::Default, Mode::Interpreted, Mode::Compiled, Mode::Stress];
 
     pub fn name(self) -> &'static str {
         match self {
