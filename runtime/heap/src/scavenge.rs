@@ -134,10 +134,10 @@ impl Copier<'_> {
         let (from, to) = (object.address() as *const u8, address as *mut u8);
         // SAFETY: the destination is free space, and every space has room for the overrun after its last object.
         unsafe {
-            if size <= COPY_OVERRUN {
-                to.copy_from_nonoverlapping(from, COPY_OVERRUN);
-            } else {
-                to.copy_from_nonoverlapping(from, size);
+            match size {
+                ..=32 => copy_ends::<16>(from, to, size.max(16)),
+                33..=64 => copy_ends::<32>(from, to, size),
+                _ => to.copy_from_nonoverlapping(from, size),
             }
         }
         let copy = ObjectRef::from_address(address);
@@ -186,6 +186,19 @@ impl Copier<'_> {
                 self.remembered.insert_if_old_to_young(layout.discovered(reference));
             }
         }
+    }
+}
+
+/// Copies `END` to `2 * END` bytes. Reading on into the next object would stall if that has just been forwarded.
+///
+/// # Safety
+/// Both ranges are valid for `size` bytes, and apart.
+#[inline(always)]
+unsafe fn copy_ends<const END: usize>(from: *const u8, to: *mut u8, size: usize) {
+    // SAFETY: both ends lie within `size` bytes.
+    unsafe {
+        to.copy_from_nonoverlapping(from, END);
+        to.add(size - END).copy_from_nonoverlapping(from.add(size - END), END);
     }
 }
 
