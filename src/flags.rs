@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use rjvm_vm::options::{AssertionRule, ExecutionMode, Inspect, Stage, Stress, Verify};
+use rjvm_vm::options::{AssertionRule, Attach, ExecutionMode, Inspect, Stage, Stress, Verify};
 
 use crate::{Error, size};
 
@@ -22,6 +22,19 @@ pub struct Flags {
     pub boot_class_path: Vec<OsString>,
     #[arg(long)]
     pub enable_preview: bool,
+
+    #[arg(long)]
+    pub java_agent: Vec<OsString>,
+    #[arg(long)]
+    attach: Option<bool>,
+    #[arg(long)]
+    attach_at_start: Option<bool>,
+    #[arg(long)]
+    dynamic_agents: Option<bool>,
+    #[arg(long)]
+    perf_data: Option<bool>,
+    #[arg(long)]
+    shared_perf_data: Option<bool>,
 
     #[arg(long)]
     pub module_path: Option<OsString>,
@@ -69,6 +82,8 @@ pub struct Flags {
     pub on_out_of_memory: Vec<String>,
     #[arg(long)]
     pub wants_heap_dump: Option<bool>,
+    #[arg(long)]
+    pub heap_dump_path: Option<PathBuf>,
     #[arg(long)]
     pub crash_on_out_of_memory: Option<bool>,
     #[arg(long)]
@@ -155,6 +170,16 @@ impl Flags {
         };
         let pattern = self.print_ir.as_deref().unwrap_or("*").to_owned();
         Some(Inspect { pattern, stages, html_folder: self.ir_html.clone() })
+    }
+
+    pub fn attach(&self) -> Attach {
+        Attach {
+            is_enabled: self.attach.unwrap_or(true),
+            // Without `SIGQUIT`, a tool has no way to ask.
+            listens_at_start: self.attach_at_start == Some(true) || self.reduce_signal_usage == Some(true),
+            loads_agents: self.dynamic_agents,
+            is_listed: self.perf_data.unwrap_or(true) && self.shared_perf_data.unwrap_or(true),
+        }
     }
 
     pub fn starts_management_agent(&self) -> bool {

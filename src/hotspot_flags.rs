@@ -16,15 +16,20 @@ const SWITCHES: &[(&str, &str, &str)] = &[
     ("BytecodeVerificationLocal", "--verify=all", "--verify=remote"),
     ("BytecodeVerificationRemote", "--verify=remote", "--verify=none"),
     ("CrashOnOutOfMemoryError", "--crash-on-out-of-memory=true", "--crash-on-out-of-memory=false"),
+    ("DisableAttachMechanism", "--attach=false", "--attach=true"),
     ("DisableExplicitGC", "--explicit-collections=false", "--explicit-collections=true"),
+    ("EnableDynamicAgentLoading", "--dynamic-agents=true", "--dynamic-agents=false"),
     ("ExitOnOutOfMemoryError", "--exit-on-out-of-memory=true", "--exit-on-out-of-memory=false"),
     ("HeapDumpOnOutOfMemoryError", "--wants-heap-dump=true", "--wants-heap-dump=false"),
     ("ManagementServer", "--management-agent=true", "--management-agent=false"),
+    ("PerfDisableSharedMem", "--shared-perf-data=false", "--shared-perf-data=true"),
     ("ReduceSignalUsage", "--reduce-signal-usage=true", "--reduce-signal-usage=false"),
     ("ShowCodeDetailsInExceptionMessages", "--describe-null-pointers=true", "--describe-null-pointers=false"),
     ("StackTraceInThrowable", "--stack-traces=true", "--stack-traces=false"),
+    ("StartAttachListener", "--attach-at-start=true", "--attach-at-start=false"),
     ("UseCompiler", "--mode=mixed", "--mode=interpret"),
     ("UseContainerSupport", "--container-support=true", "--container-support=false"),
+    ("UsePerfData", "--perf-data=true", "--perf-data=false"),
 ];
 
 /// `-XX:Name=value`, and what comes before the value for clap.
@@ -33,6 +38,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("AutoBoxCacheMax", "--define=java.lang.Integer.IntegerCache.high="),
     ("CompileCommand", "--compile-command="),
     ("CompileCommandFile", "--compile-command-file="),
+    ("HeapDumpPath", "--heap-dump-path="),
     ("InitialHeapSize", "--initial-heap="),
     ("InitialRAMFraction", "--initial-percent=1/"),
     ("InitialRAMPercentage", "--initial-percent="),
@@ -53,6 +59,7 @@ const SETTINGS: &[(&str, &str)] = &[
 const REFUSED: &[(&str, &str)] = &[
     ("StartFlightRecording", "rjvm-jit has no Flight Recorder"),
     ("AllowParallelDefineClass", LINKING),
+    ("AllowRedefinitionToAddDeleteMethods", "a new version of a class must have the same methods"),
     ("AlwaysLockClassLoader", LINKING),
     ("IgnoreEmptyClassPaths", LINKING),
     ("RelaxAccessControlCheck", LINKING),

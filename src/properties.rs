@@ -59,8 +59,14 @@ pub fn system_properties(flags: &Flags, program: &Program, release: u16) -> Vec<
             set(&format!("{prefix}.{index}"), value);
         }
     }
-    if flags.starts_management_agent() {
-        set(&format!("jdk.module.addmods.{}", flags.add_modules.len()), "jdk.management.agent".as_ref());
+    // A program on the class path has `java.instrument` anyway, and the usual set of modules starts faster.
+    let has_chosen_modules = matches!(program, Program::Module { .. }) || flags.limit_modules.is_some();
+    let needed = [
+        flags.starts_management_agent().then_some("jdk.management.agent"),
+        (has_chosen_modules && !flags.java_agent.is_empty()).then_some("java.instrument"),
+    ];
+    for (index, module) in (flags.add_modules.len()..).zip(needed.into_iter().flatten()) {
+        set(&format!("jdk.module.addmods.{index}"), module.as_ref());
     }
     if matches!(program, Program::Source { .. }) && release >= 25 {
         set("sun.java.launcher.mode", "source".as_ref());

@@ -111,7 +111,7 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
     vm_options
         .retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
     let mode = flags.mode.unwrap_or_default();
-    let inspect = flags.inspect();
+    let (inspect, attach) = (flags.inspect(), flags.attach());
     let stress = flags.stress.unwrap_or_default();
     let positive = |number: Option<i32>| number.filter(|&number| number > 0).map(|number| number as usize);
     Ok(Options {
@@ -120,6 +120,8 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
         input_arguments: vm_options,
         boot_class_path: flags.boot_class_path.iter().flat_map(|path| entries(path)).collect(),
         module_patches: flags.patch_module.iter().map(|patch| module_patch(patch)).collect::<Result<_, _>>()?,
+        java_agents: flags.java_agent,
+        attach,
         max_heap: flags.max_heap,
         initial_heap: flags.initial_heap.filter(|&size| size != 0),
         heap_shares: HeapShares {
@@ -132,6 +134,7 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
         max_metadata: flags.max_metadata,
         on_out_of_memory: OnOutOfMemory {
             wants_heap_dump: flags.wants_heap_dump.unwrap_or(false),
+            heap_dump_path: flags.heap_dump_path,
             commands: flags.on_out_of_memory,
             crash: flags.crash_on_out_of_memory.unwrap_or(false),
             exit: flags.exit_on_out_of_memory.unwrap_or(false),

@@ -67,6 +67,7 @@ const PREFIXES: &[(&str, &str)] = &[
     ("-Xms", "--initial-heap="),
     ("-Xss", "--stack-size="),
     ("-Xbootclasspath/a:", "--boot-class-path="),
+    ("-javaagent:", "--java-agent="),
     ("-Xlog:", "--log="),
     ("-Xloggc:", "--log=gc:file="),
     ("-ea:", "--assertion-rule=+"),
@@ -93,10 +94,11 @@ const IGNORED_PREFIXES: &[&str] = &["-Xmn", "-Xmaxf", "-Xminf", "-Xmaxjitcodesiz
 
 /// How options begin that would change what a program does, and what they need.
 const REFUSED: &[(&str, &str)] = &[
-    ("-javaagent:", "rjvm-jit has no Java agents"),
-    ("-agentlib:", "rjvm-jit has no JVMTI agents or debugger"),
-    ("-agentpath:", "rjvm-jit has no JVMTI agents or debugger"),
-    ("-Xrun", "rjvm-jit has no JVMTI agents or debugger"),
+    ("-agentlib:jdwp", NO_DEBUGGER),
+    ("-Xrunjdwp", NO_DEBUGGER),
+    ("-agentlib:", NO_NATIVE_AGENTS),
+    ("-agentpath:", NO_NATIVE_AGENTS),
+    ("-Xrun", NO_NATIVE_AGENTS),
     ("-splash:", "rjvm-jit shows no splash screen"),
     ("-Xshare:dump", "rjvm-jit does not write HotSpot's archives"),
     ("-Xbootclasspath:", "Java 9 removed it. Use --patch-module"),
@@ -104,6 +106,9 @@ const REFUSED: &[(&str, &str)] = &[
     ("-Djava.ext.dirs=", "Java 9 removed it. Use -classpath"),
     ("-Djava.endorsed.dirs=", "Java 9 removed it. Use --upgrade-module-path"),
 ];
+
+const NO_DEBUGGER: &str = "rjvm-jit has no debugger agent (JDWP)";
+const NO_NATIVE_AGENTS: &str = "rjvm-jit runs Java agents, but no native JVMTI agents";
 
 pub enum Meaning {
     Clap(OsString),

@@ -166,6 +166,11 @@ impl<'a> ConstantPool<'a> {
         last + tag::entry_size(self.bytes[last], u16_at(self.bytes, last + 1)).expect("the pool was indexed")
     }
 
+    /// The entries as the class file has them.
+    pub fn entry_bytes(self) -> &'a [u8] {
+        &self.bytes[self.offsets[1] as usize..self.end()]
+    }
+
     /// The major version of the class file.
     #[inline]
     pub fn major(self) -> u16 {

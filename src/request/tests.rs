@@ -149,7 +149,7 @@ fn refusals_name_their_cause() {
         ("-Xlog:gc::when Main", "invalid decorator 'when'"),
         ("-XX:MaxRAMPercentage=101 Main", "Improperly specified VM option 'MaxRAMPercentage=101'"),
         ("-XX:ThreadStackSize=1 Main", "-XX:ThreadStackSize=1\nSpecify at least 136k"),
-        ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar Main", "-javaagent:a.jar is not supported"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -agentpath:a.so Main", "no native JVMTI agents"),
         ("-XX:StartFlightRecording:dumponexit=true Main", "no Flight Recorder"),
         ("-XX:+IgnoreUnrecognizedVMOptions -XX:-IgnoreUnrecognizedVMOptions -Xfoo Main", "-Xfoo"),
         ("-Djava.ext.dirs=lib Main", "Use -classpath"),

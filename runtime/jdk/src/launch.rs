@@ -14,8 +14,8 @@ use rjvm_vm::options::Options;
 use rjvm_vm::threads::{Thread, machine_stack_size};
 
 pub(crate) use self::jar_failure::explain_refused_jar;
-use crate::jni;
 use crate::system::{crash, halt, signals, threads};
+use crate::{jni, jvmti};
 
 const FAILURE: i32 = 1;
 
@@ -63,9 +63,12 @@ pub struct Launch {
 }
 
 /// Runs the program and ends the process. It returns an exit status only if the VM could not be started.
-pub fn launch(options: Options, launch: Launch) -> i32 {
+pub fn launch(mut options: Options, launch: Launch) -> i32 {
     crash::report_panics_and_faults();
     signals::install(options.reduce_signal_usage);
+    if let Err(error) = jvmti::load_agents(&mut options) {
+        return cannot_start(error);
+    }
     let stack_size = match Vm::create(options, jni::hooks()) {
         Ok(vm) => vm.default_stack_size(),
         Err(error) => return cannot_start(error),

@@ -4,6 +4,7 @@ mod classes;
 mod export;
 mod invoke;
 mod jni;
+mod jvmti;
 mod launch;
 mod leaves;
 mod management;

@@ -22,6 +22,5 @@ unsupported! {
         JVM_GetMethodIxMaxStack JVM_GetMethodIxModifiers JVM_GetMethodIxNameUTF JVM_GetMethodIxSignatureUTF
         JVM_IsConstructorIx JVM_IsSameClassPackage JVM_IsVMGeneratedMethodIx JVM_ReleaseUTF
     }
-    "Java agents" { JVM_PrintWarningAtDynamicAgentLoad }
     "continuations" { JVM_TakeVirtualThreadListToUnblock }
 }

@@ -17,7 +17,7 @@ impl Method {
     pub(crate) fn leaf(self) -> Option<&'static Leaf> {
         let find = |table| leaf::find(table, &self.class.name, &self.name, &self.descriptor);
         let of_native = || self.is_native().then(|| find(vm().hooks.leaves))?;
-        self.class.loader.is_boot().then(|| find(rjvm_kernels::TABLE).or_else(of_native))?
+        (self.class.loader.is_boot() && !self.is_rewritten()).then(|| find(rjvm_kernels::TABLE).or_else(of_native))?
     }
 }
 

@@ -1,5 +1,6 @@
 //! The virtual machine: loaders, linking, threads, interpreter and tiering.
 
+pub mod agents;
 pub mod backtrace;
 mod boot;
 mod call;

@@ -142,10 +142,25 @@ pub struct HeapShares {
 #[derive(Clone, Debug, Default)]
 pub struct OnOutOfMemory {
     pub wants_heap_dump: bool,
+    /// A file, or the folder for one.
+    pub heap_dump_path: Option<PathBuf>,
     /// Shell commands, separated by `;`. `%p` stands for the process id.
     pub commands: Vec<String>,
     pub crash: bool,
     pub exit: bool,
+}
+
+/// What tools may do with the running VM.
+#[derive(Clone, Copy, Debug)]
+pub struct Attach {
+    /// Whether they may connect to it.
+    pub is_enabled: bool,
+    /// The socket is opened at once, not when a tool first asks.
+    pub listens_at_start: bool,
+    /// `-XX:±EnableDynamicAgentLoading`, if it was given.
+    pub loads_agents: Option<bool>,
+    /// Whether `jps` can find it.
+    pub is_listed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -160,6 +175,9 @@ pub struct Options {
     pub boot_class_path: Vec<PathBuf>,
     /// `--patch-module`: a module's name, and the folders and jars that come before its own contents.
     pub module_patches: Vec<(String, Vec<PathBuf>)>,
+    /// `-javaagent`: each jar, with `=` and its options if it has any.
+    pub java_agents: Vec<OsString>,
+    pub attach: Attach,
     pub max_heap: Option<usize>,
     pub initial_heap: Option<usize>,
     pub heap_shares: HeapShares,

@@ -9,7 +9,7 @@ use rjvm_vm::threads::Thread;
 
 use super::memory::{self, Text};
 use super::{JNI_OK, libraries, mangling, outcall, status};
-use crate::release;
+use crate::{jvmti, release};
 
 static FIND_NATIVE: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
@@ -20,22 +20,32 @@ static FIND_NATIVE_CHECKED: KnownMethod = KnownMethod::new(
 );
 
 pub fn find_native(thread: &mut Thread, method: Method) -> Result<NativeFn> {
-    if let Some(function) = built_in(method) {
-        return Ok(function);
+    for alias in std::iter::successors(Some(method), |&alias| jvmti::wrapper_of(alias)) {
+        if let Some(function) = find_named_as(thread, method, alias)? {
+            return Ok(function);
+        }
     }
-    let names = mangling::symbol_names(&method.class.name, &method.name, &method.descriptor);
+    Err(thread.throw(Exception::UnsatisfiedLinkError, format_args!("'{method}'")))
+}
+
+/// `alias` is the method itself or, if an agent has renamed it, the one that has its old name.
+fn find_named_as(thread: &mut Thread, method: Method, alias: Method) -> Result<Option<NativeFn>> {
+    if let Some(function) = built_in(alias) {
+        return Ok(Some(function));
+    }
+    let names = mangling::symbol_names(&method.class.name, &alias.name, &method.descriptor);
     if method.class.loader.is_boot()
         && let Some(function) = names.iter().find_map(|name| libraries::core_symbol(name))
     {
-        return Ok(outcall::bind(method, function));
+        return Ok(Some(outcall::bind(method, function)));
     }
     for name in &names {
         match thread.scope(|thread| ask_loader(thread, method, name))? {
             0 => continue,
-            function => return Ok(outcall::bind(method, function as usize)),
+            function => return Ok(Some(outcall::bind(method, function as usize))),
         }
     }
-    Err(thread.throw(Exception::UnsatisfiedLinkError, format_args!("'{method}'")))
+    Ok(None)
 }
 
 fn built_in(method: Method) -> Option<NativeFn> {
@@ -80,7 +90,7 @@ fn register_one(thread: &mut Thread, class: Class, registration: &Registration) 
     let symbols = name.bytes().and_then(Symbol::existing).zip(descriptor.bytes().and_then(Symbol::existing));
     let found = symbols
         .and_then(|(name, descriptor)| class.ancestry().find_map(|class| class.declared_method(name, descriptor)));
-    let message = match found {
+    let message = match found.map(jvmti::wrapped_by) {
         Some(method) if method.is_native() => {
             if built_in(method).is_none() {
                 method.bind_native((*function != 0).then(|| outcall::bind(method, *function)));

@@ -37,6 +37,11 @@ struct AttachArguments {
     group: *const u32,
 }
 
+/// C's `JavaVM *`.
+pub fn java_vm_address() -> usize {
+    &raw const JAVA_VM as usize
+}
+
 pub extern "C" fn version() -> i32 {
     release::jni_versions().last().expect("every release has JNI")
 }
@@ -70,6 +75,11 @@ fn current_environment() -> Option<Env> {
 }
 
 unsafe extern "C" fn environment(_: &JavaVm, result: *mut usize, version: i32) -> i32 {
+    if crate::jvmti::is_its_version(version) {
+        // SAFETY: C passes a place for the answer.
+        unsafe { memory::report(result, crate::jvmti::new_environment()) };
+        return JNI_OK;
+    }
     let (status, address) = match current_environment() {
         None => (JNI_EDETACHED, 0),
         Some(env) if JVM_IsSupportedJNIVersion(version) => (JNI_OK, env.address()),

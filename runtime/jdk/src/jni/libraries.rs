@@ -37,7 +37,7 @@ fn open_in_jdk(file: &str) -> *mut c_void {
     opened.unwrap_or_else(|reason| fatal(format_args!("cannot load the JDK's {file}: {reason}")))
 }
 
-fn open(path: &CStr) -> std::result::Result<*mut c_void, String> {
+pub fn open(path: &CStr) -> std::result::Result<*mut c_void, String> {
     // SAFETY: running the library's initialisers is what was asked for. A failure always leaves a message.
     unsafe {
         let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);

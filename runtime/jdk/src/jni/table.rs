@@ -26,7 +26,7 @@ macro_rules! raw {
     };
 }
 
-pub(super) use raw;
+pub(crate) use raw;
 
 /// An entry for a typed function, which runs as VM code.
 macro_rules! typed {

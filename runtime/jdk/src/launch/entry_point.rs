@@ -66,6 +66,7 @@ pub(super) fn run(thread: &mut Thread, launch: &Launch) -> Result<i32> {
 }
 
 fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
+    crate::jvmti::start_agents(thread);
     if launch.management_agent {
         START_MANAGEMENT_AGENT.call(thread, &[])?;
     }

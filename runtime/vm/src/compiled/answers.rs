@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rjvm_classfile::{Access, BasicType, Code, Instruction, InvokeKind, Kind, MethodBody};
 use rjvm_jit_compiler::{
     Answers, ArrayInfo, Bci, CallInfo, ClassId, ClassInfo, Constant, Dispatch, Effect, FieldId, FieldInfo,
-    HandleLayout, ImplicitException, Intrinsic, LeafInfo, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
+    HandleLayout, ImplicitException, LeafInfo, MethodId, MethodInfo, MethodProfile, ObjectId, SiteProfile,
 };
 use rjvm_kernels::leaf;
 use rustc_hash::FxHashMap;
@@ -126,7 +126,7 @@ fn describe(method: Method) -> MethodInfo<'static> {
         dont_inline: annotations.contains(Annotations::DONT_INLINE)
             || annotations.contains(Annotations::CHANGES_CURRENT_THREAD)
             || crate::vm().options.never_inlined.iter().any(|pattern| super::report::is_selected(pattern, method)),
-        intrinsic: class.loader.is_boot().then(|| Intrinsic::find(class.name.bytes(), name, descriptor)).flatten(),
+        intrinsic: super::versions::intrinsic(method),
     }
 }
 
@@ -366,7 +366,8 @@ impl Answers for VmAnswers<'_> {
     fn box_cache(&self, method: MethodId) -> Option<FieldId> {
         let method = method_of(method);
         let [b'(', parameter, b')', ..] = *method.descriptor.bytes() else { return None };
-        boxing::cache_of(method.class, BasicType::of_descriptor(&[parameter])).map(|field| FieldId(field.id()))
+        let cache = boxing::cache_of(method.class, BasicType::of_descriptor(&[parameter]));
+        cache.filter(|_| !method.is_rewritten()).map(|field| FieldId(field.id()))
     }
 
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {

@@ -173,7 +173,7 @@ pub(super) fn resolve(thread: &mut Thread) -> Result<Method> {
     let CompiledFrame { code, safepoint, .. } = CompiledFrame::calling_helper(thread);
     let index = code.sites.binary_search_by_key(&safepoint.return_offset(), |site| site.return_offset);
     let site = SiteRef { code, index: index.expect("the call is a site") as u32 };
-    let invoke = call_site_at(site.site().caller.body(), site.site().bci);
+    let invoke = call_site_at(code.body_of(site.site().caller), site.site().bci);
     let parameters = MethodDescriptor::new(invoke.body.pool.constants().descriptor(invoke.index)).parameters();
     let receiver = invoke.kind.has_receiver().then_some(BasicType::Reference);
     let (target, count) =

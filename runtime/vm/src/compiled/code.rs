@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
+use parking_lot::Mutex;
 use rjvm_heap::layout::CODE_RANGE;
 use rjvm_jit_compiler::{Safepoint, SafepointTable, SavedRegister};
 
 use super::call_sites::Site;
 use super::queue::Task;
 use crate::code_heap::ALIGNMENT;
-use crate::metadata::{Arena, Meta, MetaCell};
+use crate::metadata::{Arena, Meta, MetaCell, Method};
 
 pub(super) type Code = Meta<CodeData>;
 
@@ -20,6 +21,8 @@ const GRANULES: usize = (CODE_RANGE.end - CODE_RANGE.start) / ALIGNMENT;
 
 /// The code that each granule of the code heap belongs to. Only the pages in use are ever touched.
 static OWNERS: [MetaCell<CodeData>; GRANULES] = [const { MetaCell::empty() }; GRANULES];
+
+static ALL: Mutex<Vec<Code>> = Mutex::new(Vec::new());
 
 #[repr(u8)]
 #[derive(Clone, Copy)]
@@ -42,6 +45,7 @@ pub(super) struct CodeData {
     pub safepoints: SafepointTable,
     /// In the order of their addresses.
     pub sites: Box<[Site]>,
+    pub inlined: Box<[Method]>,
     /// The same method's previous compilation for a loop.
     pub earlier_loop: Option<Code>,
     /// How often a frame left for the interpreter though no guess was wrong.
@@ -59,7 +63,18 @@ impl Code {
         // The last call may return to the very end.
         let granules = granule(code.start as usize)..=granule((code.start + code.size) as usize);
         OWNERS[granules].iter().for_each(|owner| owner.set(code));
+        ALL.lock().push(code);
         code
+    }
+
+    /// Whatever its state: invalid code may still have frames.
+    pub(super) fn all() -> Vec<Code> {
+        ALL.lock().clone()
+    }
+
+    /// The methods whose bodies it contains.
+    pub(super) fn methods(self) -> impl Iterator<Item = Method> {
+        self.data().inlined.iter().copied().chain([self.task.body.method])
     }
 
     #[inline]

@@ -37,11 +37,15 @@ impl CompiledFrame {
     }
 
     pub fn walk_activations(&self, visit: &mut dyn FnMut(JavaFrame) -> ControlFlow<()>) -> ControlFlow<()> {
-        self.safepoint.frames().try_for_each(|frame| visit(activation(frame)))
+        self.safepoint.frames().try_for_each(|frame| visit(self.activation(frame)))
     }
 
     pub fn for_each_slot(&self, visit: &mut dyn FnMut(Slot)) {
         self.safepoint.reference_slots().for_each(|offset| visit(Slot::from_address(self.address(offset))));
+    }
+
+    pub(super) fn activation(&self, frame: Frame<'_>) -> JavaFrame {
+        JavaFrame { body: self.code.body_of(method_of(frame.method)), bci: frame.bci }
     }
 
     pub(super) fn innermost(&self) -> Frame<'static> {
@@ -57,8 +61,4 @@ impl CompiledFrame {
         // SAFETY: the frame is live, and the offset is within it.
         unsafe { (self.address(offset) as *const u64).read() }
     }
-}
-
-pub(super) fn activation(frame: Frame<'_>) -> JavaFrame {
-    JavaFrame { body: method_of(frame.method).body(), bci: frame.bci }
 }

@@ -7,7 +7,7 @@ use rjvm_heap::ObjectRef;
 use rjvm_jit_compiler::{ClassId, Helper, ImplicitException, MAX_YOUNG_ARRAY_LENGTH, Resume};
 
 use super::answers::{class_of, field_operand, instruction_at};
-use super::frame::{CompiledFrame, activation};
+use super::frame::CompiledFrame;
 use super::{call_sites, policy};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownMethod};
@@ -102,7 +102,8 @@ extern "C" fn new_multi_array(thread: &mut Thread, class: u32, dimensions: u32) 
 
 extern "C" fn link(thread: &mut Thread, cell: u32) -> u32 {
     at_safepoint(thread, |thread| {
-        let position = activation(CompiledFrame::calling_helper(thread).innermost());
+        let frame = CompiledFrame::calling_helper(thread);
+        let position = frame.activation(frame.innermost());
         let (result, initialized) = link_instruction(thread, position)?;
         if initialized.is_none_or(|class| class.is_initialized()) {
             // SAFETY: compiled code passes the address of one of its cells.

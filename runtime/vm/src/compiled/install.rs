@@ -7,13 +7,14 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
-use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, ObjectId, Symbol};
+use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, Fact, ObjectId, Symbol};
 
 use super::answers::{class_of, field_of, method_of};
 use super::call_sites::{self, Site};
 use super::code::{ARENA, Code, CodeData, State};
 use super::queue::Task;
 use super::{invalidation, policy, x86_64};
+use crate::metadata::Method;
 use crate::threads::Thread;
 use crate::{code_heap, perf_map};
 
@@ -83,6 +84,7 @@ pub(super) fn install(
         saved_registers: compiled.saved_registers.into(),
         safepoints: compiled.safepoints,
         sites: compiled.call_sites.iter().map(|site| Site::new(start, site)).collect(),
+        inlined: compiled.facts.iter().filter_map(inlined_method).collect(),
         earlier_loop: task.body.compiled.newest_loop(),
         harmless_exits: AtomicU32::new(0),
         state: AtomicU8::new(State::InUse as u8),
@@ -94,6 +96,10 @@ pub(super) fn install(
     policy::note_installed(code);
     call_sites::update_entry(task.body);
     Ok(code)
+}
+
+fn inlined_method(fact: &Fact) -> Option<Method> {
+    if let Fact::Inlined(method) = *fact { Some(method_of(method)) } else { None }
 }
 
 /// Copies and relocates the code, and returns its address. A module cannot free one function, so each gets its own.

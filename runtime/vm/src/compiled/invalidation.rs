@@ -124,18 +124,19 @@ pub(super) fn invalidate(thread: &mut Thread, reason: fmt::Arguments<'_>, find: 
     if find().is_empty() {
         return;
     }
-    thread.stop_the_world(|_| {
-        for code in find() {
-            retire(code);
-            if !code.advance_to(State::Invalid) {
-                continue;
-            }
-            for safepoint in code.safepoints.iter() {
-                // SAFETY: no thread runs, and installation saw to it that each return address has room.
-                unsafe { x86_64::deoptimize_on_return(code.start + safepoint.return_offset()) };
-            }
-            policy::note_broken_fact(code.task.body);
-            Event::Invalidated.note(format_args!("{code}: {reason}"));
-        }
-    });
+    thread.stop_the_world(|_| find().into_iter().for_each(|code| invalidate_now(code, reason)));
+}
+
+/// The world is stopped.
+pub(super) fn invalidate_now(code: Code, reason: fmt::Arguments<'_>) {
+    retire(code);
+    if !code.advance_to(State::Invalid) {
+        return;
+    }
+    for safepoint in code.safepoints.iter() {
+        // SAFETY: no thread runs, and installation saw to it that each return address has room.
+        unsafe { x86_64::deoptimize_on_return(code.start + safepoint.return_offset()) };
+    }
+    policy::note_broken_fact(code.task.body);
+    Event::Invalidated.note(format_args!("{code}: {reason}"));
 }

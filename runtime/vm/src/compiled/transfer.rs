@@ -9,7 +9,7 @@ use rjvm_heap::ObjectRef;
 use rjvm_jit_compiler::{ExitAction, Frame, FrameValue, OnException, Resume};
 use smallvec::{SmallVec, smallvec};
 
-use super::frame::{CompiledFrame, activation};
+use super::frame::CompiledFrame;
 use super::policy;
 use super::report::{Event, Name};
 use super::virtual_objects::Completed;
@@ -96,7 +96,7 @@ fn pop(frame: CompiledFrame, registers: &mut Registers) {
 
 /// Replaces the frame with a segment of interpreter frames, which goes on from where it stands.
 fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registers, reason: Reason) {
-    let JavaFrame { body, bci } = activation(frame.innermost());
+    let JavaFrame { body, bci } = frame.activation(frame.innermost());
     Event::Deoptimized.note(format_args!("{} in {}@{bci}: {reason}", frame.code, Name(body.method)));
     match reason {
         Reason::Invalid => {}
@@ -117,7 +117,7 @@ fn replace(thread: &mut Thread, frame: CompiledFrame, values: &Completed, regist
         let arguments =
             innermost.values().filter_map(|value| if let FrameValue::Local(_, at) = value { Some(at) } else { None });
         thread.arguments.iter_mut().zip(arguments).for_each(|(argument, at)| *argument = values.value(at));
-        thread.callee = activation(innermost).body.method.id();
+        thread.callee = frame.activation(innermost).body.method.id();
         Mode::Enter
     } else {
         // If the code ran in the place of an interpreter frame, that place is taken back. Otherwise a loop that keeps
@@ -138,15 +138,15 @@ fn replace(thread: &mut Thread, frame: CompiledFrame, values: &Completed, regist
     registers.call_instead(stubs.interpret_rebuilt, mode);
 }
 
-fn rebuild(thread: &mut Thread, frame: &Completed, state: Frame<'_>, starts_segment: bool) {
-    let JavaFrame { body, bci } = activation(state);
+fn rebuild(thread: &mut Thread, completed: &Completed, state: Frame<'_>, starts_segment: bool) {
+    let JavaFrame { body, bci } = completed.frame.activation(state);
     let mut locals: SmallVec<[u64; 16]> = smallvec![0; body.code().map_or(0, |code| code.max_locals).into()];
     let (mut stack, mut lock) = (SmallVec::<[u64; 8]>::new(), None);
     for value in state.values() {
         match value {
-            FrameValue::Local(slot, at) => locals[usize::from(slot)] = frame.value(at),
-            FrameValue::Stack(at) => stack.push(frame.value(at)),
-            FrameValue::Monitor(at) => lock = ObjectRef::from_bits(frame.value(at) as u32),
+            FrameValue::Local(slot, at) => locals[usize::from(slot)] = completed.value(at),
+            FrameValue::Stack(at) => stack.push(completed.value(at)),
+            FrameValue::Monitor(at) => lock = ObjectRef::from_bits(completed.value(at) as u32),
         }
     }
     let rebuilt =

@@ -5,7 +5,7 @@ use rjvm_jit_compiler::{Location, Resume, Shape, VirtualObject};
 use smallvec::SmallVec;
 
 use super::answers::{class_of, instruction_at};
-use super::frame::{CompiledFrame, activation};
+use super::frame::CompiledFrame;
 use crate::exception::Result;
 use crate::objects::{Handle, Value, boxing};
 use crate::stack::{JavaFrame, RUNTIME_CALL_TAG};
@@ -17,7 +17,7 @@ const ATTEMPTS: u32 = 3;
 
 /// A frame with its virtual objects, by id. Their handles belong to the scope in which it was made.
 pub(super) struct Completed {
-    frame: CompiledFrame,
+    pub frame: CompiledFrame,
     objects: SmallVec<[(u32, Option<Handle>); 4]>,
 }
 
@@ -101,7 +101,7 @@ fn contents(object: VirtualObject<'_>) -> impl Iterator<Item = (u32, BasicType, 
 
 fn awaits_reference(frame: CompiledFrame) -> bool {
     let innermost = frame.innermost();
-    let JavaFrame { body, bci } = activation(innermost);
+    let JavaFrame { body, bci } = frame.activation(innermost);
     innermost.resume == Resume::InCall
         && matches!(instruction_at(body, bci), Instruction::Invoke(_, index)
             if MethodDescriptor::new(body.pool.constants().descriptor(index)).result_type() == BasicType::Reference)

@@ -40,7 +40,8 @@ fn serve() {
     let (mut worker, wanted) = (Worker { thread, compiler: new_compiler() }, wanted_numbers());
     for number in 1.. {
         let task = queue::take();
-        if wanted.contains(&number) {
+        let _versions = super::versions::keep();
+        if wanted.contains(&number) && task.body.method.existing_body() == Some(task.body) {
             worker.run(task, number);
         } else {
             policy::note_declined(task.body);

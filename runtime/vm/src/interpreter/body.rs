@@ -104,11 +104,7 @@ impl Method {
     #[cold]
     fn create_body(self) -> Body {
         let (pool, arena) = (self.pool(), &self.class.loader.data().arena);
-        let mut code = self
-            .attributes()
-            .filter(|_| !self.is_native())
-            .and_then(|attributes| attributes.find(b"Code"))
-            .unwrap_or_default();
+        let mut code = self.code_in(pool).unwrap_or_default();
         if pool.major < NO_SUBROUTINES_MAJOR && !code.is_empty() {
             match inline_subroutines(pool.constants(), Code::new(code)) {
                 Ok(inlined) => code = inlined.map_or(code, |inlined| arena.copy(&inlined).as_slice()),

@@ -14,7 +14,7 @@ mod nest;
 mod resolution;
 mod selection;
 pub(crate) mod trace;
-mod verification;
+pub(crate) mod verification;
 
 pub use call_target::{CallSite, CallTarget, Link};
 pub use member_reference::MemberReference;

@@ -5,7 +5,7 @@ use rjvm_classfile::{Access, ClassFile, ClassHierarchy, VerifyFailure};
 use super::trace;
 use crate::exception::{Exception, Result, Thrown};
 use crate::loading::Need;
-use crate::metadata::{Class, Symbol};
+use crate::metadata::{Class, Pool, Symbol};
 use crate::statistics;
 use crate::threads::Thread;
 
@@ -51,7 +51,11 @@ impl ClassHierarchy for Namespace<'_> {
 }
 
 pub(super) fn verify(thread: &mut Thread, class: Class) -> Result<()> {
-    let Some(pool) = class.pool() else { return Ok(()) };
+    class.pool().map_or(Ok(()), |pool| verify_version(thread, pool))
+}
+
+pub(crate) fn verify_version(thread: &mut Thread, pool: Pool) -> Result<()> {
+    let class = pool.class;
     let file = ClassFile::with_pool(pool.constants());
     let own_name = pool.constants().class_name(pool.this_class);
     statistics::CLASSES_VERIFIED.add(1);

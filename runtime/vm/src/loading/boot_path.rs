@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rjvm_classfile::mutf8;
@@ -18,8 +18,9 @@ use crate::options::Options;
 use crate::threads::Thread;
 
 pub struct BootPath {
-    patches: Vec<(String, Vec<Entry>)>,
-    appended: Vec<Entry>,
+    patches: Vec<(String, Arc<[Arc<Entry>]>)>,
+    /// Agents add to it while the program runs.
+    appended: Mutex<Arc<[Arc<Entry>]>>,
     /// The entry that gave each package of the unnamed module its first class.
     package_sources: Mutex<FxHashMap<Symbol, PathBuf>>,
 }
@@ -40,23 +41,32 @@ enum Contents {
 impl BootPath {
     /// Opens nothing yet.
     pub(crate) fn new(options: &Options) -> Self {
-        let entry = |path: &PathBuf| Entry { path: path.clone(), contents: OnceLock::new() };
-        let entries = |paths: &[PathBuf]| paths.iter().map(entry).collect();
+        let entries = |paths: &[PathBuf]| paths.iter().cloned().map(Entry::new).collect();
         Self {
             patches: options.module_patches.iter().map(|(module, paths)| (module.clone(), entries(paths))).collect(),
-            appended: entries(&options.boot_class_path),
+            appended: Mutex::new(entries(&options.boot_class_path)),
             package_sources: Mutex::default(),
         }
+    }
+
+    /// Appends a jar for an agent, and says whether it is one.
+    pub fn append_jar(&self, path: PathBuf) -> bool {
+        let entry = Entry::new(path);
+        let is_jar = matches!(entry.contents(), Contents::Jar(_));
+        if is_jar {
+            let mut appended = self.appended.lock();
+            *appended = appended.iter().cloned().chain([entry]).collect();
+        }
+        is_jar
     }
 
     /// Loads a class from the patches of `module`. Appended entries serve only the packages of no named module.
     pub(super) fn load(&self, thread: &mut Thread, module: Option<Symbol>, name: Symbol) -> Result<Option<Class>> {
         let entries = match module {
-            Some(module) => {
-                self.patches.iter().find(|(patched, _)| module.is(patched)).map_or(&[][..], |patch| &patch.1)
-            }
-            None => &self.appended,
+            Some(module) => self.patches.iter().find(|(patched, _)| module.is(patched)).map(|patch| patch.1.clone()),
+            None => Some(self.appended.lock().clone()),
         };
+        let Some(entries) = entries else { return Ok(None) };
         // A name with an empty or a dotted part is no class's, and as a path it could lead out of a folder.
         if entries.is_empty() || name.split(|&byte| byte == b'/').any(|part| part.is_empty() || part.contains(&b'.')) {
             return Ok(None);
@@ -89,8 +99,16 @@ impl BootPath {
 }
 
 impl Entry {
+    fn new(path: PathBuf) -> Arc<Self> {
+        Arc::new(Self { path, contents: OnceLock::new() })
+    }
+
+    fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| Contents::open(&self.path))
+    }
+
     fn read(&self, file: &str) -> Option<Vec<u8>> {
-        match self.contents.get_or_init(|| Contents::open(&self.path)) {
+        match self.contents() {
             Contents::Folder => fs::read(self.path.join(file)).ok(),
             Contents::Jar(jar) => {
                 let mut bytes = Vec::new();

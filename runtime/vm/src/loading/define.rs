@@ -19,7 +19,7 @@ use crate::metadata::{
 use crate::objects::{Handle, mirror};
 use crate::options::Verify;
 use crate::threads::Thread;
-use crate::vm;
+use crate::{agents, vm};
 
 static ADD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V");
 
@@ -75,7 +75,23 @@ impl Loader {
         self.derive(thread, bytes, Some(bytes), definition)
     }
 
+    /// Every class file passes here, where agents may replace it.
     fn derive(
+        self,
+        thread: &mut Thread,
+        bytes: &[u8],
+        in_image: Option<&'static [u8]>,
+        definition: Definition<'_>,
+    ) -> Result<Class> {
+        if !agents::is_transforming() || definition.hidden.is_some() {
+            return self.derive_as_given(thread, bytes, in_image, definition);
+        }
+        agents::define_transformed(thread, self, bytes, &definition, |thread, new| {
+            self.derive_as_given(thread, new.unwrap_or(bytes), in_image.filter(|_| new.is_none()), definition)
+        })
+    }
+
+    fn derive_as_given(
         self,
         thread: &mut Thread,
         bytes: &[u8],
@@ -251,6 +267,7 @@ impl Loader {
             offsets: arena.copy(&file.pool_offsets),
             attributes_offset: file.attributes_offset,
             cells: arena.collect((0..pool.len()).map(|index| AtomicU32::new(own_cell(index)))),
+            revision: None,
         }));
         if let Some(hidden) = hidden {
             class.state.nest_host.set(hidden.nest_host.unwrap_or(class));

@@ -102,6 +102,11 @@ impl Loader {
         self.classes.lock().clone()
     }
 
+    /// The classes that it has defined or been asked for, without hidden and array classes.
+    pub fn initiated_classes(self) -> Vec<Class> {
+        self.namespace.read().values().copied().collect()
+    }
+
     pub fn unnamed_module(self) -> Module {
         self.unnamed_module.get().expect("set when the loader is made")
     }

@@ -173,6 +173,10 @@ fn loader_of(thread: &mut Thread, module: Handle) -> Loader {
 }
 
 impl Loader {
+    pub(crate) fn module_of_class(self, name: Symbol) -> Module {
+        self.module_of(super::loader::package_of(name))
+    }
+
     /// The module that this loader's classes in `package` belong to.
     pub fn module_of(self, package: Symbol) -> Module {
         match self.packages.read().get(&package) {

@@ -120,6 +120,10 @@ impl<T> MetaCell<T> {
         self.0.store(value.id(), Ordering::Release);
     }
 
+    pub fn clear(&self) {
+        self.0.store(0, Ordering::Release);
+    }
+
     /// Sets the cell unless another thread was first, and returns what it holds.
     pub fn publish(&self, value: Meta<T>) -> Meta<T> {
         let _ = self.0.compare_exchange(0, value.id(), Ordering::AcqRel, Ordering::Acquire);
@@ -168,8 +172,8 @@ impl<T> MetaSlice<T> {
         (0..self.len).map(move |index| unsafe { Meta::from_valid_id(self.address + index * size_of::<T>() as u32) })
     }
 
-    pub fn position_of(self, element: Meta<T>) -> usize {
-        (element.id() - self.address) as usize / size_of::<T>()
+    pub fn position_of(self, element: &T) -> usize {
+        (std::ptr::from_ref(element).addr() - self.address as usize) / size_of::<T>()
     }
 }
 

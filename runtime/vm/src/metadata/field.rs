@@ -31,7 +31,9 @@ impl FieldData {
     }
 
     pub fn attributes(&self) -> Option<Attributes<'static>> {
-        Some(self.class.pool().filter(|_| !self.is_injected())?.attributes_at(self.attributes_offset))
+        let pool = self.class.pool().filter(|_| !self.is_injected())?;
+        let revised = pool.revision.map(|revision| revision.fields[self.class.fields.position_of(self)]);
+        Some(pool.attributes_at(revised.unwrap_or(self.attributes_offset)))
     }
 
     pub fn annotations(&self) -> Annotations {
@@ -53,7 +55,7 @@ impl FieldData {
 impl Field {
     /// Its position in its class, which reflection calls its slot.
     pub fn slot(self) -> usize {
-        self.class.fields.position_of(self)
+        self.class.fields.position_of(&self)
     }
 }
 

@@ -43,6 +43,7 @@ pub struct MethodData {
     pub handle_intrinsic: Option<HandleIntrinsic>,
     /// Some loaded class overrides it.
     pub(crate) overridden: AtomicBool,
+    rewritten: AtomicBool,
     /// The `NativeFn` of a native method, or 0 until it is bound.
     pub(crate) native: AtomicUsize,
     /// The id of a JNI method's binding to its C function, or 0.
@@ -68,6 +69,7 @@ impl MethodData {
             result: BasicType::of_descriptor(signature.result()),
             handle_intrinsic: None,
             overridden: AtomicBool::new(false),
+            rewritten: AtomicBool::new(false),
             native: AtomicUsize::new(0),
             jni_binding: AtomicU32::new(0),
         }
@@ -144,7 +146,27 @@ impl MethodData {
     }
 
     pub fn attributes(&self) -> Option<Attributes<'static>> {
-        (self.attributes_offset != 0).then(|| self.pool().attributes_at(self.attributes_offset))
+        self.attributes_in(self.pool())
+    }
+
+    fn attributes_in(&self, version: Pool) -> Option<Attributes<'static>> {
+        let revised = || version.revision.map(|revision| revision.methods[self.class.methods.position_of(self)]);
+        (self.attributes_offset != 0).then(|| version.attributes_at(revised().unwrap_or(self.attributes_offset)))
+    }
+
+    /// The body of its `Code` attribute in a version of its class.
+    pub(crate) fn code_in(&self, version: Pool) -> Option<&'static [u8]> {
+        self.attributes_in(version).filter(|_| !self.is_native())?.find(b"Code")
+    }
+
+    /// An agent has replaced its code, so nothing of the VM's may stand in for it.
+    pub fn is_rewritten(&self) -> bool {
+        self.rewritten.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn note_rewritten(&self) {
+        self.rewritten.store(!self.is_native(), Ordering::Relaxed);
+        self.annotations.store(0, Ordering::Relaxed);
     }
 
     pub fn annotations(&self) -> Annotations {
@@ -180,7 +202,7 @@ impl MethodData {
 impl Method {
     /// Its position in its class, which reflection calls its slot.
     pub fn slot(self) -> usize {
-        self.class.methods.position_of(self)
+        self.class.methods.position_of(&self)
     }
 }
 

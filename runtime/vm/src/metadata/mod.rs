@@ -16,6 +16,7 @@ pub use class::{Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, InitState
 pub use field::{Field, FieldData};
 pub(crate) use method::describe as describe_method;
 pub use method::{HandleIntrinsic, Method, MethodData};
+pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
 pub(crate) use region::reserve_regions;
 pub use symbol::Symbol;

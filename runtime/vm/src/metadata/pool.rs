@@ -20,6 +20,14 @@ pub struct PoolData {
     pub(crate) attributes_offset: u32,
     /// By pool index: 0 until resolved, then a class, field or method id, or a root's address, as the entry's tag says.
     pub cells: MetaSlice<AtomicU32>,
+    /// `None` in the version that the class was defined from.
+    pub(crate) revision: Option<Meta<Revision>>,
+}
+
+/// Where a later version of a class has the attributes of each declared member, by the member's slot.
+pub(crate) struct Revision {
+    pub fields: MetaSlice<u32>,
+    pub methods: MetaSlice<u32>,
 }
 
 impl PoolData {

@@ -1,0 +1,24 @@
+//! What agents do to classes: transforming their bytes as they are defined, and giving them new versions later.
+
+mod compatibility;
+mod redefinition;
+mod transformation;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use compatibility::Mismatch;
+pub use redefinition::{Refusal, is_modifiable, redefine};
+pub(crate) use transformation::define_transformed;
+pub use transformation::{Round, Subject, Transformer, is_transforming, set_transformer};
+
+static ARE_PRESENT: AtomicBool = AtomicBool::new(false);
+
+/// Whether any agent has been loaded. One may have extended the class paths, and may ask to see class files.
+#[inline]
+pub fn are_present() -> bool {
+    ARE_PRESENT.load(Ordering::Acquire)
+}
+
+pub fn note_present() {
+    ARE_PRESENT.store(true, Ordering::Release);
+}
