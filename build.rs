@@ -7,8 +7,9 @@ use std::env;
 
 fn main() {
     let package = env::var("CARGO_MANIFEST_DIR").expect("Cargo names the package's directory");
-    // `-Wl` would split a path at its commas.
-    for argument in ["-soname=libjvm.so".to_owned(), format!("--dynamic-list={package}/src/exports.list")] {
+    let exports = format!("--dynamic-list={package}/src/exports.list");
+    // `-Wl` would split a path at its commas. The cache tells builds apart by their ids.
+    for argument in ["-soname=libjvm.so", &exports, "--build-id"] {
         println!("cargo::rustc-link-arg-bins=-Xlinker");
         println!("cargo::rustc-link-arg-bins={argument}");
     }

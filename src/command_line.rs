@@ -50,12 +50,14 @@ enum Word {
     Ignored,
 }
 
-/// What can be printed without starting the JDK.
+/// What can be done without starting the JDK.
 #[derive(Clone, Copy)]
 pub enum Answer {
     Help(Stream),
     FullVersion(Stream),
     InternalVersion,
+    CacheInfo,
+    CacheClear,
 }
 
 const WORDS: &[(&str, Word)] = &[
@@ -71,6 +73,8 @@ const WORDS: &[(&str, Word)] = &[
     ("-fullversion", Word::Answer(Answer::FullVersion(Stream::Stderr))),
     ("--full-version", Word::Answer(Answer::FullVersion(Stream::Stdout))),
     ("-Xinternalversion", Word::Answer(Answer::InternalVersion)),
+    ("--cache-info", Word::Answer(Answer::CacheInfo)),
+    ("--cache-clear", Word::Answer(Answer::CacheClear)),
     ("-h", Word::Answer(Answer::Help(Stream::Stderr))),
     ("-?", Word::Answer(Answer::Help(Stream::Stderr))),
     ("-X", Word::Answer(Answer::Help(Stream::Stderr))),

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use rjvm_vm::options::{AssertionRule, Attach, ExecutionMode, Inspect, Stage, Stress, Verify};
+use rjvm_vm::options::{AssertionRule, Attach, CacheMode, ExecutionMode, Inspect, Stage, Stress, Verify};
 
 use crate::{Error, size};
 
@@ -116,6 +116,11 @@ pub struct Flags {
     #[arg(long, value_parser = assertion_rule)]
     pub assertion_rule: Vec<AssertionRule>,
 
+    #[arg(long, require_equals = true, value_parser = cache_mode)]
+    pub cache: Option<CacheMode>,
+    #[arg(long)]
+    pub cache_fill: bool,
+
     #[arg(long, value_parser = execution_mode())]
     pub mode: Option<ExecutionMode>,
     #[arg(long)]
@@ -221,6 +226,10 @@ fn assertion_rule(text: &str) -> Result<AssertionRule, &'static str> {
         is_package: package.is_some(),
         enabled: text.starts_with('+'),
     })
+}
+
+fn cache_mode(name: &str) -> Result<CacheMode, String> {
+    CacheMode::named(name).ok_or_else(|| format!("Invalid --cache={name}: expected off, read-only or on"))
 }
 
 fn execution_mode() -> impl TypedValueParser<Value = ExecutionMode> {

@@ -4,6 +4,7 @@
 //! rewrites those, and the ones from `option_text`, into what `flags` parses.
 
 mod argument_files;
+mod cache_options;
 mod class_path;
 mod command_line;
 mod compile_commands;

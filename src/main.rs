@@ -16,6 +16,10 @@ fn main() {
         }
         Ok(Request::Print(Stream::Stdout, text)) => i32::from(io::stdout().write_all(text.as_bytes()).is_err()),
         Ok(Request::Print(Stream::Stderr, text)) => i32::from(io::stderr().write_all(text.as_bytes()).is_err()),
+        Ok(Request::ClearCache(options)) => {
+            let cleared = rjvm_vm::cache::clear(&options);
+            i32::from(cleared.inspect_err(|error| eprintln!("Error: cannot clear the cache: {error}")).is_err())
+        }
         Err(error) => {
             eprintln!("{error}");
             1

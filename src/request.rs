@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use clap_lex::OsStrExt;
 use rjvm_jdk::{Launch, Program, Stream, VM_NAME};
-use rjvm_vm::options::{Assertions, ExecutionMode, HeapShares, Jdk, OnOutOfMemory, Options};
+use rjvm_vm::options::{Assertions, CacheOptions, ExecutionMode, HeapShares, Jdk, OnOutOfMemory, Options};
 
 use crate::argument_files::Arguments;
 use crate::class_path::expand_wildcards;
 use crate::command_line::{self, Answer, CommandLine, Goal};
 use crate::compile_commands::never_inlined;
 use crate::flags::Flags;
-use crate::{Error, HELP, jdk, logging, option_text, properties, spelling};
+use crate::{Error, HELP, cache_options, jdk, logging, option_text, properties, spelling};
 
 /// Variables with options for the VM, which come before and after all others.
 const FIRST_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
@@ -27,6 +27,7 @@ pub struct Environment {
     pub first_vm_options: Option<OsString>,
     pub last_vm_options: Option<OsString>,
     pub jdks: jdk::Search,
+    pub cache: cache_options::Variables,
 }
 
 impl Environment {
@@ -37,6 +38,7 @@ impl Environment {
             first_vm_options: env::var_os(FIRST_OPTIONS),
             last_vm_options: env::var_os(LAST_OPTIONS),
             jdks: jdk::Search::from_environment(),
+            cache: cache_options::Variables::current(),
         }
     }
 }
@@ -44,6 +46,7 @@ impl Environment {
 #[derive(Debug)]
 pub enum Request {
     Print(Stream, String),
+    ClearCache(CacheOptions),
     Run(Box<Options>, Launch),
 }
 
@@ -58,7 +61,7 @@ impl Request {
         let goal = line.read(&mut words)?;
         let find_jdk = || environment.jdks.find(line.java_home.as_deref());
         let program = match goal {
-            Goal::Answer(answer) => return answer_for(answer, find_jdk),
+            Goal::Answer(answer) => return answer_for(answer, environment, find_jdk),
             Goal::Run(program) => program,
         };
 
@@ -71,14 +74,22 @@ impl Request {
             return Err(Error::NothingToRun);
         }
         let management_agent = flags.starts_management_agent();
-        let options = options(flags, vm_options, &program, find_jdk()?)?;
+        let cache = environment.cache.options(flags.cache, flags.cache_fill, &program)?;
+        let options = options(flags, vm_options, &program, find_jdk()?, cache)?;
         let CommandLine { show_settings, show_version, dry_run, .. } = line;
         Ok(Self::Run(Box::new(options), Launch { program, management_agent, show_settings, show_version, dry_run }))
     }
 }
 
-fn answer_for(answer: Answer, find_jdk: impl FnOnce() -> Result<Jdk, Error>) -> Result<Request, Error> {
+fn answer_for(
+    answer: Answer,
+    environment: &Environment,
+    find_jdk: impl FnOnce() -> Result<Jdk, Error>,
+) -> Result<Request, Error> {
+    let cache = || environment.cache.options(None, false, &Program::Nothing);
     Ok(match answer {
+        Answer::CacheInfo => Request::Print(Stream::Stdout, rjvm_vm::cache::describe(&cache()?)),
+        Answer::CacheClear => Request::ClearCache(cache()?),
         Answer::Help(stream) => Request::Print(stream, HELP.to_owned()),
         Answer::FullVersion(Stream::Stdout) => {
             Request::Print(Stream::Stdout, format!("openjdk {}\n", find_jdk()?.version))
@@ -103,7 +114,13 @@ fn all_vm_options(typed: Vec<OsString>, program: &Program, environment: &Environ
     option_text::expand_files(first.into_iter().chain([class_path]).chain(typed).chain(last))
 }
 
-fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: Jdk) -> Result<Options, Error> {
+fn options(
+    flags: Flags,
+    mut vm_options: Vec<OsString>,
+    program: &Program,
+    jdk: Jdk,
+    cache: CacheOptions,
+) -> Result<Options, Error> {
     if flags.initial_heap.zip(flags.max_heap).is_some_and(|(initial, max)| initial > max) {
         let message = "Initial heap size set to a larger value than the maximum heap size";
         return Err(Error::InvalidValue(message.to_owned()));
@@ -150,6 +167,7 @@ fn options(flags: Flags, mut vm_options: Vec<OsString>, program: &Program, jdk: 
             (_, depth) => positive(depth).unwrap_or(usize::MAX >> 1),
         },
         describe_null_pointers: flags.describe_null_pointers.unwrap_or(true),
+        cache,
         mode,
         batch: flags.batch.unwrap_or(mode == ExecutionMode::Compile),
         never_inlined: never_inlined(&flags.compile_command, flags.compile_command_file.as_deref()),

@@ -22,6 +22,8 @@ const VERBATIM: &[&str] = &[
     "--finalization",
     "--illegal-native-access",
     "--sun-misc-unsafe-memory-access",
+    "--cache",
+    "--cache-fill",
     "--print-ir",
     "--ir-stage",
     "--ir-html",

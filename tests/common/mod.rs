@@ -50,6 +50,8 @@ pub fn isolated(executable: PathBuf, jdk: &Jdk) -> Command {
         command.env_remove(name);
     }
     command.env("JAVA_HOME", &jdk.home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+    // Tests of the cache turn it on, in a folder of their own.
+    command.env("RJVM_CACHE", "off").env_remove("RJVM_CACHE_FILL").env_remove("RJVM_CACHE_LIMIT");
     command
 }
 

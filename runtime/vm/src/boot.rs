@@ -66,6 +66,7 @@ impl Vm {
         let started = Instant::now();
         crate::log::start(&options.log)?;
         let image = Image::open(&options.jdk.home.join("lib/modules"))?;
+        crate::cache::start(&options, &image);
         metadata::reserve_regions()?;
         reserve(CODE_RANGE, Protection::ReadWriteExecute)?.leak();
         host::configure(&options);

@@ -163,6 +163,37 @@ pub struct Attach {
     pub is_listed: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CacheMode {
+    Off,
+    ReadOnly,
+    On,
+}
+
+impl CacheMode {
+    pub fn name(self) -> &'static str {
+        ["off", "read-only", "on"][self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Off, Self::ReadOnly, Self::On].into_iter().find(|mode| mode.name() == name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CacheOptions {
+    pub folder: Option<PathBuf>,
+    /// By `RJVM_CACHE_DIR`. Filling lets other users read such a folder.
+    pub is_folder_named: bool,
+    pub mode: CacheMode,
+    /// Finish all compilation at exit.
+    pub fill: bool,
+    /// In bytes.
+    pub limit: u64,
+    /// The main class, jar or module. Its hash names the packs that this run reads and adds to.
+    pub program: OsString,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub jdk: Jdk,
@@ -198,6 +229,7 @@ pub struct Options {
     pub max_trace_depth: usize,
     /// Whether a `NullPointerException` says what was null.
     pub describe_null_pointers: bool,
+    pub cache: CacheOptions,
     pub mode: ExecutionMode,
     /// `-Xbatch`: a thread waits for the compilations that it asks for.
     pub batch: bool,

@@ -41,6 +41,7 @@ pub fn report() {
         ("methods translated", METHODS_RUN.get().to_string()),
     ];
     lines.extend(compiled::statistics());
+    lines.extend(crate::cache::statistics());
     lines.extend([
         ("minor collections", collections(heap.minor)),
         ("full collections", collections(heap.full)),

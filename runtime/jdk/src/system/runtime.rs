@@ -6,7 +6,7 @@ use rjvm_heap::Request;
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::objects::Value;
 use rjvm_vm::threads::Thread;
-use rjvm_vm::{gc, host, natives, statistics, vm};
+use rjvm_vm::{cache, gc, host, natives, statistics, vm};
 
 use crate::export::Env;
 
@@ -34,6 +34,7 @@ unsafe extern "C" {
 
 /// Ends the process. Exit handlers do not run, because they would free what live threads are using.
 pub fn halt(status: i32) -> ! {
+    cache::finish();
     if vm().options.stats {
         statistics::report();
     }

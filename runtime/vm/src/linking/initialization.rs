@@ -88,6 +88,7 @@ impl Class {
                 let result = thread
                     .scope(|thread| self.run_initializers(thread).map_err(|thrown| self.note_failure(thread, thrown)));
                 trace::initialized(thread, self);
+                self.note_initialized();
                 let guard = TRANSITION.lock();
                 self.state.initializer.store(0, Ordering::Relaxed);
                 let state = if result.is_ok() { InitState::Initialized } else { InitState::Failed };

@@ -148,6 +148,7 @@ impl Loader {
     /// Completes a new class's mirror, and shows it to the collector.
     pub(super) fn adopt(self, thread: &mut Thread, class: Class) {
         self.classes.lock().push(class);
+        class.identify();
         if known::CLASS.if_loaded().is_some() {
             mirror::complete(thread, class);
         }

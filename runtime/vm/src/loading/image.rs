@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 
+use crate::cache::Key;
+
 const MAGIC: u32 = 0xCAFE_DADA;
 const MAJOR_VERSION: u32 = 1;
 const HEADER_WORDS: usize = 7;
@@ -78,6 +80,16 @@ impl Image {
     /// Whether these bytes lie in the image.
     pub fn holds(&self, bytes: &[u8]) -> bool {
         self.data.as_ptr_range().contains(&bytes.as_ptr())
+    }
+
+    /// For bytes that it holds.
+    pub fn offset_of(&self, bytes: &[u8]) -> usize {
+        bytes.as_ptr() as usize - self.data.as_ptr() as usize
+    }
+
+    /// Covers the name, place and size of each resource.
+    pub fn fingerprint(&self) -> Key {
+        Key::of(&(Key::of_bytes(self.locations), self.strings.len(), self.data.len()))
     }
 
     pub fn has_module(&self, module: &[u8]) -> bool {

@@ -42,10 +42,12 @@ pub struct LoaderData {
     unnamed_module: MetaCell<ModuleData>,
     /// The boot or the platform loader.
     pub is_privileged: bool,
+    /// The boot, platform or application loader.
+    is_built_in: bool,
 }
 
 impl Loader {
-    fn create(object: Option<Root>, is_privileged: bool) -> Loader {
+    fn create(object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Loader {
         let arena = Arena::new();
         let loader = arena.vacancy(0).fill(LoaderData {
             arena,
@@ -55,6 +57,7 @@ impl Loader {
             packages: RwLock::default(),
             unnamed_module: MetaCell::empty(),
             is_privileged,
+            is_built_in,
         });
         loader.unnamed_module.set(Module::new(loader, None, None, true));
         loader
@@ -62,7 +65,7 @@ impl Loader {
 
     pub fn boot() -> Loader {
         *BOOT.get_or_init(|| {
-            let loader = Loader::create(None, true);
+            let loader = Loader::create(None, true, true);
             ALL.lock().push(loader);
             loader
         })
@@ -76,8 +79,10 @@ impl Loader {
         existing().unwrap_or_else(|| {
             let mut all = ALL.lock();
             existing().unwrap_or_else(|| {
-                let is_platform = object.class().name.is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
-                let loader = Loader::create(Some(Root::new(thread, object)), is_platform);
+                let is = |name| object.class().loader.is_boot() && object.class().name.is(name);
+                let is_platform = is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+                let is_built_in = is_platform || is("jdk/internal/loader/ClassLoaders$AppClassLoader");
+                let loader = Loader::create(Some(Root::new(thread, object)), is_platform, is_built_in);
                 all.push(loader);
                 object.set(LOADER_ID.get(), loader.id());
                 loader
@@ -91,6 +96,10 @@ impl Loader {
 
     pub fn is_boot(self) -> bool {
         self.object.is_none()
+    }
+
+    pub fn is_built_in(self) -> bool {
+        self.is_built_in
     }
 
     pub fn object(self, thread: &mut Thread) -> Option<Handle> {
@@ -134,6 +143,15 @@ impl Loader {
     /// A class that this loader has defined or been asked for. Never an array class.
     pub fn find_loaded(self, name: Symbol) -> Option<Class> {
         self.namespace.read().get(&name).copied()
+    }
+
+    /// The loaded class that this loader would give for the name, if no program could tell that it was not asked.
+    pub fn find_quietly(self, name: Symbol) -> Option<Class> {
+        self.find_loaded(name).or_else(|| {
+            // The built-in loaders send a package of the boot layer straight to its module's loader.
+            let class = Some(Loader::boot()).filter(|_| self.is_built_in)?.find_loaded(name)?;
+            class.module.name.map(|_| class)
+        })
     }
 
     /// Enters a class in the namespace, and returns the one that has the name now.

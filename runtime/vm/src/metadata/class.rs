@@ -82,6 +82,7 @@ pub struct ClassData {
 #[derive(Default)]
 pub struct ClassState {
     pub lookup: LookupTable,
+    pub(crate) identity: crate::cache::Identity,
     /// The id of the thread that is running `<clinit>`.
     pub(crate) initializer: AtomicU64,
     pub(crate) pool: MetaCell<PoolData>,

@@ -1,0 +1,152 @@
+//! Naming a class across runs.
+//!
+//! A class's key covers all that its layout, its vtable and its bytecode depend on. No two classes of a process have the
+//! same key, so whatever follows from the structure of some classes holds of those with the same keys in any other run.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use parking_lot::RwLock;
+use rjvm_classfile::Constant;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::Key;
+use crate::metadata::{Class, Pool};
+use crate::vm;
+
+/// Further classes with the same content are told apart by their order. Beyond this many, they have no key.
+const MAX_TWINS: u32 = 256;
+
+/// For each key, its class and how many twins that has.
+static CLASSES: RwLock<FxHashMap<Key, (Class, u32)>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+static CLOCK: AtomicU32 = AtomicU32::new(1);
+
+/// A point in the order in which a run loads, links and initialises. That order is much the same in each run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub(crate) u32);
+
+impl Moment {
+    pub const NEVER: Moment = Moment(u32::MAX);
+
+    pub fn now() -> Moment {
+        Moment(CLOCK.load(Ordering::Relaxed))
+    }
+
+    /// Later than all before it.
+    pub fn next() -> Moment {
+        Moment(CLOCK.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
+    }
+}
+
+/// What the cache keeps in each class.
+#[derive(Default)]
+pub struct Identity {
+    /// The second word is written last, and is 0 while there is no key.
+    key: [AtomicU64; 2],
+    loaded: AtomicU32,
+    initialized: AtomicU32,
+}
+
+impl Class {
+    pub fn key(self) -> Option<Key> {
+        let [first, second] = &self.state.identity.key;
+        Some(second.load(Ordering::Acquire)).filter(|&it| it != 0).map(|it| Key(first.load(Ordering::Relaxed), it))
+    }
+
+    /// Gives a class its key, when it comes into use.
+    pub(crate) fn identify(self) {
+        let identity = &self.state.identity;
+        identity.loaded.store(Moment::next().0, Ordering::Relaxed);
+        let Some(mut key) = super::is_readable().then(|| self.content_key()).flatten() else { return };
+        let mut classes = CLASSES.write();
+        if let Some((_, twins)) = classes.get_mut(&key) {
+            if *twins == MAX_TWINS {
+                return;
+            }
+            *twins += 1;
+            key = Key::of(&(key, *twins));
+        }
+        identity.key[0].store(key.0, Ordering::Relaxed);
+        identity.key[1].store(key.1, Ordering::Release);
+        classes.insert(key, (self, 0));
+    }
+
+    /// Its code is no longer that of its class file.
+    pub fn forget_key(self) {
+        self.state.identity.key[1].store(0, Ordering::Release);
+    }
+
+    pub(crate) fn note_initialized(self) {
+        self.state.identity.initialized.store(Moment::next().0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn loaded_at(self) -> Moment {
+        Moment(self.state.identity.loaded.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn initialized_at(self) -> Moment {
+        match self.is_initialized() {
+            true => Moment(self.state.identity.initialized.load(Ordering::Relaxed)),
+            false => Moment::NEVER,
+        }
+    }
+
+    /// Whether it is as the JDK has it.
+    pub(crate) fn is_from_image(self) -> bool {
+        self.innermost_element().pool().is_none_or(|pool| vm().image.holds(pool.bytes))
+    }
+
+    fn content_key(self) -> Option<Key> {
+        if let Some(component) = self.component {
+            return Some(Key::of(&('[', component.key()?)));
+        }
+        let content = match self.pool() {
+            None => Key::of_bytes(&self.name),
+            Some(pool) if vm().image.holds(pool.bytes) => Key::of(&vm().image.offset_of(pool.bytes)),
+            Some(pool) if self.may_be_generated() => key_without_counters(pool),
+            Some(pool) => Key::of_bytes(pool.bytes),
+        };
+        let supertypes = self.superclass.iter().chain(self.interfaces.iter());
+        let supertypes: SmallVec<[Key; 4]> = supertypes.map(|supertype| supertype.key()).collect::<Option<_>>()?;
+        // Overriding depends on packages.
+        let neighbours: SmallVec<[bool; 8]> = self.ancestry().map(|above| above.same_package(self)).collect();
+        let flags = [self.loader.is_boot(), self.is_privileged, self.is_hidden, self.needs_verification];
+        Some(Key::of(&(content, supertypes, neighbours, flags, self.has_finalizer)))
+    }
+
+    fn may_be_generated(self) -> bool {
+        self.is_hidden
+            || !self.loader.is_built_in()
+            || self.superclass.is_some_and(|superclass| superclass.name.is("java/lang/reflect/Proxy"))
+    }
+}
+
+/// The class that has this key in this run.
+pub fn class_with(key: Key) -> Option<Class> {
+    CLASSES.read().get(&key).map(|entry| entry.0).filter(|class| class.key().is_some())
+}
+
+/// Leaves out the digits in the names of classes. Cached code checks what each name resolves to in any case.
+fn key_without_counters(pool: Pool) -> Key {
+    let constants = pool.constants();
+    let names = (1..constants.len() as u16).filter_map(|index| match constants.get(index) {
+        Constant::Class(name) => Some(constants.utf8(name)).filter(|name| name.iter().any(u8::is_ascii_digit)),
+        _ => None,
+    });
+    let mut spans: SmallVec<[(usize, usize); 8]> =
+        names.map(|name| (name.as_ptr() as usize - pool.bytes.as_ptr() as usize, name.len())).collect();
+    spans.sort_unstable();
+    spans.dedup();
+    let (mut text, mut next) = (Vec::with_capacity(pool.bytes.len()), 0);
+    for (start, length) in spans {
+        // The text's length comes before it. No text has a zero byte.
+        text.extend_from_slice(&pool.bytes[next..start - size_of::<u16>()]);
+        text.extend(pool.bytes[start..][..length].iter().filter(|byte| !byte.is_ascii_digit()).chain(&[0]));
+        next = start + length;
+    }
+    text.extend_from_slice(&pool.bytes[next..]);
+    // A method may share the text of its name with a class.
+    pool.class.methods.iter().for_each(|method| text.extend(method.name.iter().chain(&[0])));
+    Key::of_bytes(&text)
+}

@@ -1,0 +1,183 @@
+//! The automatic cache: what one run has worked out, for the next. See docs/cache.md.
+//!
+//! It can only make things faster, so nothing here reports a failure.
+
+mod folder;
+mod identity;
+mod key;
+mod pack;
+mod saving;
+mod shelf;
+mod upkeep;
+
+use std::fs::{self, File};
+use std::io;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use self::folder::Folder;
+pub use self::identity::{Identity, Moment, class_with};
+pub use self::key::Key;
+use self::shelf::{Opened, Shelf};
+pub use self::upkeep::{clear, describe};
+use crate::loading::Image;
+use crate::options::{CacheMode, Options};
+use crate::statistics::Count;
+
+/// What an entry holds. The same key means different entries in different kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// How hot a method was, and which code it has.
+    Method,
+    Code,
+    Profile,
+    /// That a field's value or a method's being the only implementation has not lasted.
+    Doubt,
+}
+
+impl Kind {
+    /// In the order of their discriminants.
+    const NAMES: &[&str] = &["cache: methods", "cache: code", "cache: profiles", "cache: doubts"];
+
+    fn apply_to(self, key: Key) -> Key {
+        Key(key.0.wrapping_add(self as u64), key.1)
+    }
+}
+
+/// Hits, misses and new entries of each kind.
+static COUNTS: [[Count; 3]; Kind::NAMES.len()] = [const { [const { Count::zero() }; 3] }; Kind::NAMES.len()];
+static DAMAGED: Count = Count::zero();
+
+/// The reason if there is none.
+static CACHE: OnceLock<Result<Cache, &str>> = OnceLock::new();
+
+struct Cache {
+    shelf: Shelf,
+    opened: OnceLock<Opened>,
+    is_writable: bool,
+    is_filling: bool,
+    limit: u64,
+}
+
+impl Cache {
+    fn new(options: &Options, image: &Image) -> Result<Cache, &'static str> {
+        let cache = &options.cache;
+        if cache.mode == CacheMode::Off {
+            return Err("off");
+        }
+        let root = cache.folder.as_ref().ok_or("it has no folder")?;
+        let build = buildid::build_id().ok_or("the executable has no build id")?;
+        let release = fs::read(options.jdk.home.join("release")).unwrap_or_default();
+        let setting = Key::of(&(build, Key::of_bytes(&release), image.fingerprint()));
+        let folder = Folder::new(root, setting, cache.fill && cache.is_folder_named);
+        if !folder.is_trusted() {
+            return Err("another user can write to its folder");
+        }
+        // Versions and random names of temporary jars differ in their digits.
+        let program: Vec<_> = cache.program.as_encoded_bytes().iter().filter(|byte| !byte.is_ascii_digit()).collect();
+        let is_writable = cache.mode == CacheMode::On;
+        Ok(Cache {
+            shelf: Shelf::new(folder, Key::of(&program)),
+            opened: OnceLock::new(),
+            is_writable,
+            is_filling: is_writable && cache.fill,
+            limit: cache.limit,
+        })
+    }
+
+    fn opened(&'static self) -> &'static Opened {
+        self.opened.get_or_init(|| {
+            let opened = self.shelf.open(self.is_writable);
+            DAMAGED.add(opened.damaged);
+            if opened.needs_merging && self.is_writable {
+                self.start_tidying();
+            }
+            opened
+        })
+    }
+}
+
+/// Before anything else here is used.
+pub(crate) fn start(options: &Options, image: &Image) {
+    if let Ok(cache) = CACHE.get_or_init(|| Cache::new(options, image))
+        && cache.is_filling
+    {
+        let _ = cache.shelf.folder.create();
+    }
+}
+
+fn readable() -> Option<&'static Cache> {
+    CACHE.get()?.as_ref().ok()
+}
+
+fn writable() -> Option<&'static Cache> {
+    readable().filter(|cache| cache.is_writable)
+}
+
+pub fn is_readable() -> bool {
+    readable().is_some()
+}
+
+pub fn is_writable() -> bool {
+    writable().is_some()
+}
+
+/// The newest entry that an earlier run has saved. It is aligned to 8 bytes, and each call checks its checksum.
+pub fn find(kind: Kind, key: Key) -> Option<&'static [u8]> {
+    let (cache, key) = (readable()?, kind.apply_to(key));
+    let opened = cache.opened();
+    let found = opened.packs.iter().find_map(|pack| pack.find(key)?.inspect_err(|_| DAMAGED.add(1)).ok());
+    COUNTS[kind as usize][usize::from(found.is_none())].add(1);
+    if let Some(bytes) = found.filter(|_| opened.are_borrowed && cache.is_writable) {
+        cache.add(key, bytes);
+    }
+    found
+}
+
+/// For later runs: this one does not find it.
+pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) {
+    if let Some(cache) = writable() {
+        COUNTS[kind as usize][2].add(1);
+        cache.add(kind.apply_to(key), bytes.as_ref());
+    }
+}
+
+/// A file that all programs share. The caller checks its content.
+pub fn open_file(name: &str) -> Option<File> {
+    readable().and_then(|cache| cache.shelf.folder.open(name, cache.is_writable))
+}
+
+/// The file appears whole, or not at all. `write` is not called if the cache cannot be written.
+pub fn write_file(name: &str, write: impl FnOnce(&mut File) -> io::Result<()>) {
+    let Some(cache) = writable() else { return };
+    let _ =
+        cache.shelf.folder.draft().and_then(|(mut file, draft)| write(&mut file).and_then(|()| draft.publish(name)));
+    cache.trim();
+}
+
+/// For a file that is damaged.
+pub fn discard_file(name: &str) {
+    DAMAGED.add(1);
+    writable().inspect(|cache| cache.shelf.folder.remove(name));
+}
+
+/// The VM is about to end. The calling thread is safe, or not attached.
+pub fn finish() {
+    const PATIENCE: Duration = Duration::from_millis(20);
+    let Some(cache) = writable() else { return };
+    cache.close(PATIENCE.max(crate::vm().started.elapsed() / 20));
+}
+
+pub(crate) fn statistics() -> Vec<(&'static str, String)> {
+    let cache = match CACHE.get().expect("the cache starts with the VM") {
+        Ok(cache) => cache,
+        Err(reason) => return vec![("cache", format!("not used: {reason}"))],
+    };
+    let access = if cache.is_writable { "" } else { ", read-only" };
+    let mut lines = vec![("cache", format!("{}{access}", cache.shelf.folder.path.display()))];
+    lines.extend(Kind::NAMES.iter().zip(&COUNTS).map(|(&name, [hits, misses, saved])| {
+        (name, format!("{} found, {} absent, {} saved", hits.get(), misses.get(), saved.get()))
+    }));
+    lines.push(("cache: damaged", DAMAGED.get().to_string()));
+    lines
+}
