@@ -93,3 +93,17 @@ install_test_jdks() {
         echo "Testing without JDK $release: it is not installed, and micromamba is missing or failed." >&2
     done
 }
+
+# Copies jars from Maven Central into the folder $1, each named by its artifact alone. The other arguments are
+# coordinates: group:artifact:version, or group:artifact:version:jar:classifier.
+fetch_jars() {
+    local folder=$1 coordinates
+    mkdir -p "$folder"
+    for coordinates in "${@:2}"; do
+        if grep --quiet --no-messages --line-regexp --fixed-strings "$coordinates" "$folder/fetched"; then continue; fi
+        command -v mvn >/dev/null || install_packages maven
+        mvn --quiet --batch-mode dependency:copy -Dartifact="$coordinates" -DoutputDirectory="$folder" \
+            -Dmdep.stripVersion -Dmdep.overWriteReleases >&2
+        echo "$coordinates" >>"$folder/fetched"
+    done
+}
