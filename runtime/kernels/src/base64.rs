@@ -1,5 +1,7 @@
 //! Base64 (RFC 4648) on whole groups of three bytes and four digits, after Muła and Lemire.
 
+mod avx2;
+
 use std::arch::x86_64::*;
 
 use crate::cpu::{first_lanes, for_avx512, if_level};
@@ -30,7 +32,8 @@ impl Alphabet {
     /// Encodes as many groups as both have.
     pub fn encode(&self, bytes: &[[u8; 3]], digits: &mut [[u8; 4]]) {
         if_level!(Avx512, encode_vectors(self, bytes, digits), {
-            for (&[a, b, c], digits) in bytes.iter().zip(digits) {
+            let done = if_level!(Avx2, avx2::encode(self, bytes, digits), 0);
+            for (&[a, b, c], digits) in bytes[done..].iter().zip(&mut digits[done..]) {
                 let bits = u32::from_be_bytes([0, a, b, c]) as usize;
                 *digits = [18, 12, 6, 0].map(|shift| self.digits[bits >> shift & 63]);
             }
@@ -44,7 +47,10 @@ impl Alphabet {
             let [_, decoded @ ..] = values.iter().fold(0, |bits, &value| bits << 6 | u32::from(value)).to_be_bytes();
             values.is_ascii().then(|| *bytes = decoded)
         };
-        if_level!(Avx512, decode_vectors(self, digits, bytes), digits.iter().zip(bytes).map_while(decode_group).count())
+        if_level!(Avx512, decode_vectors(self, digits, bytes), {
+            let done = if_level!(Avx2, avx2::decode(self, digits, bytes), 0);
+            done + digits[done..].iter().zip(&mut bytes[done..]).map_while(decode_group).count()
+        })
     }
 }
 

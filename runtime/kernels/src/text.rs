@@ -1,5 +1,6 @@
 //! Comparing, searching, widening and narrowing bytes and UTF-16 code units.
 
+mod avx2;
 mod avx512;
 mod portable;
 
@@ -18,16 +19,24 @@ macro_rules! dispatch {
     };
 }
 
+macro_rules! dispatch_scan {
+    ($function:ident $arguments:tt) => {
+        if_level!(Avx512, avx512::$function $arguments, {
+            if_level!(Avx2, avx2::$function $arguments, up_to_avx2!(portable::$function $arguments))
+        })
+    };
+}
+
 /// The first index at which they differ, or else the shorter length.
 #[inline(always)]
 pub fn common_prefix<A: Unit, B: Unit>(a: &[A], b: &[B]) -> usize {
-    dispatch!(common_prefix(a, b))
+    dispatch_scan!(common_prefix(a, b))
 }
 
 /// How many bytes come before the first that is not ASCII.
 #[inline(always)]
 pub fn ascii_prefix(bytes: &[u8]) -> usize {
-    dispatch!(ascii_prefix(bytes))
+    dispatch_scan!(ascii_prefix(bytes))
 }
 
 /// How many words come before the first that is `limit` or more.
@@ -37,14 +46,14 @@ pub fn prefix_below(words: &[u32], limit: u32) -> usize {
 
 #[inline(always)]
 pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
-    dispatch!(find_unit(text, unit))
+    dispatch_scan!(find_unit(text, unit))
 }
 
 /// The units of `pattern` are no wider than those of `text`.
 #[inline(always)]
 pub fn find<T: Unit, P: Unit>(text: &[T], pattern: &[P]) -> Option<usize> {
     const { assert!(size_of::<P>() <= size_of::<T>()) };
-    dispatch!(find(text, pattern))
+    dispatch_scan!(find(text, pattern))
 }
 
 /// Widens as many bytes as both have room for.
@@ -90,6 +99,15 @@ mod tests {
             assert_eq!(find_unit(&marked(length, at, 1u8, 0), 0), (at < length).then_some(at));
             assert_eq!(find_unit(&marked(length, at, 0x100u16, 0), 0), (at < length).then_some(at));
         });
+    }
+
+    #[test]
+    fn scans_reach_the_end_of_a_page() {
+        #[repr(align(4096))]
+        struct Page([u8; 4096]);
+        let mut page = Box::new(Page([1; _]));
+        page.0[4095] = 0x80;
+        at_each_level(|_| (4000..4096).for_each(|start| assert_eq!(ascii_prefix(&page.0[start..]), 4095 - start)));
     }
 
     #[test]
