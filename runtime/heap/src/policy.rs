@@ -5,13 +5,15 @@ use std::time::Duration;
 use crate::layout::{KIB, MIB, OBJECT_ALIGNMENT};
 
 const MIN_EDEN_SIZE: usize = 4 * MIB;
-/// Eden may always grow to this, and beyond it only in step with the old space.
+/// Eden may always grow to this. Beyond it, it grows with the old space, or if minor collections stay costly.
 const MODEST_EDEN_SIZE: usize = 32 * MIB;
 pub(crate) const MAX_EDEN_SIZE: usize = 192 * MIB;
 pub(crate) const MAX_SURVIVOR_SIZE: usize = MAX_EDEN_SIZE / 2;
 /// Eden doubles while minor collections take more than the first share of the time, and halves below the second.
 const COSTLY_MINOR_SHARE: f64 = 0.06;
 const CHEAP_MINOR_SHARE: f64 = 0.01;
+/// A short program keeps a small footprint: eden outgrows its ceiling only after asking to this often.
+const REQUESTS_PER_RAISE: u32 = 8;
 /// Keeps one slow collection, on a busy machine for instance, from growing eden by itself.
 const SHARE_SAMPLE_CAP: f64 = 0.15;
 const MAX_TENURING_AGE: u32 = 4;
@@ -43,6 +45,8 @@ pub(crate) struct Policy {
     initial: usize,
     eden_target: usize,
     minor_share: f64,
+    /// How often eden was kept from growing, less how often it has shrunk since.
+    refused_growths: u32,
     tenuring_age: u32,
     /// A full collection is due once the old space is larger.
     old_limit: usize,
@@ -60,6 +64,7 @@ impl Policy {
             initial,
             eden_target: 0,
             minor_share: 0.0,
+            refused_growths: 0,
             tenuring_age: MAX_TENURING_AGE,
             old_limit: 0,
             live: 0,
@@ -118,14 +123,21 @@ impl Policy {
             ..CHEAP_MINOR_SHARE => self.eden_target / 2,
             _ => return,
         };
+        let before = self.eden_target;
         self.resize_eden(target, old_used);
+        if target < before {
+            self.refused_growths = self.refused_growths.saturating_sub(REQUESTS_PER_RAISE);
+        } else if self.eden_target < target.min(self.max_eden_size()) {
+            self.refused_growths += 1;
+        }
         // Start the evidence for the next step from the middle.
         self.minor_share = (COSTLY_MINOR_SHARE + CHEAP_MINOR_SHARE) / 2.0;
     }
 
     fn resize_eden(&mut self, target: usize, old_used: usize) {
         // By the size that the old space will reach, or each full collection would shrink eden for it to grow again.
-        let ceiling = MODEST_EDEN_SIZE.max(old_used.max(self.old_limit) / 2).max(self.initial / 4);
+        let earned = MODEST_EDEN_SIZE << (self.refused_growths / REQUESTS_PER_RAISE);
+        let ceiling = earned.max(old_used.max(self.old_limit) / 2).max(self.initial / 4);
         self.eden_target = align_down(target.clamp(MIN_EDEN_SIZE, ceiling)).min(self.max_eden_size());
     }
 
@@ -199,7 +211,8 @@ mod tests {
     fn eden_follows_the_cost_of_collection() {
         let mut policy = Policy::new(8 * GIB, 0);
         assert_eq!(eden_after(&mut policy, 1, 90, 0), MIN_EDEN_SIZE);
-        assert_eq!(eden_after(&mut policy, 20, 30, 0), MODEST_EDEN_SIZE);
+        assert_eq!(eden_after(&mut policy, 10, 30, 0), MODEST_EDEN_SIZE);
+        assert_eq!(eden_after(&mut policy, 8, 30, 0), 2 * MODEST_EDEN_SIZE);
         assert_eq!(eden_after(&mut policy, 20, 30, GIB), MAX_EDEN_SIZE);
         assert_eq!(eden_after(&mut policy, 20, 3, GIB), MAX_EDEN_SIZE);
         assert_eq!(eden_after(&mut policy, 40, 0, GIB), MIN_EDEN_SIZE);

@@ -19,8 +19,9 @@ use crate::exception::{Exception, Result, Thrown};
 use crate::host;
 use crate::objects::Handle;
 
-/// A contender tries this often before it blocks, and pauses twice as long each time.
-const SPIN_ROUNDS: u32 = 5;
+/// A contender tries this often before it blocks, and pauses twice as long each time, at first.
+const SPIN_ROUNDS: u32 = 12;
+const MAX_DOUBLINGS: u32 = 2;
 /// About a microsecond. A contender that looks sooner takes the lock's cache line from a busy owner at every turn.
 const FIRST_PAUSE: u32 = 96;
 
@@ -52,7 +53,7 @@ pub fn enter(thread: &mut Thread, object: Handle) {
                 claim(thread, oldest);
             }
             _ if round < SPIN_ROUNDS && host::processor_count() > 1 => {
-                (0..FIRST_PAUSE << round).for_each(|_| std::hint::spin_loop());
+                (0..FIRST_PAUSE << round.min(MAX_DOUBLINGS)).for_each(|_| std::hint::spin_loop());
                 round += 1;
             }
             Some(monitor) => return while_using(thread, object, monitor, |thread| block_on(thread, monitor, 1)),
