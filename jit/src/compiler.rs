@@ -1,17 +1,17 @@
 //! The pipeline from a request to machine code, and reading Cranelift's output into the VM's tables.
 
-use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget, ir as cl};
+use cranelift_codegen::{Context, FinalizedMachExceptionHandler};
 
 use crate::build::{self, Built, CpuFeatures};
 use crate::lower::{self, Lowered, Records};
+use crate::x86_64::{self, CODE_ALIGNMENT, Finished};
 use crate::{
-    Answers, CallSite, CompileError, CompiledCode, Inspection, Layout, MAX_FRAME_SIZE, OnException, Relocation,
-    Request, SafepointTable, SavedRegister, passes,
+    Answers, CallSite, CompileError, CompiledCode, Inspection, Layout, MAX_FRAME_SIZE, OnException, Request,
+    SafepointTable, SavedRegister, passes,
 };
 
 /// Compiles one method at a time for the processor that it runs on, and keeps its buffers for the next.
@@ -83,12 +83,13 @@ impl Compiler {
             return Err(CompileError::TooLarge);
         }
         let slot_base = frame.stackslots[slot_area].offset as i32 - frame.frame_to_fp_offset as i32;
-        let (safepoints, call_sites) = place_records(code, records, slot_base);
+        let mut finished = x86_64::finish(code, &self.context.func, &symbols)?;
+        let (safepoints, call_sites) = place_records(code, &mut finished, records, slot_base);
         let compiled = CompiledCode {
-            bytes: code.code_buffer().to_vec(),
-            alignment: code.buffer.alignment.max(self.isa.function_alignment().preferred),
+            bytes: finished.bytes,
+            alignment: CODE_ALIGNMENT,
             symbols,
-            relocations: relocations(code, &self.context.func)?,
+            relocations: finished.relocations,
             cells: graph.cells,
             call_sites,
             safepoints,
@@ -98,7 +99,7 @@ impl Compiler {
             bytecode_size,
         };
         if let Some(inspection) = inspection {
-            inspection.add_emitted(answers, &self.layout, code, &compiled);
+            inspection.add_emitted(answers, &self.layout, code, &finished.placement, &compiled);
         }
         Ok(compiled)
     }
@@ -134,6 +135,7 @@ fn backend_error(error: impl std::fmt::Debug) -> CompileError {
 /// Finds each record's call in the machine code, by the source location that lowering gave it.
 fn place_records(
     code: &cranelift_codegen::CompiledCode,
+    finished: &mut Finished,
     records: Records,
     slot_base: i32,
 ) -> (SafepointTable, Vec<CallSite>) {
@@ -146,29 +148,16 @@ fn place_records(
         let range = locations.peek().filter(|range| range.start < return_offset);
         let Some(record) = range.and_then(|range| calls.get(range.loc.bits() as usize)) else { continue };
         let on_exception = match call.exception_handlers {
-            [FinalizedMachExceptionHandler::Default(pad)] => OnException::LandingPad(*pad),
+            [FinalizedMachExceptionHandler::Default(pad)] => OnException::LandingPad(finished.placement.label(*pad)),
             _ if record.catches => OnException::Deoptimize,
             _ => OnException::Unwind,
         };
+        let return_offset = finished.placement.return_offset(return_offset);
         writer.place(return_offset, record.position, on_exception);
         call_sites.extend(record.call_site.map(|site| CallSite { return_offset, ..site }));
     }
-    (writer.finish(slot_base), call_sites)
-}
-
-fn relocations(
-    code: &cranelift_codegen::CompiledCode,
-    function: &cl::Function,
-) -> Result<Vec<Relocation>, CompileError> {
-    let convert = |relocation: &cranelift_codegen::FinalizedMachReloc| match (relocation.kind, &relocation.target) {
-        (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(cl::ExternalName::User(name))) => Ok(Relocation {
-            offset: relocation.offset,
-            symbol: function.params.user_named_funcs()[*name].index,
-            addend: relocation.addend as i32,
-        }),
-        _ => Err(backend_error(relocation)),
-    };
-    code.buffer.relocs().iter().map(convert).collect()
+    call_sites.sort_unstable_by_key(|site| site.return_offset);
+    (writer.finish(slot_base, std::mem::take(&mut finished.null_checks)), call_sites)
 }
 
 fn saved_registers(code: &cranelift_codegen::CompiledCode) -> Vec<SavedRegister> {

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! `interface` is the contract with the VM. `build` turns bytecode into the SSA of `ir`, inlining and folding as it
-//! goes; `passes` tidy that; `lower` turns it into Cranelift IR and the side tables. `inspect` shows each stage.
+//! goes; `passes` tidy that; `lower` turns it into Cranelift IR and the side tables; `x86_64` finishes Cranelift's
+//! machine code. `inspect` shows each stage.
 
 #![forbid(unsafe_code)]
 
@@ -17,6 +18,7 @@ mod interface;
 mod ir;
 mod lower;
 mod passes;
+mod x86_64;
 
 pub use compiler::Compiler;
 pub use inspect::{Inspection, Names, Printable, Stage, instruction_length};

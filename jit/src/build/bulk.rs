@@ -9,6 +9,9 @@ use crate::interface::object::{ARRAY_ELEMENTS, element_shift};
 use crate::ir::{Access, Base, BinaryOp, Callee, Op, Test, Value};
 use crate::{Constant, Effect, Helper, MethodId, Symbol};
 
+/// In bytes.
+const MAX_INLINE_COPY: i64 = 32;
+
 /// An array and an index into it.
 type Position = (Value, Value);
 
@@ -39,8 +42,31 @@ impl Builder<'_> {
             let wide = self.convert(count, BasicType::Long);
             self.binary_with(BinaryOp::Shl, wide, element_shift(element).into())
         });
-        self.append(Op::Call(Callee::Helper(Helper::CopyBytes)), Kind::Top, &[from.0, start, to.0, at, size], None);
+        match self.graph.integer(size).filter(|size| (0..=MAX_INLINE_COPY).contains(size)) {
+            Some(size) => self.copy_words([from.0, start], [to.0, at], size as i32),
+            None => {
+                _ = self.append(
+                    Op::Call(Callee::Helper(Helper::CopyBytes)),
+                    Kind::Top,
+                    &[from.0, start, to.0, at, size],
+                    None,
+                )
+            }
+        }
         self.note_effect(Effect::Writes);
+    }
+
+    /// Copies a few bytes in words of one size, of which the last may overlap the one before.
+    fn copy_words(&mut self, from: [Value; 2], to: [Value; 2], size: i32) {
+        let mut types = [BasicType::Long, BasicType::Int, BasicType::Char, BasicType::Byte].into_iter();
+        let Some(ty) = types.find(|ty| ty.size() as i32 <= size) else { return };
+        let offsets = (0..size).step_by(ty.size()).map(|offset| offset.min(size - ty.size() as i32));
+        let accesses = offsets.map(|offset| Access::new(Base::Object, ARRAY_ELEMENTS + offset, ty).indexed(0));
+        // The ranges may overlap too, so all is read first.
+        let words: Vec<_> = accesses.map(|access| (access, self.load(access, &from))).collect();
+        for (access, word) in words {
+            self.append(Op::Store(access), Kind::Top, &[to[0], to[1], word], None);
+        }
     }
 
     pub(super) fn array_copy(&mut self, method: MethodId, call: Call) -> Step {

@@ -3,8 +3,10 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use rjvm_classfile::{self as classfile, Switch};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::knowledge::Condition;
+use super::path::Path;
 use super::{Builder, Ended, Step};
 use crate::ir::{Op, Test, Value};
 use crate::{Bci, Constant, ExitAction, SiteProfile};
@@ -39,18 +41,35 @@ impl Builder<'_> {
         }
         let site = self.without_start_up(self.site(), condition);
         self.weigh_block(u64::from(site.taken) + u64::from(site.not_taken));
-        let [taken, not_taken] = self.shares(&site);
-        let Some(paths) = self.split_for_test(condition) else { return self.fork(condition, target, &site) };
+        let shares = self.shares(&site);
+        let Some(mut paths) = self.split_for_test(condition) else { return self.fork(condition, target, &site) };
+        if site.taken != 0 || site.not_taken != 0 {
+            self.fit_frequencies(&mut paths, shares);
+        }
         for (path, condition) in paths {
             self.path = path;
-            // The counts here are this caller's own, where those that led to the path may be a callee's, or guesses.
-            if let Some(holds) = self.decide(condition) {
-                self.path.frequency = self.path.frequency.min(if holds { taken } else { not_taken });
-                self.graph.blocks[self.path.block].frequency = self.path.frequency;
-            }
             let _ = self.fork(condition, target, &site);
         }
         Err(Ended)
+    }
+
+    /// Makes the paths that lead to a branch agree with how often it is taken and not. Its counts are this caller's own,
+    /// where those that led to the paths may be a callee's, or guesses.
+    fn fit_frequencies(&mut self, paths: &mut [(Path, Condition)], [taken, not_taken]: [f32; 2]) {
+        let group = |(path, condition): &(Path, Condition)| {
+            self.decide_in(*condition, path.block).map_or(2, |holds| usize::from(!holds))
+        };
+        let groups: SmallVec<[usize; 4]> = paths.iter().map(group).collect();
+        let mut found = [0.0; 3];
+        paths.iter().zip(&groups).for_each(|((path, _), &group)| found[group] += path.frequency);
+        let mut wanted = [taken, not_taken, 0.0];
+        if groups.contains(&2) {
+            let decided = [taken.min(found[0]), not_taken.min(found[1])];
+            wanted = [decided[0], decided[1], (taken + not_taken - decided[0] - decided[1]).max(found[2])];
+        }
+        for ((path, _), group) in paths.iter_mut().zip(groups).filter(|(_, group)| found[*group] > 0.0) {
+            self.set_frequency(path, wanted[group] * (path.frequency / found[group]));
+        }
     }
 
     /// The counts of a branch as they are likely to be from now on.

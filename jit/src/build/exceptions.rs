@@ -23,7 +23,7 @@ impl<'a> Builder<'a> {
         if self.graph.states[state].catches {
             let threw = self.site().threw;
             let has_use_for_pad = |scope: &Scope| {
-                threw && scope.monitor.is_some() || scope.handlers().any(|handler| self.is_compiled(scope, handler))
+                threw && scope.own_lock().is_some() || scope.handlers().any(|handler| self.is_compiled(scope, handler))
             };
             if self.scopes.iter().any(has_use_for_pad) {
                 self.land(if threw { THROWING_SHARE } else { UNLIKELY_SHARE }, resume);
@@ -87,7 +87,7 @@ impl<'a> Builder<'a> {
             for handler in self.scope().handlers() {
                 self.try_handler(exception, handler, resume)?;
             }
-            if let Some(monitor) = self.scope().monitor {
+            if let Some(monitor) = self.scope().own_lock() {
                 self.synchronize(Op::MonitorExit, monitor, resume);
             }
             if self.scopes.len() == 1 {

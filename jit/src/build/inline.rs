@@ -23,7 +23,12 @@ impl<'a> Builder<'a> {
         self.lock_method(args);
         self.build_scope();
 
-        let scope = self.scopes.pop().expect("the callee's scope is still there");
+        let mut scope = self.scopes.pop().expect("the callee's scope is still there");
+        // What the callee's profile gives to ways that this caller has ruled out goes the other ways.
+        let returned: f32 = scope.returns.iter().map(|path| path.frequency).sum();
+        if returned > 0.0 && returned < frequency && !self.site().threw {
+            scope.returns.iter_mut().for_each(|path| self.set_frequency(path, frequency * (path.frequency / returned)));
+        }
         self.merge(scope.returns.into_vec())?;
         if merged.as_ref().is_some_and(|merged| merged.block == self.path.block) {
             self.path.merged = merged;

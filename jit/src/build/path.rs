@@ -96,6 +96,11 @@ impl Builder<'_> {
         Path { block: self.new_block(Some(self.path.block), frequency), frequency, ..self.path.clone() }
     }
 
+    pub(super) fn set_frequency(&mut self, path: &mut Path, frequency: f32) {
+        path.frequency = frequency;
+        self.graph.blocks[path.block].frequency = frequency;
+    }
+
     /// Branches on a condition that holds with this probability. Goes on where it holds, and returns the other path.
     pub(super) fn branch(&mut self, condition: Condition, probability: f32) -> Path {
         let frequency = self.path.frequency;

@@ -43,6 +43,8 @@ pub struct Scope<'a> {
     pub count_weight: f32,
     /// The object that a synchronized method has locked.
     pub monitor: Option<Value>,
+    /// A caller has locked it, so this method need not, unless the interpreter takes over.
+    pub is_lock_elided: bool,
     /// The frame of the caller, waiting in its invoke.
     pub caller_frame: Frame,
     /// That frame's state, once something has needed it.
@@ -125,6 +127,7 @@ impl<'a> Builder<'a> {
             speculates: profile.is_some() && self.may_speculate_in(method),
             count_weight: self.path.frequency / invocations as f32,
             monitor: None,
+            is_lock_elided: false,
             caller_frame: std::mem::take(&mut self.path.frame),
             caller_state: None,
             returns: SmallVec::new(),
@@ -149,8 +152,11 @@ impl<'a> Builder<'a> {
         let info = self.scope().info;
         if info.is_synchronized {
             let object = if info.is_static { self.constant(Constant::Mirror(info.holder)) } else { args[0] };
-            self.scope_mut().monitor = Some(object);
-            self.synchronize(Op::MonitorEnter, object, Resume::At);
+            let is_held = self.scopes.iter().any(|scope| scope.monitor == Some(object));
+            (self.scope_mut().monitor, self.scope_mut().is_lock_elided) = (Some(object), is_held);
+            if !is_held {
+                self.synchronize(Op::MonitorEnter, object, Resume::At);
+            }
         }
     }
 
@@ -284,7 +290,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn return_(&mut self, has_result: bool) -> Step {
         match has_result.then(|| self.pop()) {
-            Some(result) if self.scopes.len() > 1 && self.scope().monitor.is_none() => {
+            Some(result) if self.scopes.len() > 1 && self.scope().own_lock().is_none() => {
                 self.for_each_source(result, |this, source| this.leave_with(Some(source)))
             }
             result => self.leave_with(result),
@@ -294,7 +300,7 @@ impl<'a> Builder<'a> {
     fn leave_with(&mut self, result: Option<Value>) -> Step {
         let ty = MethodDescriptor::new(self.scope().body.descriptor).result_type();
         let result = result.map(|value| self.narrow(value, ty));
-        if let Some(monitor) = self.scope().monitor {
+        if let Some(monitor) = self.scope().own_lock() {
             self.synchronize(Op::MonitorExit, monitor, Resume::At);
         }
         if self.scopes.len() == 1 {

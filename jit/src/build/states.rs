@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::scope::Scope;
 use crate::Resume;
-use crate::ir::{FrameState, State};
+use crate::ir::{FrameState, State, Value};
 
 impl<'a> Scope<'a> {
     /// The handlers that cover the current instruction, in the order of searching.
@@ -15,9 +15,14 @@ impl<'a> Scope<'a> {
         self.body.code.handlers().filter(move |handler| handler.covers(bci))
     }
 
+    /// The object that the method must unlock when it ends.
+    pub fn own_lock(&self) -> Option<Value> {
+        self.monitor.filter(|_| !self.is_lock_elided)
+    }
+
     /// Whether an exception at the current instruction needs more than popping this method's frame.
     pub fn catches(&self) -> bool {
-        self.monitor.is_some() || self.handlers().next().is_some()
+        self.own_lock().is_some() || self.handlers().next().is_some()
     }
 }
 
@@ -53,7 +58,7 @@ impl Builder<'_> {
             state.values.extend(frame.popped.iter().rev().copied());
         }
         state.values.extend(scope.monitor);
-        state.has_monitor = scope.monitor.is_some();
+        (state.has_monitor, state.is_lock_elided) = (scope.monitor.is_some(), scope.is_lock_elided);
         state.catches = resume != Resume::Entry && scope.catches()
             || parent.is_some_and(|parent| self.graph.states[parent].catches);
         self.graph.states.push(state)
@@ -79,6 +84,7 @@ fn blank_state(scope: &Scope, parent: Option<State>, resume: Resume) -> FrameSta
         values: SmallVec::new(),
         local_slots: SmallVec::new(),
         has_monitor: false,
+        is_lock_elided: false,
         catches: false,
         objects: Vec::new(),
     }

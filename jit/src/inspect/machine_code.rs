@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, Register};
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Register};
 use rjvm_classfile as classfile;
 
 use super::{Line, Namer, bytecode};
@@ -13,8 +13,9 @@ use crate::{CallSite, CompiledCode, Layout};
 /// What the compiler knows of the code, by offset.
 #[derive(Default)]
 pub struct Annotations {
-    /// The code for each Cranelift instruction, in order.
+    /// Each instruction, in order.
     ranges: Vec<(Range<u32>, Option<Position>)>,
+    tables: Vec<Range<u32>>,
     /// What each relocated operand stands for.
     operands: BTreeMap<usize, String>,
     /// By offset from r15.
@@ -26,16 +27,22 @@ impl Annotations {
         namer: Namer,
         layout: &Layout,
         ranges: Vec<(Range<u32>, Option<Position>)>,
+        tables: Vec<Range<u32>>,
         code: &CompiledCode,
     ) -> Self {
         let symbols = code.relocations.iter().map(|it| (it.offset, namer.debug(code.symbols[it.symbol as usize])));
+        let starts = ranges.iter().map(|(range, _)| range.start);
+        let null_checks =
+            starts.filter(|&at| code.safepoints.after_null_fault(at).is_some()).map(|at| (at, "null check".into()));
+        let symbols: Vec<_> = symbols.chain(null_checks).collect();
         let callees = code.call_sites.iter().map(|site| (site.return_offset - 4, callee(namer, site)));
         macro_rules! thread_fields {
             ($($field:ident)*) => { vec![$((layout.thread.$field, stringify!($field))),*] };
         }
         Annotations {
             ranges,
-            operands: symbols.chain(callees).map(|(offset, name)| (offset as usize, name)).collect(),
+            tables,
+            operands: symbols.into_iter().chain(callees).map(|(offset, name)| (offset as usize, name)).collect(),
             thread_fields: thread_fields!(
                 alloc_top alloc_end stack_limit callee pending_exception current_thread carrier_thread lock_top
                 lock_stack extra_arguments
@@ -48,19 +55,17 @@ impl Annotations {
         position.clone().filter(|_| range.start as usize <= offset)
     }
 
-    /// Where a table or constant that starts at `offset` is over at the latest.
-    fn end_of_data(&self, offset: usize) -> Option<usize> {
-        let (range, _) = self.ranges.get(self.ranges.partition_point(|it| it.0.end as usize <= offset))?;
-        Some(if range.start as usize > offset { range.start } else { range.end } as usize)
+    /// Where the table that starts at `offset` ends. Constants reach to the next one.
+    fn end_of_table(&self, offset: usize) -> Option<usize> {
+        self.tables.iter().find(|table| table.start as usize == offset).map(|table| table.end as usize)
     }
 
-    fn comment(&self, offset: usize, instruction: &Instruction, thread: Register) -> String {
+    fn comment(&self, offset: usize, instruction: &Instruction) -> String {
         if let Some((_, name)) = self.operands.range(offset..offset + instruction.len()).next() {
             return name.clone();
         }
         let is_field = |offset: i32| {
-            [Register::R15, thread].contains(&instruction.memory_base())
-                && instruction.memory_displacement32() as i32 == offset
+            instruction.memory_base() == Register::R15 && instruction.memory_displacement32() as i32 == offset
         };
         let field = self.thread_fields.iter().find(|&&(offset, _)| is_field(offset));
         field.map(|(_, name)| format!("thread.{name}")).unwrap_or_default()
@@ -87,7 +92,7 @@ fn decode(address: u64, bytes: &[u8], annotations: &Annotations) -> Vec<(usize, 
     while offset < bytes.len() {
         let limit = data.range(offset + 1..).next().copied().unwrap_or(bytes.len());
         if data.contains(&offset) {
-            let end = annotations.end_of_data(offset).map_or(limit, |end| end.min(limit));
+            let end = annotations.end_of_table(offset).map_or(limit, |end| end.min(limit));
             items.extend((offset..end).step_by(16).map(|row| (row, Item::Data(row..end.min(row + 16)))));
             offset = end;
         } else if bytes[offset..limit].iter().all(|&padding| padding == 0) {
@@ -111,12 +116,11 @@ pub fn list(address: u32, bytes: &[u8], annotations: &Annotations) -> Vec<Line> 
     let targets: BTreeSet<usize> = targets.map(target).filter(|&offset| offset < bytes.len()).collect();
     let labels: BTreeMap<usize, String> = targets.into_iter().zip(1..).map(|(at, n)| (at, format!("L{n}"))).collect();
 
-    let (mut formatter, mut thread) = (formatter(), Register::R15);
+    let mut formatter = formatter();
     let mut lines = vec![Line::heading("entry:".into()).commented(format!("{} bytes", bytes.len()))];
     for (offset, item) in items {
         if let Some(label) = labels.get(&offset) {
             lines.push(Line::heading(format!("{label}:")));
-            thread = Register::R15;
         }
         let (mut text, mut comment) = (format!("  {:08x}  ", address as usize + offset), String::new());
         match item {
@@ -131,23 +135,12 @@ pub fn list(address: u32, bytes: &[u8], annotations: &Annotations) -> Vec<Line> 
                 } else {
                     formatter.format(&instruction, &mut text);
                 }
-                comment = annotations.comment(offset, &instruction, thread);
-                thread = thread_after(&instruction, thread);
+                comment = annotations.comment(offset, &instruction);
             }
         }
         lines.push(Line::new(text, annotations.position(offset)).commented(comment));
     }
     lines
-}
-
-/// Cranelift reaches the thread through a copy of r15. This is the latest copy, or r15 once that is overwritten.
-fn thread_after(instruction: &Instruction, copy: Register) -> Register {
-    let (written, low_half) = (instruction.op0_register(), copy - (Register::RAX as u32 - Register::EAX as u32));
-    match instruction.op1_register() {
-        Register::R15 if instruction.mnemonic() == Mnemonic::Mov && written != Register::None => written,
-        _ if written == copy || written == low_half => Register::R15,
-        _ => copy,
-    }
 }
 
 fn formatter() -> IntelFormatter {
@@ -174,7 +167,7 @@ mod tests {
     #[test]
     fn a_table_among_the_instructions_is_not_decoded() {
         let bytes = [0x48, 0x8d, 0x05, 2, 0, 0, 0, 0xff, 0xe0, 0x0f, 0, 0, 0, 0xeb, 0xf1];
-        let annotations = Annotations { ranges: vec![(0..13, None)], ..Annotations::default() };
+        let annotations = Annotations { tables: Vec::from_iter(Some(9..13)), ..Annotations::default() };
         let lines = list(0x1000, &bytes, &annotations);
         let expected = [
             "L1:",

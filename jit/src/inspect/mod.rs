@@ -16,6 +16,7 @@ use self::machine_code::Annotations;
 use self::names::Namer;
 pub use self::names::{Names, Printable};
 use crate::ir::{Graph, Position, Value};
+use crate::x86_64::Placement;
 use crate::{Answers, CompiledCode, Layout, MethodId, Symbol};
 pub use machine_code::instruction_length;
 
@@ -141,11 +142,19 @@ impl<'a> Inspection<'a> {
         answers: &dyn Answers,
         layout: &Layout,
         emitted: &cranelift_codegen::CompiledCode,
+        placement: &Placement,
         code: &CompiledCode,
     ) {
-        let ranges = emitted.buffer.get_srclocs_sorted().iter();
-        let ranges = ranges.map(|range| (range.start..range.end, self.instructions.position_of(range.loc)));
-        self.annotations = Annotations::new(Namer { names: self.names, answers }, layout, ranges.collect(), code);
+        let locations = emitted.buffer.get_srclocs_sorted();
+        let position = |origin: u32| {
+            let range = locations.get(locations.partition_point(|range| range.end <= origin));
+            self.instructions.position_of(range.filter(|range| range.start <= origin)?.loc)
+        };
+        let kept = placement.moves.iter().filter(|(_, range)| !range.is_empty());
+        let mut ranges: Vec<_> = kept.map(|(origin, range)| (range.clone(), position(*origin))).collect();
+        ranges.sort_by_key(|(range, _)| range.start);
+        self.annotations =
+            Annotations::new(Namer { names: self.names, answers }, layout, ranges, placement.tables.clone(), code);
     }
 
     fn add_stage(&mut self, stage: Stage, list: impl FnOnce() -> Vec<Line>) {

@@ -51,6 +51,8 @@ pub struct Relocation {
     /// An index into [`CompiledCode::symbols`].
     pub symbol: u32,
     pub addend: i32,
+    /// They are to be set to `symbol + addend` instead: Cranelift's `Abs4`.
+    pub is_absolute: bool,
 }
 
 /// A `call rel32` that the VM may patch. It starts out calling [`Helper::ResolveCall`].

@@ -13,6 +13,9 @@
 //! - Java methods use the System V convention with frame pointers, and r15 holds the thread. Every argument and the
 //!   result travel as the low bits of an integer register. Argument `i >= 6` is in `extra_arguments[i]`.
 
+/// An access below this address faults.
+pub const NULL_PAGE_SIZE: u32 = 4096;
+
 /// [`Layout::new_instances_are_young`] holds also for arrays of up to this many elements.
 pub const MAX_YOUNG_ARRAY_LENGTH: u32 = 64;
 
@@ -57,7 +60,7 @@ pub struct ThreadLayout {
     pub carrier_thread: i32,
     /// u32 count of the entries in `lock_stack`.
     pub lock_top: i32,
-    /// u32 references.
+    /// u32 references, just after `lock_top`.
     pub lock_stack: i32,
     /// 256 u64. No argument uses the first six: helpers that preserve every register leave their result in the first.
     pub extra_arguments: i32,

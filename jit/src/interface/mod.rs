@@ -17,7 +17,7 @@ pub use fact::{ConstantSource, Fact};
 pub use helper::{ExitAction, Helper, HelperClass, ImplicitException};
 pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
 pub use intrinsic::{Effect, Intrinsic, LeafInfo, Ordering, UnsafeOperation};
-pub use layout::{ClassLayout, Layout, MAX_YOUNG_ARRAY_LENGTH, ThreadLayout};
+pub use layout::{ClassLayout, Layout, MAX_YOUNG_ARRAY_LENGTH, NULL_PAGE_SIZE, ThreadLayout};
 pub use profile::{MethodProfile, SiteProfile};
 pub use request::{CompileError, MAX_FRAME_SIZE, MAX_IR_VALUES, Request};
 pub use safepoint::{

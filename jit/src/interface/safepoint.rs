@@ -116,6 +116,8 @@ pub struct SafepointTable {
     shapes: Vec<(ClassId, Shape)>,
     /// The offset from rbp of slot 0.
     slot_base: i32,
+    /// Each access that stands in for a test for null, and where that test would have jumped, in order.
+    null_checks: Vec<(u32, u32)>,
 }
 
 impl SafepointTable {
@@ -123,6 +125,12 @@ impl SafepointTable {
     pub fn find(&self, return_offset: u32) -> Option<Safepoint<'_>> {
         let index = self.entries.binary_search_by_key(&return_offset, |entry| entry.return_offset).ok()?;
         Some(Safepoint { table: self, entry: self.entries[index] })
+    }
+
+    /// Where to go on if the instruction at this offset faults below [`NULL_PAGE_SIZE`](super::NULL_PAGE_SIZE).
+    pub fn after_null_fault(&self, offset: u32) -> Option<u32> {
+        let index = self.null_checks.binary_search_by_key(&offset, |check| check.0).ok()?;
+        Some(self.null_checks[index].1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Safepoint<'_>> {
@@ -203,6 +211,8 @@ pub struct Frame<'a> {
     pub method: MethodId,
     pub bci: Bci,
     pub resume: Resume,
+    /// A caller holds the lock of its monitor, and the code has not taken that again for this frame.
+    pub is_lock_elided: bool,
     parent: Option<u32>,
     table: &'a SafepointTable,
     values: Reader<'a>,
@@ -219,7 +229,7 @@ impl<'a> Frame<'a> {
         let method = table.methods[reader.next() as usize];
         let packed = reader.next();
         let resume = [Resume::At, Resume::InCall, Resume::Entry][packed as usize & 3];
-        Frame { method, bci: packed >> 2, resume, parent, table, values: reader }
+        Frame { method, bci: packed >> 3, resume, is_lock_elided: packed & 4 != 0, parent, table, values: reader }
     }
 
     pub fn values(self) -> impl Iterator<Item = FrameValue> + 'a {
@@ -267,6 +277,7 @@ pub(crate) struct FrameHeader {
     pub method: MethodId,
     pub bci: Bci,
     pub resume: Resume,
+    pub is_lock_elided: bool,
 }
 
 #[derive(Default)]
@@ -291,7 +302,7 @@ impl SafepointWriter {
         self.write(header.parent.map_or(0, |parent| parent + 1));
         let method = intern(&mut self.method_indices, &mut self.table.methods, header.method);
         self.write(method);
-        self.write(header.bci << 2 | header.resume as u32);
+        self.write(header.bci << 3 | u32::from(header.is_lock_elided) << 2 | header.resume as u32);
         self.write((locals.len() + stack.len()) as u32 + u32::from(monitor.is_some()));
         locals.iter().for_each(|&(slot, location)| self.value(FIRST_LOCAL_TAG + u32::from(slot), location));
         stack.iter().for_each(|&location| self.value(STACK_TAG, location));
@@ -331,13 +342,14 @@ impl SafepointWriter {
         start
     }
 
-    /// Ties a record to a call. Calls come in the order of their addresses.
+    /// Ties a record to a call.
     pub fn place(&mut self, return_offset: u32, record: u32, on_exception: OnException) {
         self.table.entries.push(Entry { return_offset, on_exception, record });
     }
 
-    pub fn finish(mut self, slot_base: i32) -> SafepointTable {
-        self.table.slot_base = slot_base;
+    pub fn finish(mut self, slot_base: i32, null_checks: Vec<(u32, u32)>) -> SafepointTable {
+        (self.table.slot_base, self.table.null_checks) = (slot_base, null_checks);
+        self.table.entries.sort_unstable_by_key(|entry| entry.return_offset);
         self.table.data.shrink_to_fit();
         self.table.entries.shrink_to_fit();
         self.table

@@ -61,7 +61,7 @@ pub struct BlockData {
     pub predecessors: SmallVec<[Block; 2]>,
     /// The expected number of executions for each call of the method.
     pub frequency: f32,
-    /// It runs in very few of its loop's turns.
+    /// It runs far less often than the code around it.
     pub is_rare: bool,
 }
 
@@ -88,6 +88,8 @@ pub struct FrameState {
     /// The slot of each local in `values`.
     pub local_slots: SmallVec<[u16; 8]>,
     pub has_monitor: bool,
+    /// A caller holds that lock, so it has not been taken again.
+    pub is_lock_elided: bool,
     /// An exception here concerns this frame or a parent: it has a handler in range, or a lock to release.
     pub catches: bool,
     /// In an innermost state, the virtual objects that it and its parents can reach.

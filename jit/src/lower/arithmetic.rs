@@ -13,12 +13,16 @@ use crate::ir::{BinaryOp, Test, UnaryOp, Value};
 impl Lowering<'_> {
     pub(super) fn test(&mut self, test: Test, left: Value, right: Value) -> cl::Value {
         if let (Test::Int(code), Some(Constant::Null)) = (test, self.graph.constant(right)) {
-            let place = self.places[left];
-            let form = if place.register.is_none() && place.address.is_some() { Form::Address } else { Form::Register };
+            let form = self.places[left].form().unwrap_or(Form::Register);
             let reference = self.in_form(left, form);
             return self.cursor.ins().icmp_imm_u(code, reference, 0);
         }
-        let (left, right) = (self.value(left), self.value(right));
+        let is_reference = self.is_reference(left);
+        let mut operands = [self.value(left), self.operand(right)];
+        if is_reference {
+            operands = operands.map(|reference| self.low_half(reference));
+        }
+        let [left, right] = operands;
         match test {
             Test::Int(code) => self.cursor.ins().icmp(code, left, right),
             Test::Float(code) => self.cursor.ins().fcmp(code, left, right),
@@ -75,7 +79,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> cl::Value {
-        let (x, y) = (self.value(left), self.value(right));
+        let (x, y) = (self.value(left), if op == BinaryOp::Xor { self.operand(right) } else { self.value(right) });
         match (op, self.graph.integer(right), self.graph.kind(left)) {
             (BinaryOp::Mul, Some(factor @ 3..), _) => self.multiply(x, y, factor as u64),
             (BinaryOp::Add, _, Kind::Int | Kind::Long) => self

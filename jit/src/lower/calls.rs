@@ -7,8 +7,9 @@ use cranelift_codegen::isa::CallConv;
 use rjvm_classfile::Kind;
 use smallvec::SmallVec;
 
-use super::{Lowering, MEMORY, REGISTER_ARGUMENTS, Recent, bits_type, value_type};
+use super::{Lowering, MEMORY, REGISTER_ARGUMENTS, Recent, received_type};
 use crate::ir::{Callee, Value};
+use crate::x86_64::Mark;
 use crate::{CallSite, Helper, MethodId, Symbol};
 
 enum Target {
@@ -21,8 +22,8 @@ impl Lowering<'_> {
         if index < REGISTER_ARGUMENTS {
             return self.value_of_bits(self.arguments[index], kind);
         }
-        let (thread, offset) = (self.thread(), self.extra_argument_offset(index));
-        self.cursor.ins().load(value_type(kind), MEMORY, thread, offset)
+        let bits = self.load_from_thread(received_type(kind), self.extra_argument_offset(index), Mark::default());
+        self.value_of_bits(bits, kind)
     }
 
     fn extra_argument_offset(&self, index: usize) -> i32 {
@@ -53,7 +54,7 @@ impl Lowering<'_> {
             (Callee::Helper(helper), _) => (Target::Helper(helper), &node.args[..]),
             (Callee::Direct(_), _) => (Target::Helper(Helper::ResolveCall), &node.args[..]),
             (Callee::Leaf(method, _), _) => {
-                let cell = self.symbol(Symbol::Leaf(method));
+                let cell = self.symbol_used_once(Symbol::Leaf(method));
                 (Target::Address(self.cursor.ins().load(types::I64, MEMORY, cell, 0)), &node.args[..])
             }
             (Callee::Computed, Some((&method, operands))) => (self.computed_target(method), operands),
@@ -73,7 +74,7 @@ impl Lowering<'_> {
             self.recent = Recent::default();
         }
 
-        let result_type = (node.kind != Kind::Top).then(|| bits_type(node.kind));
+        let result_type = (node.kind != Kind::Top).then(|| received_type(node.kind));
         let signature = self.signature(CallConv::SystemV, &args, result_type);
         let returned_to = is_caught.then(|| self.new_block(false));
         let table = returned_to.map(|block| self.exception_table(signature, block, result_type));
@@ -127,14 +128,11 @@ impl Lowering<'_> {
 
     /// Stores the arguments that go through the thread, and returns the others.
     fn pass_arguments(&mut self, operands: &[Value]) -> SmallVec<[cl::Value; REGISTER_ARGUMENTS]> {
-        if operands.len() > REGISTER_ARGUMENTS {
-            let thread = self.thread();
-            for (index, &operand) in operands.iter().enumerate().skip(REGISTER_ARGUMENTS) {
-                // All 8 bytes, so that a reader of the whole entry is served from the store buffer.
-                let bits = self.value_bits(operand);
-                let (bits, offset) = (self.widen(bits), self.extra_argument_offset(index));
-                self.cursor.ins().store(MEMORY, bits, thread, offset);
-            }
+        for (index, &operand) in operands.iter().enumerate().skip(REGISTER_ARGUMENTS) {
+            // All 8 bytes, so that a reader of the whole entry is served from the store buffer.
+            let bits = self.value_bits(operand);
+            let bits = self.widen(bits);
+            self.store_in_thread(bits, self.extra_argument_offset(index));
         }
         operands.iter().take(REGISTER_ARGUMENTS).map(|&operand| self.value_bits(operand)).collect()
     }
@@ -155,7 +153,7 @@ impl Lowering<'_> {
         self.cursor.ins().jump(done, &[entry.into()]);
 
         self.cursor.goto_bottom(miss);
-        let key = self.symbol(Symbol::Method(method));
+        let key = self.symbol_used_once(Symbol::Method(method));
         self.set_callee(key);
         let stub = self.symbol(Symbol::Helper(Helper::DispatchInterface));
         self.cursor.ins().jump(done, &[stub.into()]);
@@ -165,8 +163,8 @@ impl Lowering<'_> {
     }
 
     fn set_callee(&mut self, method: cl::Value) {
-        let thread = self.thread();
-        self.cursor.ins().istore32(MEMORY, method, thread, self.layout.thread.callee);
+        let method = self.low_half(method);
+        self.store_in_thread(method, self.layout.thread.callee);
     }
 
     /// The answer for `key` in the lookup table of `class`, all three as longs. Leaves for `miss` if there is none.

@@ -114,7 +114,8 @@ impl Lowering<'_> {
         let passings = match is_loop {
             true => self.passings_into_loop(block, &arrivals),
             false => {
-                let unchanged = (0..live.len()).map(|index| passing_into_merge(&arrivals, index));
+                let unchanged =
+                    (0..live.len()).map(|index| passing_into_merge(&arrivals, index, self.is_reference(live[index])));
                 unchanged.chain(data.params.iter().map(|_| Passing::PARAMETER)).collect()
             }
         };
@@ -176,7 +177,7 @@ impl Passing {
 }
 
 /// Keeps the live value with this index where the frequent paths have it. The others adapt.
-fn passing_into_merge(arrivals: &[Arrival], index: usize) -> Passing {
+fn passing_into_merge(arrivals: &[Arrival], index: usize, is_reference: bool) -> Passing {
     let threshold = MINOR * arrivals.iter().map(|arrival| arrival.frequency).fold(0.0, f32::max);
     let major = || arrivals.iter().filter(|arrival| arrival.frequency >= threshold).map(|major| major.places[index]);
     let first = arrivals[0].places[index];
@@ -187,11 +188,16 @@ fn passing_into_merge(arrivals: &[Arrival], index: usize) -> Passing {
         address: first.address.filter(|_| arrivals.iter().all(|other| other.places[index].address == first.address)),
         in_slot: major().all(|place| place.in_slot),
     };
+    let frequency_where = |holds: fn(Place) -> bool| -> f32 {
+        arrivals.iter().filter(|arrival| holds(arrival.places[index])).map(|arrival| arrival.frequency).sum()
+    };
+    let is_mostly_unstored = || frequency_where(|it| !it.in_slot) > 2.0 * frequency_where(|it| it.form().is_none());
+    let needs_encoding = || major().any(|place| place.register.is_none());
     if place.form().is_some() {
         Passing { place, param: None }
-    } else if major().all(|place| place.address.is_some()) {
+    } else if major().all(|place| place.address.is_some()) && (!is_reference || needs_encoding()) {
         Passing { place, param: Some(Form::Address) }
-    } else if major().all(|place| place.form().is_some()) {
+    } else if major().all(|place| place.form().is_some()) || is_mostly_unstored() {
         Passing { place, param: Some(Form::Register) }
     } else {
         Passing::SLOT

@@ -16,6 +16,7 @@ pub struct Liveness {
     /// The first and last position at which a value is live, counting nodes in the graph's order.
     spans: SecondaryMap<Value, (u32, u32)>,
     deferred: EntitySet<Value>,
+    only_compared: EntitySet<Value>,
 }
 
 impl Liveness {
@@ -26,6 +27,7 @@ impl Liveness {
             live_across: FxHashMap::default(),
             spans: SecondaryMap::with_capacity(graph.nodes.len()),
             deferred: EntitySet::new(),
+            only_compared: EntitySet::new(),
         };
         let indices = graph.order_indices();
         let has_loops = graph
@@ -56,6 +58,11 @@ impl Liveness {
         self.deferred.contains(value)
     }
 
+    /// Whether it is a load whose only use is in the guard or branch that follows it.
+    pub fn is_only_compared(&self, value: Value) -> bool {
+        self.only_compared.contains(value)
+    }
+
     pub fn span(&self, value: Value) -> (u32, u32) {
         self.spans[value]
     }
@@ -75,7 +82,7 @@ impl Liveness {
             }
             // A value is defined before the state that holds it, so a state that repeats adds nothing.
             let mut last_state = None;
-            for &value in data.nodes.iter().rev() {
+            for (index, &value) in data.nodes.iter().enumerate().rev() {
                 let node = &graph.nodes[value];
                 live.remove(value);
                 if is_last {
@@ -86,7 +93,15 @@ impl Liveness {
                     }
                 }
                 let new_state = node.state.filter(|&state| last_state.replace(state) != Some(state));
+                let mut mentions = 0;
+                let load = data.nodes[..index].last().copied().filter(|&load| {
+                    is_last
+                        && matches!((graph.nodes[load].op, node.op), (Op::Load(_), Op::Guard(..) | Op::Branch(_)))
+                        && node.args.contains(&load)
+                        && !live.contains(load)
+                });
                 for mut used in node.args.iter().copied().chain(graph.state_values(new_state)) {
+                    mentions += usize::from(Some(used) == load);
                     while self.is_deferred(used) {
                         used = graph.nodes[used].args[0];
                     }
@@ -97,6 +112,7 @@ impl Liveness {
                         }
                     }
                 }
+                self.only_compared.extend(load.filter(|_| mentions == 1));
                 position -= 1;
             }
             for &param in &data.params {

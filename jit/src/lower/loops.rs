@@ -53,8 +53,11 @@ impl<'g> LoopUsage<'g> {
                     usage.scratch = FAST_PATH_REGISTERS;
                 }
                 let address_args = match node.op {
-                    Op::ClassOf => 1,
-                    Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) if access.base == Base::Object => {
+                    Op::Load(access) | Op::Store(access) | Op::Atomic(_, access)
+                        if access.base == Base::Object
+                            && access.index_shift.is_some()
+                            && graph.integer(node.args[1]).is_none() =>
+                    {
                         access.address_args()
                     }
                     _ => 0,

@@ -8,36 +8,51 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as cl, AtomicRmwOp, InstBuilder, types};
 use rjvm_classfile::BasicType;
 
-use super::places::REFERENCE_SHIFT;
 use super::{Lowering, MEMORY, value_type};
-use crate::ir::{Access, AtomicOp, Base, Value};
+use crate::ir::{Access, AtomicOp, Base, Op, Region, Value};
+use crate::x86_64::Mark;
 use crate::{Constant, Helper, Ordering};
 
 /// An address in parts, which Cranelift folds into one operand.
 #[derive(Clone, Copy)]
-struct Address {
-    base: cl::Value,
+pub(super) struct Address {
+    pub base: cl::Value,
     index: Option<(cl::Value, u8)>,
     offset: i32,
+    /// The base is a reference, which only the access itself can scale.
+    pub mark: Mark,
 }
 
 impl Lowering<'_> {
+    /// The start of an object, for an access without an index.
+    pub(super) fn object_base(&mut self, object: Value) -> Address {
+        let made = self.places[object].address;
+        let mark = Mark { is_by_reference: made.is_none(), ..Mark::default() };
+        Address { base: made.unwrap_or_else(|| self.value(object)), index: None, offset: 0, mark }
+    }
+
+    /// For one access, which is to follow at once, and for the barrier of a store.
     fn address_parts(&mut self, access: Access, args: &[Value]) -> Address {
-        let base = match access.base {
+        let at = |base| Address { base, index: None, offset: access.offset, mark: Mark::default() };
+        let index = access.index_shift.map(|shift| (args[access.address_args() - 1], shift));
+        let constant_part = index.map_or(Some(0), |(index, shift)| {
+            self.graph.integer(index).filter(|constant| (0..1 << 24).contains(constant)).map(|it| (it as i32) << shift)
+        });
+        let mut address = match access.base {
             Base::Object if self.graph.constant(args[0]) == Some(Constant::Null) && access.index_shift == Some(0) => {
-                return Address { base: self.wide_value(args[1]), index: None, offset: access.offset };
+                return at(self.wide_value(args[1]));
             }
-            Base::Object => self.address(args[0]),
-            Base::Address => self.wide_value(args[0]),
-            Base::Thread => self.thread(),
+            Base::Object if constant_part.is_some() => Address { offset: access.offset, ..self.object_base(args[0]) },
+            Base::Object => at(self.address(args[0])),
+            Base::Address => match self.graph.nodes[args[0]].op {
+                Op::Symbol(symbol) => at(self.symbol_used_once(symbol)),
+                _ => at(self.wide_value(args[0])),
+            },
+            Base::Thread => at(self.thread()),
         };
-        let mut address = Address { base, index: None, offset: access.offset };
-        if let Some(shift) = access.index_shift {
-            let index = args[access.address_args() - 1];
-            match self.graph.integer(index).filter(|constant| (0..1 << 24).contains(constant)) {
-                Some(constant) => address.offset += (constant as i32) << shift,
-                None => address.index = Some((self.wide_value(index), shift)),
-            }
+        match constant_part {
+            Some(constant) => address.offset += constant,
+            None => address.index = index.map(|(index, shift)| (self.wide_value(index), shift)),
         }
         address
     }
@@ -49,63 +64,81 @@ impl Lowering<'_> {
         self.cursor.ins().iadd(scaled, address.base)
     }
 
-    fn whole(&mut self, address: Address) -> cl::Value {
+    fn whole(&mut self, mut address: Address) -> cl::Value {
+        if address.mark.is_by_reference {
+            address.base = self.decode(address.base);
+        }
         let partial = self.without_offset(address);
         self.cursor.ins().iadd_imm_s(partial, i64::from(address.offset))
     }
 
-    pub(super) fn load(&mut self, access: Access, args: &[Value]) -> cl::Value {
+    pub(super) fn load(&mut self, access: Access, args: &[Value], is_only_compared: bool) -> cl::Value {
         let address = self.address_parts(access, args);
         let (pointer, offset) = (self.without_offset(address), address.offset);
-        if access.ty == BasicType::Reference {
-            return self.load_for_widening(pointer, offset);
-        }
-        let builder = self.cursor.ins();
+        // An access by `Unsafe` that faults is skipped, which must not skip a comparison.
+        let is_only_compared = is_only_compared && access.region != Region::Unknown;
+        let (builder, flags) = (self.cursor.ins(), Mark { is_only_compared, ..address.mark }.flags());
         match access.ty {
-            BasicType::Boolean => builder.uload8(types::I32, MEMORY, pointer, offset),
-            BasicType::Byte => builder.sload8(types::I32, MEMORY, pointer, offset),
-            BasicType::Char => builder.uload16(types::I32, MEMORY, pointer, offset),
-            BasicType::Short => builder.sload16(types::I32, MEMORY, pointer, offset),
-            ty => builder.load(value_type(ty.kind()), MEMORY, pointer, offset),
+            BasicType::Boolean => builder.uload8(types::I32, flags, pointer, offset),
+            BasicType::Byte => builder.sload8(types::I32, flags, pointer, offset),
+            BasicType::Char => builder.uload16(types::I32, flags, pointer, offset),
+            BasicType::Short => builder.sload16(types::I32, flags, pointer, offset),
+            BasicType::Reference => builder.uload32(flags, pointer, offset),
+            BasicType::Int if access.base == Base::Address && access.region == Region::Immutable => {
+                // A class or a method, which is likely to be the base of another access.
+                let wide = builder.uload32(flags, pointer, offset);
+                self.low_half(wide)
+            }
+            ty => builder.load(value_type(ty.kind()), flags, pointer, offset),
+        }
+    }
+
+    /// A value as memory of this type holds it.
+    fn stored_form(&mut self, operand: Value, ty: BasicType) -> cl::Value {
+        let Some(narrow) =
+            cl::Type::int_with_byte_size(ty.size() as u16).filter(|_| ty.size() < 4 || ty == BasicType::Reference)
+        else {
+            return self.value(operand);
+        };
+        match self.graph.constant(operand) {
+            Some(Constant::Null) => self.int(0),
+            Some(Constant::Int(constant)) => {
+                self.cursor.ins().iconst(narrow, i64::from(constant) & ((1 << narrow.bits()) - 1))
+            }
+            _ => {
+                let value = self.value(operand);
+                self.cursor.ins().ireduce(narrow, value)
+            }
         }
     }
 
     pub(super) fn store(&mut self, access: Access, args: &[Value]) {
+        let stored = self.stored_form(args[access.address_args()], access.ty);
         let address = self.address_parts(access, args);
-        let operand = args[access.address_args()];
-        let mut stored = self.value(operand);
-        if access.ty.size() < 4 {
-            let ty = if access.ty.size() == 1 { types::I8 } else { types::I16 };
-            stored = match self.graph.integer(operand) {
-                Some(constant) => self.cursor.ins().iconst(ty, constant & ((1 << ty.bits()) - 1)),
-                None => self.cursor.ins().ireduce(ty, stored),
-            };
-        }
         if access.ordering == Ordering::Volatile {
             let bits = self.bits_of(stored);
             self.exchange(AtomicRmwOp::Xchg, address, bits);
         } else {
             let pointer = self.without_offset(address);
-            self.cursor.ins().store(MEMORY, stored, pointer, address.offset);
+            self.cursor.ins().store(address.mark.flags(), stored, pointer, address.offset);
         }
-        self.write_barrier(access, args[0], address, operand);
+        self.write_barrier(access, args, address, stored);
     }
 
     pub(super) fn atomic(&mut self, op: AtomicOp, access: Access, args: &[Value]) -> cl::Value {
+        let new = self.stored_form(args[args.len() - 1], access.ty);
         let address = self.address_parts(access, args);
-        let operand = args[args.len() - 1];
-        let new = self.value(operand);
         let old = match op {
             AtomicOp::Add => self.exchange(AtomicRmwOp::Add, address, new),
             AtomicOp::Exchange => self.exchange(AtomicRmwOp::Xchg, address, new),
             AtomicOp::CompareAndExchange => {
-                let expected = self.value(args[args.len() - 2]);
+                let expected = self.stored_form(args[args.len() - 2], access.ty);
                 let pointer = self.whole(address);
                 self.cursor.ins().atomic_cas(MEMORY, pointer, expected, new)
             }
         };
-        self.write_barrier(access, args[0], address, operand);
-        old
+        self.write_barrier(access, args, address, new);
+        self.value_of_bits(old, access.ty.kind())
     }
 
     fn exchange(&mut self, op: AtomicRmwOp, address: Address, operand: cl::Value) -> cl::Value {
@@ -118,28 +151,31 @@ impl Lowering<'_> {
     }
 
     /// Remembers the slot if a young object was stored into one that is not.
-    fn write_barrier(&mut self, access: Access, holder: Value, address: Address, stored: Value) {
-        let never_young = matches!(self.graph.constant(stored), Some(Constant::Null | Constant::Mirror(_)));
-        let holder_is_young = access.base == Base::Thread || self.recent.young == Some(holder);
+    fn write_barrier(&mut self, access: Access, args: &[Value], mut address: Address, stored: cl::Value) {
+        let never_young =
+            matches!(self.graph.constant(args[args.len() - 1]), Some(Constant::Null | Constant::Mirror(_)));
+        let holder_is_young = access.base == Base::Thread || self.recent.young == Some(args[0]);
         if access.ty != BasicType::Reference || never_young || holder_is_young {
             return;
         }
         let young_start = i64::from(self.layout.young_start);
-        let stored = self.value(stored);
         let (remember, done) = (self.new_block(true), self.new_block(false));
-        if access.base == Base::Object && self.graph.constant(holder) != Some(Constant::Null) {
-            let is_young = match self.places[holder].register {
-                Some(holder) => self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, holder, young_start),
-                None => {
-                    let start = young_start << REFERENCE_SHIFT;
-                    self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, address.base, start)
-                }
+        if access.base == Base::Object && self.graph.constant(args[0]) != Some(Constant::Null) {
+            let holder = match self.places[args[0]].register {
+                Some(holder) => holder,
+                None if address.mark.is_by_reference => address.base,
+                None => self.encode(address.base),
             };
+            let holder = self.low_half(holder);
+            let is_young = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, holder, young_start);
             self.leave_if(is_young, done, &[]);
         }
         let is_young = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, stored, young_start);
         self.cursor.ins().brif(is_young, remember, &[], done, &[]);
         self.cursor.goto_bottom(remember);
+        if let (Base::Address, Op::Symbol(symbol)) = (access.base, self.graph.nodes[args[0]].op) {
+            address.base = self.symbol(symbol);
+        }
         let slot = self.whole(address);
         self.call_helper(Helper::RememberSlot, &[slot]);
         self.cursor.ins().jump(done, &[]);

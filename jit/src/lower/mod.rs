@@ -30,6 +30,7 @@ use self::places::{Place, Slots};
 pub use self::safepoints::Records;
 use self::symbols::Imports;
 use crate::ir::{Block, Graph, Op, State, Value};
+use crate::x86_64::Mark;
 use crate::{ExitAction, Layout, Symbol};
 
 /// How many arguments of a Java call travel in registers.
@@ -81,8 +82,8 @@ struct Lowering<'a> {
 pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, function: &mut cl::Function) -> Lowered {
     let mut signature = cl::Signature::new(CallConv::SystemV);
     let in_registers = graph.parameters.iter().take(REGISTER_ARGUMENTS);
-    signature.params.extend(in_registers.map(|&kind| cl::AbiParam::new(bits_type(kind))));
-    signature.returns.extend(graph.result.map(|kind| cl::AbiParam::new(bits_type(kind))));
+    signature.params.extend(in_registers.map(|&kind| cl::AbiParam::new(received_type(kind))));
+    signature.returns.extend(graph.result.map(|kind| cl::AbiParam::new(value_type(kind).as_int())));
     function.signature = signature;
 
     let liveness = Liveness::new(graph);
@@ -119,6 +120,7 @@ impl Lowering<'_> {
             self.arguments.push(self.cursor.func.dfg.append_block_param(entry, ty));
         }
         self.cursor.goto_bottom(entry);
+        self.slots.take_address(&mut self.cursor);
     }
 
     fn lower_block(&mut self, block: Block) {
@@ -167,7 +169,7 @@ impl Lowering<'_> {
             Op::Reduced(index) => self.reduced[usize::from(index)],
             Op::ClassOf => self.class_of(args[0]),
             Op::IsSubtype => self.is_subtype(args[0], args[1]),
-            Op::Load(access) => self.load(access, args),
+            Op::Load(access) => self.load(access, args, self.liveness.is_only_compared(value)),
             Op::Atomic(op, access) => self.atomic(op, access, args),
             Op::Store(access) => return self.store(access, args),
             Op::Fence => return self.fence(),
@@ -219,8 +221,24 @@ impl Lowering<'_> {
         self.cursor.ins().trap(cl::TrapCode::unwrap_user(1));
     }
 
+    /// It may be used only once, by an access that follows at once: the last stage makes that use r15 itself.
     fn thread(&mut self) -> cl::Value {
         self.cursor.ins().get_pinned_reg(types::I64)
+    }
+
+    fn load_from_thread(&mut self, ty: cl::Type, offset: i32, mark: Mark) -> cl::Value {
+        let thread = self.thread();
+        self.cursor.ins().load(ty, mark.flags(), thread, offset)
+    }
+
+    fn store_in_thread(&mut self, stored: cl::Value, offset: i32) {
+        let thread = self.thread();
+        self.cursor.ins().store(MEMORY, stored, thread, offset);
+    }
+
+    /// The low half of a long. An int stays as it is.
+    fn low_half(&mut self, value: cl::Value) -> cl::Value {
+        if self.type_of(value) == types::I64 { self.cursor.ins().ireduce(types::I32, value) } else { value }
     }
 
     /// An int as an unsigned long. A long stays as it is.
@@ -240,12 +258,6 @@ impl Lowering<'_> {
         dfg.value_def(value).inst().filter(|&inst| dfg.insts[inst].opcode() == opcode).map(|inst| dfg.inst_args(inst))
     }
 
-    /// Loads 32 bits so that widening them costs nothing.
-    fn load_for_widening(&mut self, address: cl::Value, offset: i32) -> cl::Value {
-        let wide = self.cursor.ins().uload32(MEMORY, address, offset);
-        self.cursor.ins().ireduce(types::I32, wide)
-    }
-
     fn type_of(&self, value: cl::Value) -> cl::Type {
         self.cursor.func.dfg.value_type(value)
     }
@@ -262,20 +274,26 @@ impl Lowering<'_> {
 
     fn value_of_bits(&mut self, bits: cl::Value, kind: Kind) -> cl::Value {
         let ty = value_type(kind);
-        if ty.is_float() { self.cursor.ins().bitcast(ty, MemFlagsData::new(), bits) } else { bits }
+        match kind {
+            Kind::Float | Kind::Double => self.cursor.ins().bitcast(ty, MemFlagsData::new(), bits),
+            Kind::Reference => self.widen(bits),
+            _ => bits,
+        }
     }
 }
 
+/// A reference is extended with zeros, so that it can be an index.
 fn value_type(kind: Kind) -> cl::Type {
     match kind {
-        Kind::Int | Kind::Reference => types::I32,
-        Kind::Long => types::I64,
+        Kind::Int => types::I32,
+        Kind::Long | Kind::Reference => types::I64,
         Kind::Float => types::F32,
         Kind::Double => types::F64,
         Kind::Top => unreachable!("a node without a result has no type"),
     }
 }
 
-fn bits_type(kind: Kind) -> cl::Type {
-    value_type(kind).as_int()
+/// The bits of an argument or a result that the other side is sure to have set.
+fn received_type(kind: Kind) -> cl::Type {
+    if kind == Kind::Reference { types::I32 } else { value_type(kind).as_int() }
 }

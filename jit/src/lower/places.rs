@@ -1,5 +1,6 @@
 //! Where a value is at a point in the code, and moving it between registers and its stack slot.
 
+use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as cl, InstBuilder, types};
 use cranelift_entity::SecondaryMap;
@@ -10,7 +11,7 @@ use crate::ir::{Op, Value};
 use crate::{Constant, Symbol};
 
 /// A reference is its address shifted right by this.
-pub const REFERENCE_SHIFT: i64 = 3;
+const REFERENCE_SHIFT: i64 = 3;
 
 const SLOT_SIZE: u32 = 8;
 
@@ -18,7 +19,7 @@ const SLOT_SIZE: u32 = 8;
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     pub register: Option<cl::Value>,
-    /// For a reference, the address that it stands for. For an int, the long that it is as an index.
+    /// For a reference, the address that it stands for, which only an access with an index needs. For an int, the long that it is as an index.
     pub address: Option<cl::Value>,
     pub in_slot: bool,
 }
@@ -26,7 +27,7 @@ pub struct Place {
 impl Place {
     /// The form worth keeping, if the value is in a register at all.
     pub fn form(self) -> Option<Form> {
-        self.address.map(|_| Form::Address).or(self.register.map(|_| Form::Register))
+        self.register.map(|_| Form::Register).or(self.address.map(|_| Form::Address))
     }
 
     pub fn set(&mut self, form: Form, value: cl::Value) {
@@ -46,6 +47,8 @@ pub enum Form {
 /// Gives each value that is ever stored one slot for its whole life. Values whose lives are apart share slots.
 pub struct Slots {
     area: cl::StackSlot,
+    /// The area's address, which Cranelift folds into each access.
+    base: Option<cl::Value>,
     assigned: SecondaryMap<Value, Option<u32>>,
     /// For each slot, the last position at which one of its values is live.
     busy_until: Vec<u32>,
@@ -56,7 +59,17 @@ pub struct Slots {
 impl Slots {
     pub fn new(function: &mut cl::Function) -> Slots {
         let area = function.create_sized_stack_slot(cl::StackSlotData::new(cl::StackSlotKind::ExplicitSlot, 0, 3));
-        Slots { area, assigned: SecondaryMap::new(), busy_until: Vec::new(), count: 0 }
+        Slots { area, base: None, assigned: SecondaryMap::new(), busy_until: Vec::new(), count: 0 }
+    }
+
+    pub fn take_address(&mut self, entry: &mut FuncCursor) {
+        self.base = Some(entry.ins().stack_addr(types::I64, self.area, 0));
+    }
+
+    /// As a base and an offset.
+    fn address(&mut self, slot: u32) -> (cl::Value, i32) {
+        self.count = self.count.max(slot + 1);
+        (self.base.expect("the function has begun"), (slot * SLOT_SIZE) as i32)
     }
 
     pub fn finish(&self, function: &mut cl::Function) -> cl::StackSlot {
@@ -73,6 +86,13 @@ impl Lowering<'_> {
     /// The address of the object that a reference points to.
     pub(super) fn address(&mut self, value: Value) -> cl::Value {
         self.in_form(value, Form::Address)
+    }
+
+    /// A value for a single use, which may then take a symbol as a constant.
+    pub(super) fn operand(&mut self, value: Value) -> cl::Value {
+        let Op::Symbol(symbol) = self.graph.nodes[value].op else { return self.value(value) };
+        let wide = self.symbol_used_once(symbol);
+        self.low_half(wide)
     }
 
     /// An int or a long as an unsigned long.
@@ -102,11 +122,8 @@ impl Lowering<'_> {
         let is_reference = self.is_reference(value);
         match (form, place.register, place.address) {
             (Form::Register, Some(found), _) | (Form::Address, _, Some(found)) => found,
-            (Form::Register, None, Some(address)) => {
-                let shifted =
-                    if is_reference { self.cursor.ins().ushr_imm_u(address, REFERENCE_SHIFT) } else { address };
-                *place.register.insert(self.cursor.ins().ireduce(types::I32, shifted))
-            }
+            (Form::Register, None, Some(address)) if is_reference => *place.register.insert(self.encode(address)),
+            (Form::Register, None, Some(wide)) => *place.register.insert(self.low_half(wide)),
             (Form::Register, None, None) => *place.register.insert(self.materialize(value, place.in_slot)),
             (Form::Address, _, None) if let Some(int) = self.graph.integer(value) => {
                 self.cursor.ins().iconst(types::I64, i64::from(int as u32))
@@ -118,24 +135,30 @@ impl Lowering<'_> {
         }
     }
 
+    pub(super) fn encode(&mut self, address: cl::Value) -> cl::Value {
+        self.cursor.ins().ushr_imm_u(address, REFERENCE_SHIFT)
+    }
+
     pub(super) fn decode(&mut self, reference: cl::Value) -> cl::Value {
-        let wide = self.widen(reference);
-        self.cursor.ins().ishl_imm_u(wide, REFERENCE_SHIFT)
+        self.cursor.ins().ishl_imm_u(reference, REFERENCE_SHIFT)
     }
 
     fn materialize(&mut self, value: Value, in_slot: bool) -> cl::Value {
         let node = &self.graph.nodes[value];
         match node.op {
-            Op::Symbol(symbol) => self.narrow_symbol(symbol),
+            Op::Symbol(symbol) => {
+                let wide = self.symbol(symbol);
+                self.low_half(wide)
+            }
             Op::Const(Constant::Int(int)) => self.int(int as u32),
             Op::Const(Constant::Long(long)) => self.cursor.ins().iconst(types::I64, long),
             Op::Const(Constant::Float(bits)) => self.cursor.ins().f32const(Ieee32::with_bits(bits)),
             Op::Const(Constant::Double(bits)) => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
-            Op::Const(Constant::Null) => self.int(0),
-            Op::Const(Constant::Mirror(class)) => self.narrow_symbol(Symbol::Mirror(class)),
+            Op::Const(Constant::Null) => self.cursor.ins().iconst(types::I64, 0),
+            Op::Const(Constant::Mirror(class)) => self.symbol(Symbol::Mirror(class)),
             Op::Const(Constant::Object(object)) => {
-                let root = self.symbol(Symbol::Object(object));
-                self.load_for_widening(root, 0)
+                let root = self.symbol_used_once(Symbol::Object(object));
+                self.cursor.ins().uload32(MEMORY, root, 0)
             }
             op if self.liveness.is_deferred(value) => {
                 let operand = self.fetch(node.args[0], &mut { self.places[node.args[0]] }, Form::Register);
@@ -146,12 +169,25 @@ impl Lowering<'_> {
             _ => {
                 assert!(in_slot, "{value} is used where it is not live");
                 let slot = self.slot_of(value);
-                let address = self.slot_address(slot);
-                // Cranelift would fold a plain load into its user, and then need a register for the slot's address.
-                match value_type(node.kind) {
-                    types::I32 => self.load_for_widening(address, 0),
-                    types::I64 => self.cursor.ins().atomic_load(types::I64, MEMORY, address),
-                    ty => self.cursor.ins().load(ty, MEMORY, address, 0),
+                self.load_slot(slot, node.kind)
+            }
+        }
+    }
+
+    /// Cranelift would fold a plain load into its user, and then need a register for the slot's address.
+    fn load_slot(&mut self, slot: u32, kind: Kind) -> cl::Value {
+        let (base, offset) = self.slots.address(slot);
+        match kind {
+            Kind::Reference => self.cursor.ins().uload32(MEMORY, base, offset),
+            Kind::Int => {
+                let wide = self.cursor.ins().uload32(MEMORY, base, offset);
+                self.low_half(wide)
+            }
+            _ => {
+                let address = self.cursor.ins().stack_addr(types::I64, self.slots.area, offset);
+                match kind {
+                    Kind::Long => self.cursor.ins().atomic_load(types::I64, MEMORY, address),
+                    _ => self.cursor.ins().load(value_type(kind), MEMORY, address, 0),
                 }
             }
         }
@@ -161,14 +197,17 @@ impl Lowering<'_> {
     pub(super) fn spill(&mut self, value: Value, place: &mut Place) {
         if !place.in_slot {
             let (stored, slot) = (self.fetch(value, &mut { *place }, Form::Register), self.slot_of(value));
-            self.store_in_slot(stored, slot);
+            self.store_in_slot(value, stored, slot);
             place.in_slot = true;
         }
     }
 
-    pub(super) fn store_in_slot(&mut self, stored: cl::Value, slot: u32) {
-        let address = self.slot_address(slot);
-        self.cursor.ins().store(MEMORY, stored, address, 0);
+    pub(super) fn store_in_slot(&mut self, value: Value, stored: cl::Value, slot: u32) {
+        let (base, offset) = self.slots.address(slot);
+        match self.is_reference(value) {
+            true => self.cursor.ins().istore32(MEMORY, stored, base, offset),
+            false => self.cursor.ins().store(MEMORY, stored, base, offset),
+        };
     }
 
     pub(super) fn slot_of(&mut self, value: Value) -> u32 {
@@ -182,11 +221,6 @@ impl Lowering<'_> {
             busy_until[slot] = end;
             slot as u32
         })
-    }
-
-    fn slot_address(&mut self, slot: u32) -> cl::Value {
-        self.slots.count = self.slots.count.max(slot + 1);
-        self.cursor.ins().stack_addr(types::I64, self.slots.area, (slot * SLOT_SIZE) as i32)
     }
 
     /// Gives `block` a parameter that carries a value in this form.

@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::places::{Form, Place};
 use super::{Lowering, MEMORY, Recent};
 use crate::interface::{FrameHeader, RawLocation, SafepointWriter};
-use crate::ir::{Op, State, Test, Value};
+use crate::ir::{FrameState, Op, State, Test, Value};
+use crate::x86_64::Mark;
 use crate::{CallSite, ExitAction, Helper};
 
 /// A call that has a safepoint record. Its index is the call's Cranelift source location.
@@ -80,7 +81,8 @@ impl Lowering<'_> {
             let mut locations = locate(self, frame.split_values().0);
             let monitor = if frame.has_monitor { locations.pop() } else { None };
             let locals: SmallVec<[_; 16]> = frame.local_slots.iter().copied().zip(locations.iter().copied()).collect();
-            let header = FrameHeader { parent, method: frame.method, bci: frame.bci, resume: frame.resume };
+            let FrameState { method, bci, resume, is_lock_elided, .. } = *frame;
+            let header = FrameHeader { parent, method, bci, resume, is_lock_elided };
             let Records { writer, last_written, .. } = &mut self.records;
             parent = Some(writer.frame(header, &locals, &locations[locals.len()..], monitor, last_written[link]));
             last_written[link] = parent;
@@ -125,8 +127,8 @@ impl Lowering<'_> {
         // All are fetched first, as one that is computed here may need a slot that another borrows.
         let fetch = |&(value, _): &(Value, u32)| self.fetch(value, &mut { self.places[value] }, Form::Register);
         let fetched: SmallVec<[cl::Value; 16]> = borrowed.iter().map(fetch).collect();
-        for (&(_, slot), stored) in borrowed.iter().zip(fetched) {
-            self.store_in_slot(stored, slot);
+        for (&(value, slot), stored) in borrowed.iter().zip(fetched) {
+            self.store_in_slot(value, stored, slot);
         }
         let action = self.int(action as u32);
         let call = self.call_helper(Helper::Deoptimize, &[action]);
@@ -173,7 +175,8 @@ impl Lowering<'_> {
         }
         if let Some(form) = result {
             let result = self.helper_result();
-            args.push(if form == Form::Address { self.decode(result) } else { result }.into());
+            let wide = (form == Form::Address).then(|| self.widen(result));
+            args.push(wide.map_or(result, |wide| self.decode(wide)).into());
         }
         self.cursor.ins().jump(path.done, &args);
 
@@ -187,12 +190,13 @@ impl Lowering<'_> {
 
     pub(super) fn poll(&mut self, node: Value) {
         let path = self.begin_slow_path(node);
-        let thread = self.thread();
-        let limit = self.cursor.ins().load(types::I64, MEMORY, thread, self.layout.thread.stack_limit);
+        let offset = self.layout.thread.stack_limit;
         let fires = if self.graph.nodes[node].op == Op::StackCheck {
             let stack_pointer = self.cursor.ins().get_stack_pointer(types::I64);
+            let limit = self.load_from_thread(types::I64, offset, Mark::ONLY_COMPARED);
             self.cursor.ins().icmp(IntCC::UnsignedLessThan, stack_pointer, limit)
         } else {
+            let limit = self.load_from_thread(types::I64, offset, Mark::default());
             self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, limit, 0)
         };
         self.cursor.ins().brif(fires, path.slow, &[], path.done, &path.args);

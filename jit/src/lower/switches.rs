@@ -7,6 +7,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 
 use super::Lowering;
 use crate::ir::{SwitchCases, Value};
+use crate::x86_64::TABLE_LOCATION;
 
 /// A run is tested for on its own if it has this share of what is left.
 const LIKELY_SHARE: f32 = 0.4;
@@ -94,6 +95,7 @@ impl Lowering<'_> {
         let mut context = FunctionBuilderContext::new();
         let mut builder = FunctionBuilder::new(self.cursor.func, &mut context);
         builder.switch_to_block(current);
+        builder.set_srcloc(cl::SourceLoc::new(TABLE_LOCATION));
         switch.emit(&mut builder, offset, outside);
         builder.switch_to_block(outside);
         let is_low = builder.ins().icmp_imm_s(IntCC::SignedLessThanOrEqual, key, lowest.last);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
+use crate::x86_64::{Mark, SYMBOL_USED_ONCE};
 use crate::{Helper, Symbol};
 
 type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
@@ -13,28 +14,32 @@ type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
 #[derive(Default)]
 pub struct Imports {
     pub symbols: Vec<Symbol>,
-    names: FxHashMap<Symbol, cl::UserExternalNameRef>,
-    globals: FxHashMap<Symbol, cl::GlobalValue>,
+    indices: FxHashMap<Symbol, u32>,
+    /// By symbol and namespace.
+    globals: FxHashMap<(Symbol, u32), cl::GlobalValue>,
     signatures: FxHashMap<SignatureKey, cl::SigRef>,
     functions: FxHashMap<(Helper, cl::SigRef), cl::FuncRef>,
 }
 
 impl Lowering<'_> {
-    /// The symbol's value as a long. Code and symbols all lie below 2 GiB, so one `lea` makes any of them.
+    /// The symbol's value as a long. Code and symbols all lie below 2 GiB, so one instruction makes any of them.
     pub(super) fn symbol(&mut self, symbol: Symbol) -> cl::Value {
-        let global = self.imports.globals.get(&symbol).copied().unwrap_or_else(|| {
-            let name = self.external_name(symbol);
+        self.symbol_in(0, symbol)
+    }
+
+    pub(super) fn symbol_used_once(&mut self, symbol: Symbol) -> cl::Value {
+        self.symbol_in(SYMBOL_USED_ONCE, symbol)
+    }
+
+    fn symbol_in(&mut self, namespace: u32, symbol: Symbol) -> cl::Value {
+        let global = self.imports.globals.get(&(symbol, namespace)).copied().unwrap_or_else(|| {
+            let name = self.external_name(namespace, symbol);
             let data = cl::GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false };
             let global = self.cursor.func.create_global_value(data);
-            self.imports.globals.insert(symbol, global);
+            self.imports.globals.insert((symbol, namespace), global);
             global
         });
         self.cursor.ins().symbol_value(types::I64, global)
-    }
-
-    pub(super) fn narrow_symbol(&mut self, symbol: Symbol) -> cl::Value {
-        let wide = self.symbol(symbol);
-        self.cursor.ins().ireduce(types::I32, wide)
     }
 
     pub(super) fn signature(
@@ -54,7 +59,7 @@ impl Lowering<'_> {
 
     pub(super) fn helper_function(&mut self, helper: Helper, signature: cl::SigRef) -> cl::FuncRef {
         self.imports.functions.get(&(helper, signature)).copied().unwrap_or_else(|| {
-            let name = self.external_name(Symbol::Helper(helper));
+            let name = self.external_name(0, Symbol::Helper(helper));
             let data = cl::ExtFuncData { name, signature, colocated: true, patchable: false };
             let function = self.cursor.func.import_function(data);
             self.imports.functions.insert((helper, signature), function);
@@ -72,15 +77,17 @@ impl Lowering<'_> {
 
     /// What a helper that preserves every register has left for us.
     pub(super) fn helper_result(&mut self) -> cl::Value {
-        let thread = self.thread();
-        self.cursor.ins().load(types::I32, super::MEMORY, thread, self.layout.thread.extra_arguments)
+        self.load_from_thread(types::I32, self.layout.thread.extra_arguments, Mark::default())
     }
 
-    fn external_name(&mut self, symbol: Symbol) -> cl::ExternalName {
-        let Imports { symbols, names, .. } = &mut self.imports;
-        cl::ExternalName::User(*names.entry(symbol).or_insert_with(|| {
+    fn external_name(&mut self, namespace: u32, symbol: Symbol) -> cl::ExternalName {
+        let Imports { symbols, indices, .. } = &mut self.imports;
+        let index = *indices.entry(symbol).or_insert_with(|| {
             symbols.push(symbol);
-            self.cursor.func.declare_imported_user_function(cl::UserExternalName::new(0, symbols.len() as u32 - 1))
-        }))
+            symbols.len() as u32 - 1
+        });
+        cl::ExternalName::User(
+            self.cursor.func.declare_imported_user_function(cl::UserExternalName::new(namespace, index)),
+        )
     }
 }

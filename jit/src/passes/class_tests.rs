@@ -43,7 +43,7 @@ fn test_header(graph: &mut Graph, class: Value, user: Value) -> Option<Value> {
         _ => return None,
     };
     graph.nodes[class].op = Op::Load(Access::new(Base::Object, 0, BasicType::Int));
-    let xor = Node { op: Op::Binary(BinaryOp::Xor), kind: Kind::Int, args: smallvec![expected, class], state: None };
+    let xor = Node { op: Op::Binary(BinaryOp::Xor), kind: Kind::Int, args: smallvec![class, expected], state: None };
     let (difference, limit) = (graph.nodes.push(xor), graph.make_integer(Kind::Int, -CLASS_MASK));
     (graph.nodes[user].op, graph.nodes[user].args) = (op, smallvec![difference, limit]);
     Some(difference)

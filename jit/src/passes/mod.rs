@@ -4,6 +4,7 @@ mod blocks;
 mod boxes;
 mod class_tests;
 mod dead_code;
+mod detours;
 mod division;
 mod escape;
 mod interval;
@@ -37,6 +38,7 @@ pub fn run(graph: &mut Graph, answers: &dyn Answers) {
     }
     improve_flow(graph, answers);
     class_tests::shorten(graph);
+    detours::mark(graph);
     check(graph, "the passes");
 }
 

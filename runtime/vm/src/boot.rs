@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use rjvm_heap::layout::{CODE_RANGE, MIB, Protection, reserve};
+use rjvm_heap::layout::MIB;
 use rjvm_heap::{Heap, HeapConfig, HeapError, ReferenceLayout};
 use rjvm_kernels::leaf::LeafClass;
 
@@ -68,7 +68,7 @@ impl Vm {
         let image = Image::open(&options.jdk.home.join("lib/modules"))?;
         crate::cache::start(&options, &image);
         metadata::reserve_regions()?;
-        reserve(CODE_RANGE, Protection::ReadWriteExecute)?.leak();
+        crate::code_heap::map()?;
         host::configure(&options);
         let (initial, max) = heap_sizes(&options);
         let boot_path = BootPath::new(&options);

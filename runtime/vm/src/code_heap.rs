@@ -1,14 +1,26 @@
 //! Executable memory. It lies below 1 GiB, so entry points are 32 bits and any `call rel32` reaches all of it.
 
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rjvm_heap::layout::CODE_RANGE;
+use rjvm_heap::layout::{CODE_RANGE, HUGE_PAGE_SIZE, KIB, Protection, reserve};
 
-pub(crate) const ALIGNMENT: usize = 32;
+pub(crate) const ALIGNMENT: usize = 64;
 /// Kept for stubs and thunks. A method can stay interpreted, but code that is running cannot do without those.
 const RESERVE: usize = 16 << 20;
 
-static TOP: AtomicUsize = AtomicUsize::new(CODE_RANGE.start);
+/// Huge pages spare a large program many misses of the TLB. A small one gets by with what lies before the first.
+const HUGE_START: usize = CODE_RANGE.start + HUGE_PAGE_SIZE;
+const START: usize = HUGE_START - 384 * KIB;
+
+static TOP: AtomicUsize = AtomicUsize::new(START);
+
+pub(crate) fn map() -> io::Result<()> {
+    let mapping = reserve(CODE_RANGE, Protection::ReadWriteExecute)?;
+    mapping.prefer_huge_pages(HUGE_START..CODE_RANGE.end);
+    mapping.leak();
+    Ok(())
+}
 
 /// The address of `size` writable and executable bytes for a method, or `None` if only the reserve is left.
 pub(crate) fn allocate(size: usize) -> Option<usize> {
@@ -29,5 +41,5 @@ pub(crate) fn add(code: &[u8]) -> Option<usize> {
 }
 
 pub fn used() -> usize {
-    TOP.load(Ordering::Relaxed) - CODE_RANGE.start
+    TOP.load(Ordering::Relaxed) - START
 }

@@ -71,11 +71,16 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
     if signal == libc::SIGBUS && mapped_faults::recover(registers) {
         return;
     }
+    // SAFETY: the kernel passes the structure.
+    let (address, pc) = (unsafe { (*info).si_addr() }, &mut registers[libc::REG_RIP as usize]);
+    if signal == libc::SIGSEGV
+        && let Some(next) = rjvm_vm::compiled::after_null_fault(*pc as usize, address as usize)
+    {
+        *pc = next as libc::greg_t;
+        return;
+    }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {
-        // SAFETY: the kernel passes both structures.
-        let (address, registers) =
-            unsafe { ((*info).si_addr(), &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs) };
-        let (name, pc) = (signals::name_of(signal), registers[libc::REG_RIP as usize]);
+        let name = signals::name_of(signal);
         print(format_args!("rjvm-jit: fatal error: {name} at pc {pc:#x}, fault address {address:p}"));
         let backtrace = Backtrace::capture();
         if backtrace.status() == BacktraceStatus::Captured {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_heap::layout::CODE_RANGE;
-use rjvm_jit_compiler::{Safepoint, SafepointTable, SavedRegister};
+use rjvm_jit_compiler::{NULL_PAGE_SIZE, Safepoint, SafepointTable, SavedRegister};
 
 use super::call_sites::Site;
 use super::queue::Task;
@@ -55,6 +55,13 @@ pub(super) struct CodeData {
 
 fn granule(address: usize) -> usize {
     (address - CODE_RANGE.start) / ALIGNMENT
+}
+
+/// For a signal handler: where compiled code goes on if its instruction at `pc` has faulted at `address` as a null check.
+pub fn after_null_fault(pc: usize, address: usize) -> Option<usize> {
+    let is_candidate = address < NULL_PAGE_SIZE as usize && CODE_RANGE.contains(&pc);
+    let code = is_candidate.then(|| OWNERS[granule(pc)].get())??;
+    Some((code.start + code.safepoints.after_null_fault(pc as u32 - code.start)?) as usize)
 }
 
 impl Code {

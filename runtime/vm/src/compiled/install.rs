@@ -114,7 +114,7 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
     let cells = ARENA.zeroed(compiled.cells as usize * size_of::<u32>(), align_of::<u32>()) as u32;
     let relocations = compiled.relocations.iter().map(|relocation| ModuleReloc {
         offset: relocation.offset,
-        kind: Reloc::X86CallPCRel4,
+        kind: if relocation.is_absolute { Reloc::Abs4 } else { Reloc::X86CallPCRel4 },
         name: origin.into(),
         addend: i64::from(value(compiled.symbols[relocation.symbol as usize], cells)) + i64::from(relocation.addend),
     });

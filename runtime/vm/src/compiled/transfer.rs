@@ -17,7 +17,7 @@ use super::x86_64::Registers;
 use crate::interpreter::{Mode, Rebuilt};
 use crate::stack::JavaFrame;
 use crate::stubs;
-use crate::threads::Thread;
+use crate::threads::{Thread, monitor};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reason {
@@ -105,8 +105,20 @@ fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registe
     }
     thread.scope(|thread| {
         let values = Completed::new(thread, frame, registers.position, &mut registers.result);
+        take_elided_locks(thread, frame, &values);
         replace(thread, frame, &values, registers);
     });
+}
+
+/// The thread holds each of them already, so this neither waits nor stops.
+fn take_elided_locks(thread: &mut Thread, frame: CompiledFrame, values: &Completed) {
+    for value in frame.safepoint.frames().filter(|frame| frame.is_lock_elided).flat_map(Frame::values) {
+        if let FrameValue::Monitor(at) = value {
+            let object =
+                thread.handle(ObjectRef::from_bits(values.value(at) as u32).expect("a locked object is not null"));
+            monitor::enter(thread, object);
+        }
+    }
 }
 
 fn replace(thread: &mut Thread, frame: CompiledFrame, values: &Completed, registers: &mut Registers) {

@@ -1,0 +1,26 @@
+//! Marks the rarer ways into a merge, so that they are laid out elsewhere and the usual way need not jump over them.
+
+use crate::ir::{Dominators, Graph};
+
+/// A detour takes two jumps, and saves the usual way one.
+const MAX_SHARE: f32 = 0.25;
+
+pub fn mark(graph: &mut Graph) {
+    let (dominators, indices, mut work) = (Dominators::new(graph), graph.order_indices(), Vec::new());
+    for (index, &merge) in graph.order.iter().enumerate() {
+        let data = &graph.blocks[merge];
+        if data.predecessors.len() < 2 || data.predecessors.iter().any(|&from| indices[from] >= index) {
+            continue;
+        }
+        let frequencies = data.predecessors.iter().map(|&from| graph.blocks[from].frequency);
+        let limit = MAX_SHARE * frequencies.fold(0.0, f32::max);
+        work.extend_from_slice(&data.predecessors);
+        while let Some(block) = work.pop() {
+            let data = &mut graph.blocks[block];
+            if data.frequency < limit && !data.is_rare && !dominators.dominates(block, merge) {
+                data.is_rare = true;
+                work.extend_from_slice(&data.predecessors);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The last stage: rewrites Cranelift's machine code with what Cranelift cannot express, and lays it out again.
+//!
+//! Lowering leaves [`Mark`]s on the instructions that this stage is to change. `listing` takes the code apart,
+//! `peepholes` and `null_checks` change it, and `layout` puts it together with short jumps and aligned loops.
+
+mod encoding;
+mod layout;
+mod listing;
+mod null_checks;
+mod peepholes;
+
+use std::ops::Range;
+
+use cranelift_codegen::ir::{self as cl, MemFlagsData, TrapCode};
+
+use crate::{CompileError, Relocation, Symbol};
+
+/// Code starts on a cache line, so that its loops can be placed within as few as possible.
+pub const CODE_ALIGNMENT: u32 = 64;
+
+/// The namespace of the external names of symbols whose value has one use, which may then take it as a constant.
+pub const SYMBOL_USED_ONCE: u32 = 1;
+
+/// The source location of a jump table, which is how its end is found.
+pub const TABLE_LOCATION: u32 = 1 << 29;
+
+/// What lowering says of a memory access. It travels as a trap code, which Cranelift reports with the instruction.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark {
+    /// The base register holds a reference, and is to be scaled to its address.
+    pub is_by_reference: bool,
+    /// A load whose only use is one comparison.
+    pub is_only_compared: bool,
+}
+
+impl Mark {
+    pub const ONLY_COMPARED: Mark = Mark { is_by_reference: false, is_only_compared: true };
+
+    /// Lower codes are free for real traps.
+    const FIRST_CODE: u8 = 4;
+
+    pub fn flags(self) -> MemFlagsData {
+        let bits = u8::from(self.is_by_reference) | u8::from(self.is_only_compared) << 1;
+        MemFlagsData::new().with_trap_code((bits != 0).then(|| TrapCode::unwrap_user(Self::FIRST_CODE | bits)))
+    }
+
+    fn of(code: TrapCode) -> Option<Mark> {
+        let code = code.as_raw().get();
+        (code & !3 == Self::FIRST_CODE)
+            .then_some(Mark { is_by_reference: code & 1 != 0, is_only_compared: code & 2 != 0 })
+    }
+}
+
+pub struct Finished {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// Each access that faults on null, with where to go on then, in order.
+    pub null_checks: Vec<(u32, u32)>,
+    pub placement: Placement,
+}
+
+pub struct Placement {
+    pub tables: Vec<Range<u32>>,
+    /// The offset of each instruction in Cranelift's code, in order, and where it is now.
+    pub moves: Vec<(u32, Range<u32>)>,
+}
+
+impl Placement {
+    /// Where an instruction that is jumped to starts now.
+    pub fn label(&self, old: u32) -> u32 {
+        self.moves[self.moves.partition_point(|it| it.0 < old)].1.start
+    }
+
+    /// Where a call returns to now.
+    pub fn return_offset(&self, old: u32) -> u32 {
+        self.moves[self.moves.partition_point(|it| it.0 < old) - 1].1.end
+    }
+}
+
+pub fn finish(
+    code: &cranelift_codegen::CompiledCode,
+    function: &cl::Function,
+    symbols: &[Symbol],
+) -> Result<Finished, CompileError> {
+    let mut listing = listing::read(code, function).map_err(CompileError::Backend)?;
+    let frame_size = code.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset);
+    peepholes::run(&mut listing.items, frame_size as i32);
+    null_checks::make_implicit(&mut listing.items, symbols);
+    Ok(layout::assemble(listing))
+}
