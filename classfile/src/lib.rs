@@ -51,4 +51,4 @@ pub use pool::{Constant, ConstantPool, DynamicRef, MemberRef, ReferenceKind};
 pub use saved_frames::Cursor;
 pub use subroutines::{SubroutineError, inline_subroutines};
 pub use types::{BasicType, Kind};
-pub use verify::{ClassHierarchy, VerifyFailure, verify};
+pub use verify::{ClassHierarchy, VerifyFailure, WELL_KNOWN_CLASSES, verify};

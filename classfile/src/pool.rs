@@ -205,7 +205,7 @@ impl<'a> ConstantPool<'a> {
         self.offsets[usize::from(index)] as usize + 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, index: u16) -> Constant<'a> {
         let (first, second) = (|| self.operand(index, 0), || self.operand(index, 1));
         match self.tag(index) {
@@ -268,6 +268,19 @@ impl<'a> ConstantPool<'a> {
         let (name, descriptor) = self.name_and_type(self.operand(index, 1));
         let is_interface = self.tag(index) == tag::INTERFACE_METHOD;
         MemberRef { class: self.operand(index, 0), name, descriptor, is_interface }
+    }
+
+    /// The index of the class through which a member reference names its member.
+    #[inline]
+    pub fn member_class(self, index: u16) -> u16 {
+        self.operand(index, 0)
+    }
+
+    /// The indices of a member reference's name and descriptor.
+    #[inline]
+    pub fn member_texts(self, index: u16) -> [u16; 2] {
+        assert!(matches!(self.tag(index), tag::FIELD..=tag::INTERFACE_METHOD), "pool entry {index}");
+        [0, 1].map(|position| self.operand(self.operand(index, 1), position))
     }
 
     #[inline]

@@ -9,6 +9,7 @@ mod inferred;
 mod types;
 
 pub use hierarchy::ClassHierarchy;
+pub use types::WELL_KNOWN_CLASSES;
 
 use crate::class::version;
 use crate::{ClassFile, Member, MethodBody};

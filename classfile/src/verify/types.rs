@@ -37,7 +37,8 @@ impl Type {
 pub(super) struct Reference(u32);
 
 const FIRST_NAME: u32 = BasicType::PRIMITIVES.len() as u32;
-const WELL_KNOWN: [&[u8]; 4] =
+/// The only classes that verification may ask for without the class file naming them.
+pub const WELL_KNOWN_CLASSES: [&[u8]; 4] =
     [b"java/lang/Object", b"java/lang/Throwable", b"java/lang/Cloneable", b"java/io/Serializable"];
 
 impl Reference {
@@ -120,7 +121,7 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
             open_members: BitSet::new(pool.len()),
             own_fields: FxHashSet::default(),
         };
-        WELL_KNOWN.into_iter().for_each(|name| _ = types.intern(name));
+        WELL_KNOWN_CLASSES.into_iter().for_each(|name| _ = types.intern(name));
         types.current = types.class_at(class.this_class);
         types
     }
@@ -175,7 +176,7 @@ impl<'a, H: ClassHierarchy> Types<'a, H> {
     /// The class through which a member reference names its member.
     #[inline]
     pub fn owner_of(&mut self, member: u16) -> Reference {
-        self.class_at(self.pool.operand(member, 0))
+        self.class_at(self.pool.member_class(member))
     }
 
     pub fn declares_field(&mut self, field: u16) -> bool {

@@ -23,7 +23,7 @@ impl Count {
 }
 
 pub(crate) static CLASSES_VERIFIED: Count = Count::zero();
-pub(crate) static METHODS_RUN: Count = Count::zero();
+pub(crate) static METHODS_TRANSLATED: Count = Count::zero();
 
 /// Classes that came from class files.
 pub fn classes_loaded() -> usize {
@@ -38,7 +38,7 @@ pub fn report() {
         ("run time", format!("{:.1?}", vm().started.elapsed())),
         ("classes loaded", classes_loaded().to_string()),
         ("classes verified", CLASSES_VERIFIED.get().to_string()),
-        ("methods translated", METHODS_RUN.get().to_string()),
+        ("methods translated", METHODS_TRANSLATED.get().to_string()),
     ];
     lines.extend(compiled::statistics());
     lines.extend(crate::cache::statistics());

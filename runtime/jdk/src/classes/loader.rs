@@ -34,9 +34,9 @@ exports! {
     JVM_GetSystemPackages => system_packages,
 }
 
-fn find_loaded(thread: &mut Thread, loader: Option<Handle>, name: Option<Handle>) -> Option<Class> {
-    let name = Symbol::existing(names::internal(thread, name?))?;
-    Loader::of(thread, loader).find_loaded(name)
+fn find_loaded(thread: &mut Thread, loader: Option<Handle>, name: Option<Handle>) -> Result<Option<Class>> {
+    let Some(name) = name.map(|name| names::internal(thread, name)) else { return Ok(None) };
+    Loader::of(thread, loader).find_loaded_for_java(thread, &name)
 }
 
 fn find_in_boot_loader(thread: &mut Thread, name: CText) -> Result<Option<Class>> {
@@ -116,7 +116,7 @@ fn define_through_lookup(
         (flags & HIDDEN != 0).then_some(Hidden { nest_host, is_privileged: flags & ACCESS_VM_ANNOTATIONS != 0 });
     let name = name.bytes().map(Symbol::new);
     let source = Some(nest_host.map_or(&b"__JVM_LookupDefineClass__"[..], |host| host.name.bytes()));
-    let definition = Definition { name, protection_domain, source, class_data, hidden };
+    let definition = Definition { name, protection_domain, source, class_data, hidden, ..Definition::default() };
     let class = lookup.loader.define(thread, bytes, definition)?;
     if (hidden.is_none() || nest_host.is_some()) && !class.same_package(lookup) {
         let message = "Lookup class and defined class are in different packages";

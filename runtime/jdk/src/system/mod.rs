@@ -4,6 +4,7 @@ mod archive;
 pub mod clock;
 pub mod crash;
 mod features;
+mod inflater;
 mod mapped_faults;
 mod objects;
 mod perf;
@@ -25,6 +26,7 @@ pub const NATIVES: &[&[NativeClass]] = &[
     archive::NATIVES,
     clock::NATIVES,
     features::NATIVES,
+    inflater::NATIVES,
     objects::NATIVES,
     perf::NATIVES,
     references::NATIVES,

@@ -147,6 +147,7 @@ fn new_version(class: Class, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
     arena.add(PoolData {
         class,
         bytes: arena.keep_class_file(file.bytes),
+        digest: crate::cache::digest_of(file.bytes),
         major: file.major,
         minor: file.minor,
         this_class: file.this_class,

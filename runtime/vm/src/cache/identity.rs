@@ -103,9 +103,8 @@ impl Class {
         }
         let content = match self.pool() {
             None => Key::of_bytes(&self.name),
-            Some(pool) if vm().image.holds(pool.bytes) => Key::of(&vm().image.offset_of(pool.bytes)),
-            Some(pool) if self.may_be_generated() => key_without_counters(pool),
-            Some(pool) => Key::of_bytes(pool.bytes),
+            Some(pool) if self.may_be_generated() && !self.is_from_image() => key_without_counters(pool),
+            Some(pool) => pool.digest,
         };
         let supertypes = self.superclass.iter().chain(self.interfaces.iter());
         let supertypes: SmallVec<[Key; 4]> = supertypes.map(|supertype| supertype.key()).collect::<Option<_>>()?;
@@ -120,6 +119,11 @@ impl Class {
             || !self.loader.is_built_in()
             || self.superclass.is_some_and(|superclass| superclass.name.is("java/lang/reflect/Proxy"))
     }
+}
+
+/// Names the very bytes of a class file.
+pub(crate) fn digest_of(file: &[u8]) -> Key {
+    if vm().image.holds(file) { Key::of(&(vm().image.offset_of(file), file.len())) } else { Key::of_bytes(file) }
 }
 
 /// The class that has this key in this run.

@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use self::folder::Folder;
+pub(crate) use self::identity::digest_of;
 pub use self::identity::{Identity, Moment, class_with};
 pub use self::key::Key;
 use self::shelf::{Opened, Shelf};
@@ -33,11 +34,27 @@ pub enum Kind {
     Profile,
     /// That a field's value or a method's being the only implementation has not lasted.
     Doubt,
+    /// A class of a built-in loader's jar, inflated.
+    ClassFile,
+    /// That a class file has passed format checking.
+    Format,
+    Verification,
+    /// A method in the interpreter's form.
+    Translation,
 }
 
 impl Kind {
     /// In the order of their discriminants.
-    const NAMES: &[&str] = &["cache: methods", "cache: code", "cache: profiles", "cache: doubts"];
+    const NAMES: &[&str] = &[
+        "cache: methods",
+        "cache: code",
+        "cache: profiles",
+        "cache: doubts",
+        "cache: class files",
+        "cache: format checks",
+        "cache: verifications",
+        "cache: translations",
+    ];
 
     fn apply_to(self, key: Key) -> Key {
         Key(key.0.wrapping_add(self as u64), key.1)

@@ -2,13 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 
-use rjvm_classfile::{Code, Handler, MethodBody, inline_subroutines};
+use rjvm_classfile::{BasicType, Code, Handler, MethodBody, inline_subroutines};
 
 use super::instruction::{Instruction, Op, SwitchCase};
-use super::translate::{self, Translation};
+use super::translation::{self, Case, Translation};
 use crate::compiled::BodyState;
+use crate::loading::primitive_array_class;
 use crate::metadata::{Meta, MetaSlice, Method, Pool};
-use crate::statistics;
 
 /// Classes from this version on have no `jsr` or `ret`.
 const NO_SUBROUTINES_MAJOR: u16 = 51;
@@ -104,45 +104,41 @@ impl Method {
     #[cold]
     fn create_body(self) -> Body {
         let (pool, arena) = (self.pool(), &self.class.loader.data().arena);
-        let mut code = self.code_in(pool).unwrap_or_default();
+        let original = self.code_in(pool).unwrap_or_default();
+        let mut code = original;
         if pool.major < NO_SUBROUTINES_MAJOR && !code.is_empty() {
             match inline_subroutines(pool.constants(), Code::new(code)) {
                 Ok(inlined) => code = inlined.map_or(code, |inlined| arena.copy(&inlined).as_slice()),
                 Err(error) => crate::fatal(format_args!("cannot run {self}: {error}")),
             }
         }
-        let Translation { slots, bcis, switches, catches, frame_size, prologue, lists_locks } =
-            translate::translate(self, method_body(self, pool, code));
-        let vacancy = arena.vacancy(size_of_val(&slots[..]));
-        let body = vacancy.fill(BodyData {
+        let bytecode = method_body(self, pool, code);
+        let encoded = translation::obtain(self, pool, original, bytecode);
+        let translation @ Translation { shape, slots, bcis, handlers, .. } = Translation::decode(&encoded);
+        let catches = bytecode.map_or(MetaSlice::EMPTY, |bytecode| {
+            arena.collect(bytecode.code.handlers().zip(handlers).map(|(handler, target)| CatchEntry {
+                handler,
+                target: target.get(),
+                reached: AtomicBool::new(false),
+            }))
+        });
+        let body = arena.vacancy(size_of_val(slots)).fill(BodyData {
             calls: Counter::default(),
             loops: Counter::default(),
             method: self,
             pool,
             code,
-            bcis: arena.copy(&bcis),
-            catches: arena.collect(catches.into_iter()),
-            frame_size,
-            prologue,
-            lists_locks,
+            bcis: arena.collect(bcis.iter().map(|bci| bci.get())),
+            catches,
+            frame_size: shape.frame_size,
+            prologue: shape.prologue,
+            lists_locks: shape.lists_locks != 0,
             is_profiling: AtomicBool::new(false),
             compiled: BodyState::default(),
         });
-        let address = |index: u32| body.instruction(index as usize) as u32;
         // SAFETY: the vacancy has room for the slots, which no other thread can see yet.
-        unsafe { slots.as_ptr().copy_to_nonoverlapping(body.instruction(0).cast_mut(), slots.len()) };
-        for (_, instruction) in body.instructions_from(0) {
-            let op = instruction.op();
-            if matches!(op, Op::Goto | Op::GotoLoop) || op.is_conditional_branch() {
-                instruction.quicken(op, address(instruction.x()));
-            } else if matches!(op, Op::TableSwitch | Op::LookupSwitch) {
-                let cases = switches[instruction.x() as usize].iter();
-                let cases =
-                    cases.map(|&(key, target)| SwitchCase { key, target: address(target), count: AtomicU32::new(0) });
-                instruction.quicken(op, arena.collect(cases).address());
-            }
-        }
-        statistics::METHODS_RUN.add(1);
+        unsafe { slots.as_ptr().copy_to_nonoverlapping(body.instruction(0).cast_mut().cast(), slots.len()) };
+        body.relocate(&translation);
         self.current_body.publish(body)
     }
 }
@@ -158,12 +154,37 @@ fn method_body(method: Method, pool: Pool, code: &'static [u8]) -> Option<Method
 }
 
 impl Body {
+    /// Puts this run's addresses in its new instructions.
+    fn relocate(self, translation: &Translation<'_>) {
+        let address = |index: u32| self.instruction(index as usize) as u32;
+        for index in translation.relocations {
+            // SAFETY: the translator listed the start of an instruction.
+            let at = unsafe { &*self.instruction(index.get() as usize) };
+            let x = match at.op() {
+                Op::TableSwitch | Op::LookupSwitch => {
+                    let cases = translation.cases[at.x() as usize..][..=at.y() as usize].iter().map(|case| case.get());
+                    let place = |Case { key, target }| SwitchCase { key, target: address(target), count: 0.into() };
+                    self.method.class.loader.arena.collect(cases.map(place)).address()
+                }
+                Op::NewArray => primitive_array_class(BasicType::PRIMITIVES[at.x() as usize]).id(),
+                Op::Const => self.method.class.mirror_ref().bits(),
+                Op::Leaf => {
+                    let leaf = std::ptr::from_ref(self.method.leaf().expect("it was translated with its leaf")) as u64;
+                    at.y.store((leaf >> 32) as u32, Ordering::Relaxed);
+                    leaf as u32
+                }
+                _ => address(at.x()),
+            };
+            at.x.store(x, Ordering::Relaxed);
+        }
+    }
+
     pub fn method_body(self) -> Option<MethodBody<'static>> {
         method_body(self.method, self.pool, self.code)
     }
 
     pub fn code(self) -> Option<Code<'static>> {
-        self.method_body().map(|body| body.code)
+        (!self.code.is_empty()).then(|| Code::new(self.code))
     }
 
     /// Whether it is in tier 1.

@@ -66,7 +66,8 @@ pub(super) enum Op {
     CallOwn,
     /// The constructor of `Object`, which does nothing.
     CallNothing,
-    LinkCall,
+    // Calls that are yet to be linked, by their bytecode.
+    LinkStatic, LinkSpecial, LinkVirtual, LinkInterface, LinkDynamic,
 
     // The pool index is c. Each turns into one of the above once it can.
     LinkConstant, LinkGetField, LinkPutField, LinkGetStatic, LinkPutStatic, LinkNew, LinkNewArray, LinkCheckCast,
@@ -85,8 +86,12 @@ impl Op {
         self.is_between(Op::IfEq, Op::IfLeConst)
     }
 
+    pub(super) fn is_branch(self) -> bool {
+        matches!(self, Op::Goto | Op::GotoLoop) || self.is_conditional_branch()
+    }
+
     pub(super) fn is_link(self) -> bool {
-        self.is_between(Op::LinkCall, Op::LinkInstanceOf)
+        self.is_between(Op::LinkStatic, Op::LinkInstanceOf)
     }
 
     /// It throws if `b` holds null.
@@ -95,7 +100,7 @@ impl Op {
     }
 
     pub(super) fn slots(self) -> usize {
-        if self.is_between(Op::CallStatic, Op::LinkCall) { 2 } else { 1 }
+        if self.is_between(Op::CallStatic, Op::LinkDynamic) { 2 } else { 1 }
     }
 }
 

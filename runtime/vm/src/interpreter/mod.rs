@@ -13,6 +13,7 @@ mod quicken;
 mod run;
 mod slow;
 mod translate;
+mod translation;
 mod unwind;
 
 pub use body::{Body, BodyData, Counter};

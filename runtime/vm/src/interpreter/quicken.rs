@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use rjvm_classfile::{Access, BasicType, Constant, Instruction as Bytecode};
+use rjvm_classfile::{Access, BasicType, Constant, InvokeKind};
 
 use super::frame::Frame;
 use super::instruction::{Call, Instruction, Op, flag};
@@ -21,7 +21,11 @@ pub(super) fn link(thread: &mut Thread, frame: Frame, at: &Instruction) -> Resul
     at.mark(flag::REACHED);
     let (pool, op) = (frame.body().pool, at.op());
     match op {
-        Op::LinkCall => return link_call(thread, frame, at),
+        Op::LinkStatic => return link_call(thread, frame, at, InvokeKind::Static),
+        Op::LinkSpecial => return link_call(thread, frame, at, InvokeKind::Special),
+        Op::LinkVirtual => return link_call(thread, frame, at, InvokeKind::Virtual),
+        Op::LinkInterface => return link_call(thread, frame, at, InvokeKind::Interface),
+        Op::LinkDynamic => return link_call(thread, frame, at, InvokeKind::Dynamic),
         Op::LinkConstant => link_constant(thread, frame, at)?,
         Op::LinkGetField | Op::LinkPutField | Op::LinkGetStatic | Op::LinkPutStatic => {
             let is_static = matches!(op, Op::LinkGetStatic | Op::LinkPutStatic);
@@ -113,12 +117,8 @@ fn link_constant(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<
     Ok(())
 }
 
-fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> {
-    let (body, bci) = (frame.body(), frame.bci());
-    let Some((Bytecode::Invoke(kind, index), _)) = body.code().map(|code| code.decode(bci)) else {
-        unreachable!("a call is an invoke")
-    };
-    let site = CallSite { body, bci, kind, index };
+fn link_call(thread: &mut Thread, frame: Frame, at: &Instruction, kind: InvokeKind) -> Result<Step> {
+    let site = CallSite { body: frame.body(), bci: frame.bci(), kind, index: at.c };
     let (op, x) = match site.link(thread)? {
         CallTarget::Direct(method) if method.is_static() => {
             method.class.initialize(thread)?;

@@ -3,7 +3,7 @@
 //! What a frame holds at some point is not stored. On the rare occasions when the collector or deoptimisation needs to
 //! know, the method is translated again with a [`Probe`].
 
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::AtomicU32;
 
 use rjvm_classfile::{
     BasicType, BinaryOp, Condition, Constant, Flow, Instruction as Bytecode, InvokeKind, Kind, KindCursor, KindFrame,
@@ -11,25 +11,11 @@ use rjvm_classfile::{
 };
 use smallvec::SmallVec;
 
-use super::body::CatchEntry;
 use super::instruction::{Call, Instruction, NAMED_ARGUMENTS, Op};
 use super::locks;
 use super::operands::{Operand, Registers};
-use crate::loading::primitive_array_class;
+use super::translation::{Case, Draft, Shape};
 use crate::metadata::Method;
-
-/// Branch targets are indices of slots, and a switch's `x` is an index into `switches`.
-#[derive(Default)]
-pub(super) struct Translation {
-    pub slots: Vec<Instruction>,
-    pub bcis: Vec<u16>,
-    /// Each switch's keys and targets, the default last.
-    pub switches: Vec<Vec<(i32, u32)>>,
-    pub catches: Vec<CatchEntry>,
-    pub frame_size: u16,
-    pub prologue: u8,
-    pub lists_locks: bool,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Probe {
@@ -50,7 +36,7 @@ pub(super) struct Snapshot {
     pub references: Vec<u16>,
 }
 
-pub(super) fn translate(method: Method, body: Option<MethodBody<'_>>) -> Translation {
+pub(super) fn translate(method: Method, body: Option<MethodBody<'_>>) -> Draft {
     Translator::run(method, body, Probe::Nothing).output
 }
 
@@ -72,7 +58,7 @@ struct Translator {
     has_lock: bool,
     /// The register with the list of locked objects, from when it holds one.
     lock_list: Option<u16>,
-    output: Translation,
+    output: Draft,
     probe: Probe,
     snapshot: Option<Snapshot>,
 }
@@ -84,12 +70,15 @@ impl Translator {
         let (fitting, registers) = sized.unzip();
         let registers = registers.unwrap_or_else(|| Registers::without_code(method));
         let capacity = body.map_or(0, |body| body.code.bytecode.len() / 2) + 8;
-        let output = Translation {
+        let output = Draft {
             slots: Vec::with_capacity(capacity),
             bcis: Vec::with_capacity(capacity),
-            frame_size: registers.frame_size,
-            lists_locks: lists_locks && fitting.is_some(),
-            ..Translation::default()
+            shape: Shape {
+                frame_size: registers.frame_size,
+                prologue: 0,
+                lists_locks: (lists_locks && fitting.is_some()).into(),
+            },
+            ..Draft::default()
         };
         let kinds = KindCursor::new(KindFrame { locals: Registers::argument_kinds(method), stack: Vec::new() });
         let mut translator = Self {
@@ -118,18 +107,22 @@ impl Translator {
 
     fn prologue(&mut self) {
         self.emit(Op::Enter, 0, 0, 0, 0);
-        if let Some(leaf) = self.method.leaf() {
-            let address = std::ptr::from_ref(leaf) as u64;
-            self.push_slot(Instruction::new(Op::Leaf, 0, 0, 0, address as u32, (address >> 32) as u32));
+        if self.method.leaf().is_some() {
+            self.emit(Op::Leaf, 0, 0, 0, 0);
+            self.relocate_last();
         }
         if self.method.is_synchronized() && !self.method.is_class_initializer() {
-            let mirror = Operand::Constant(self.method.class.mirror_ref().bits().into());
-            self.copy(self.registers.lock(), if self.method.is_static() { mirror } else { Operand::Register(0) });
+            if self.method.is_static() {
+                self.emit(Op::Const, self.registers.lock(), 0, 0, 0);
+                self.relocate_last();
+            } else {
+                self.copy(self.registers.lock(), Operand::Register(0));
+            }
             self.has_lock = true;
             self.emit(Op::MonitorEnter, self.registers.lock(), 0, 0, 0);
         }
-        self.output.prologue = self.output.slots.len() as u8;
-        if self.output.lists_locks {
+        self.output.shape.prologue = self.output.slots.len() as u8;
+        if self.lists_locks() {
             let list = locks::list_register(self.registers.frame_size);
             self.copy(list, Operand::Constant(0));
             self.lock_list = Some(list);
@@ -146,7 +139,6 @@ impl Translator {
     fn blocks(&mut self, body: &MethodBody<'_>) {
         let flow = Flow::of(body);
         let mut starts = vec![0; flow.blocks().len()];
-        let mut branches: SmallVec<[usize; 32]> = SmallVec::new();
         for (index, block) in flow.blocks().iter().enumerate() {
             if !flow.enter(index, &mut self.kinds) {
                 continue;
@@ -169,7 +161,7 @@ impl Translator {
                 self.bytecode(&bytecode, body);
                 self.kinds.step(&bytecode, body.pool);
                 if bytecode.branch_target().is_some() {
-                    branches.push(self.output.slots.len() - 1);
+                    self.relocate_last();
                 }
             }
             self.settle(0..self.stack.len());
@@ -179,18 +171,15 @@ impl Translator {
         }
 
         let slot_of = |bci: u32| starts[flow.block_at(bci)];
-        for index in branches {
-            let (op, target) = (self.output.slots[index].op(), slot_of(self.output.slots[index].x()));
-            let enters_loop = op == Op::Goto && self.output.slots[target as usize].op() == Op::Loop;
-            self.output.slots[index].quicken(if enters_loop { Op::GotoLoop } else { op }, target);
+        let slots = &self.output.slots;
+        let relocated = self.output.relocations.iter().map(|&index| &slots[index as usize]);
+        for branch in relocated.filter(|instruction| instruction.op().is_branch()) {
+            let target = slot_of(branch.x());
+            let enters_loop = branch.op() == Op::Goto && slots[target as usize].op() == Op::Loop;
+            branch.quicken(if enters_loop { Op::GotoLoop } else { branch.op() }, target);
         }
-        self.output.switches.iter_mut().flatten().for_each(|(_, target)| *target = slot_of(*target));
-        let catches = body.code.handlers().map(|handler| CatchEntry {
-            handler,
-            target: slot_of(handler.handler),
-            reached: AtomicBool::new(false),
-        });
-        self.output.catches = catches.collect();
+        self.output.cases.iter_mut().for_each(|case| case.target = slot_of(case.target));
+        self.output.handlers = body.code.handlers().map(|handler| slot_of(handler.handler)).collect();
     }
 
     #[cold]
@@ -217,6 +206,14 @@ impl Translator {
         }
         self.output.slots.push(instruction);
         self.output.bcis.push(self.bci as u16);
+    }
+
+    fn relocate_last(&mut self) {
+        self.output.relocations.push(self.output.slots.len() as u32 - 1);
+    }
+
+    fn lists_locks(&self) -> bool {
+        self.output.shape.lists_locks != 0
     }
 
     fn emit(&mut self, op: Op, a: u16, b: u16, c: u16, x: u32) {
@@ -370,9 +367,11 @@ impl Translator {
             Bytecode::Switch(switch) => {
                 self.settle(0..self.stack.len() - 1);
                 let op = if switch.is_table() { Op::TableSwitch } else { Op::LookupSwitch };
-                let (key, table) = (self.operand(0), self.output.switches.len() as u32);
-                self.output.switches.push(switch.cases().chain([(0, switch.default())]).collect());
+                let (key, table) = (self.operand(0), self.output.cases.len() as u32);
+                let cases = switch.cases().chain([(0, switch.default())]);
+                self.output.cases.extend(cases.map(|(key, target)| Case { key, target }));
                 self.push_slot(Instruction::new(op, key, 0, 0, table, switch.len() as u32));
+                self.relocate_last();
                 self.pop(1);
             }
             Bytecode::Return(kind) => self.return_(kind.is_some()),
@@ -385,7 +384,11 @@ impl Translator {
             }
             Bytecode::Invoke(kind, index) => self.call(kind, index, MethodDescriptor::new(body.pool.descriptor(index))),
             Bytecode::New(index) => self.produce(Op::LinkNew, 0, [0, index], 0),
-            Bytecode::NewArray(element) => self.unary(Op::NewArray, 0, primitive_array_class(element).id()),
+            Bytecode::NewArray(element) => {
+                let index = BasicType::PRIMITIVES.iter().position(|&primitive| primitive == element);
+                self.unary(Op::NewArray, 0, index.expect("it makes arrays of primitives") as u32);
+                self.relocate_last();
+            }
             Bytecode::NewObjectArray(index) => self.unary(Op::LinkNewArray, index, 0),
             Bytecode::MultiNewArray(index, dimensions) => {
                 let first = self.stack.len() - usize::from(dimensions);
@@ -407,8 +410,8 @@ impl Translator {
                 self.emit(Op::LinkCheckCast, 0, object, index, 0);
             }
             Bytecode::InstanceOf(index) => self.unary(Op::LinkInstanceOf, index, 0),
-            Bytecode::MonitorEnter if self.output.lists_locks => self.consume(Op::ListedEnter, 1, [0, 0]),
-            Bytecode::MonitorExit if self.output.lists_locks => self.consume(Op::ListedExit, 1, [0, 0]),
+            Bytecode::MonitorEnter if self.lists_locks() => self.consume(Op::ListedEnter, 1, [0, 0]),
+            Bytecode::MonitorExit if self.lists_locks() => self.consume(Op::ListedExit, 1, [0, 0]),
             Bytecode::MonitorEnter => self.consume(Op::MonitorEnter, 1, [0, 0]),
             Bytecode::MonitorExit => self.consume(Op::MonitorExit, 1, [0, 0]),
         }
@@ -500,8 +503,15 @@ impl Translator {
         self.settle(first + NAMED_ARGUMENTS..self.stack.len());
         let has_result = signature.result() != b"V";
         let result = if has_result { self.destination(count) } else { self.registers.stack(first) };
+        let op = match kind {
+            InvokeKind::Static => Op::LinkStatic,
+            InvokeKind::Special => Op::LinkSpecial,
+            InvokeKind::Virtual => Op::LinkVirtual,
+            InvokeKind::Interface => Op::LinkInterface,
+            InvokeKind::Dynamic => Op::LinkDynamic,
+        };
         let call = Call {
-            head: Instruction::new(Op::LinkCall, result, count as u16, index, 0, 0),
+            head: Instruction::new(op, result, count as u16, index, 0, 0),
             arguments,
             rest: self.registers.stack(first + NAMED_ARGUMENTS.min(count)),
             frame_size: self.registers.frame_size,
@@ -519,7 +529,7 @@ impl Translator {
             self.convert(Kind::Int, self.method.result);
         }
         let value = if has_value { self.operand(0) } else { 0 };
-        if self.output.lists_locks {
+        if self.lists_locks() {
             self.emit(Op::CheckReleased, 0, 0, 0, 0);
         }
         if self.has_lock {

@@ -15,6 +15,7 @@ mod resolution;
 mod selection;
 pub(crate) mod trace;
 pub(crate) mod verification;
+mod verification_record;
 
 pub use call_target::{CallSite, CallTarget, Link};
 pub use member_reference::MemberReference;

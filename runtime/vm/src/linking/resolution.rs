@@ -1,6 +1,6 @@
 //! Resolving constant-pool entries (JVMS 5.4.3): each at its first use, and once.
 
-use rjvm_classfile::{Access, Constant, MemberRef};
+use rjvm_classfile::{Access, Constant};
 
 use super::failure::{self, Resolvable};
 use super::{access, constraints, lookup, method_handles, trace};
@@ -68,18 +68,16 @@ impl Pool {
         if let Some(field) = self.resolved_field(index) {
             return Ok(field);
         }
-        let reference = self.constants().member(index);
-        let class = self.resolve_class(thread, reference.class)?;
-        let field =
-            self.find_field(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        let class = self.resolve_class(thread, self.constants().member_class(index))?;
+        let field = self.find_field(thread, class, index).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "field", field);
         // SAFETY: `resolved_field` checked the entry's tag.
         Ok(unsafe { self.publish(index, field) })
     }
 
-    fn find_field(self, thread: &mut Thread, named: Class, reference: MemberRef<'_>) -> Result<Field> {
-        let field =
-            lookup::require_field(thread, named, Symbol::new(reference.name), Symbol::new(reference.descriptor))?;
+    fn find_field(self, thread: &mut Thread, named: Class, index: u16) -> Result<Field> {
+        let (name, descriptor) = self.member_symbols(index);
+        let field = lookup::require_field(thread, named, name, descriptor)?;
         access::check_field(thread, self.class, named, field)?;
         constraints::check_field(thread, self.class, field)?;
         Ok(field)
@@ -87,7 +85,7 @@ impl Pool {
 
     /// The class that a resolved field or method entry names, which may be a subtype of the one that declares it.
     pub(super) fn named_class(self, index: u16) -> Class {
-        self.resolved_class(self.constants().member(index).class).expect("resolved with the member")
+        self.resolved_class(self.constants().member_class(index)).expect("resolved with the member")
     }
 
     /// Resolves a field for an instruction of `user`. It does not initialise the field's class.
@@ -129,25 +127,24 @@ impl Pool {
         if let Some(method) = self.resolved_method(index) {
             return Ok(method);
         }
-        let reference = self.constants().member(index);
-        let class = self.resolve_class(thread, reference.class)?;
-        let method =
-            self.find_method(thread, class, reference).inspect_err(|_| trace::unresolved(thread, self, index))?;
+        let class = self.resolve_class(thread, self.constants().member_class(index))?;
+        let method = self.find_method(thread, class, index).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "method", method);
         // SAFETY: `resolved_method` checked the entry's tag.
         Ok(unsafe { self.publish(index, method) })
     }
 
-    fn find_method(self, thread: &mut Thread, named: Class, reference: MemberRef<'_>) -> Result<Method> {
-        let (name, descriptor) = (Symbol::new(reference.name), Symbol::new(reference.descriptor));
+    fn find_method(self, thread: &mut Thread, named: Class, index: u16) -> Result<Method> {
+        let (name, descriptor) = self.member_symbols(index);
+        let is_interface = matches!(self.constants().get(index), Constant::InterfaceMethod { .. });
         let is_static = || named.find_method(name, descriptor).is_some_and(|method| method.is_static());
-        if named.is_interface() != reference.is_interface && is_static() {
+        if named.is_interface() != is_interface && is_static() {
             let method = describe_method(named, name, descriptor);
             let tag = if named.is_interface() { "InterfaceMethodref" } else { "Methodref" };
             let message = format!("Method '{method}' must be {tag} constant");
             return Err(thread.throw(Exception::IncompatibleClassChangeError, message));
         }
-        lookup::require_sort(thread, named, reference.is_interface)?;
+        lookup::require_sort(thread, named, is_interface)?;
         let method = lookup::require_method(thread, named, name, descriptor)?;
         access::check_method(thread, self.class, named, method)?;
         constraints::check_method(thread, self.class, named, method)?;

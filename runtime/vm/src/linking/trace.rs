@@ -40,6 +40,12 @@ pub(super) fn verifying(class: Class, major: u16) {
     }
 }
 
+pub(super) fn verdict_reused(class: Class) {
+    if Topic::Verify.is_on() {
+        Topic::Verify.write(format_args!("The cache has the verdict on {class}, and what it rested on still holds"));
+    }
+}
+
 pub(super) fn verified(thread: &mut Thread, class: Class) {
     if Topic::Verify.is_on() {
         match pending_exception(thread) {

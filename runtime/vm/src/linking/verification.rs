@@ -3,6 +3,8 @@
 use rjvm_classfile::{Access, ClassFile, ClassHierarchy, VerifyFailure};
 
 use super::trace;
+use super::verification_record::{self, Recorder};
+use crate::cache::{self, Kind};
 use crate::exception::{Exception, Result, Thrown};
 use crate::loading::Need;
 use crate::metadata::{Class, Pool, Symbol};
@@ -56,14 +58,25 @@ pub(super) fn verify(thread: &mut Thread, class: Class) -> Result<()> {
 
 pub(crate) fn verify_version(thread: &mut Thread, pool: Pool) -> Result<()> {
     let class = pool.class;
-    let file = ClassFile::with_pool(pool.constants());
     let own_name = pool.constants().class_name(pool.this_class);
     statistics::CLASSES_VERIFIED.add(1);
     trace::verifying(class, pool.major);
-    rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut Namespace { thread, class, own_name })
-        .map_err(|failure| match failure {
-            VerifyFailure::Hierarchy(thrown) => thrown,
-            VerifyFailure::Rejected(message) => thread.throw(Exception::VerifyError, message),
-            VerifyFailure::Malformed(message) => thread.throw(Exception::ClassFormatError, message),
-        })
+    let mut namespace = Namespace { thread, class, own_name };
+    if let Some(record) = cache::find(Kind::Verification, pool.digest)
+        && verification_record::replay(record, &mut namespace, class, pool.bytes)?
+    {
+        trace::verdict_reused(class);
+        return Ok(());
+    }
+    let (file, mut recorder) =
+        (ClassFile::with_pool(pool.constants()), Recorder::new(&mut namespace, class, pool.bytes));
+    let verdict = rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut recorder);
+    if verdict.is_ok() {
+        cache::save(Kind::Verification, pool.digest, recorder.finish());
+    }
+    verdict.map_err(|failure| match failure {
+        VerifyFailure::Hierarchy(thrown) => thrown,
+        VerifyFailure::Rejected(message) => thread.throw(Exception::VerifyError, message),
+        VerifyFailure::Malformed(message) => thread.throw(Exception::ClassFormatError, message),
+    })
 }

@@ -10,6 +10,7 @@ use super::loader::package_of;
 use super::supertypes::{self, Supertypes};
 use super::vtable::{self, Entry, Plan};
 use super::{Loader, field_layout, hierarchy};
+use crate::cache::{self, Key};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownMethod};
 use crate::linking::{access, trace};
@@ -35,6 +36,8 @@ pub struct Definition<'a> {
     pub source: Option<&'a [u8]>,
     pub class_data: Option<Handle>,
     pub hidden: Option<Hidden>,
+    /// The bytes again, if they stay where they are and so need no copy.
+    pub lasting: Option<&'static [u8]>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +52,7 @@ struct Parsed<'a> {
     file: ClassFile<'a>,
     /// The same bytes, where they will stay.
     bytes: &'static [u8],
+    digest: Key,
     name: Symbol,
     supertypes: Supertypes,
     is_trusted: bool,
@@ -103,7 +107,8 @@ impl Loader {
             Verify::Remote => in_image.is_some() || self.is_boot(),
             Verify::All => false,
         };
-        let (file, fault) = parse(thread, bytes, in_image.is_some())?;
+        let digest = cache::digest_of(bytes);
+        let (file, fault) = parse(thread, bytes, digest, in_image.is_some())?;
         let name = self.checked_name(thread, &file, &definition)?;
         let supertypes = self.load_supertypes(thread, &file, name, definition.protection_domain)?;
         if let Some(fault) = fault {
@@ -121,9 +126,10 @@ impl Loader {
         if in_image.is_none() && !self.is_boot() {
             thread.check_metadata_room(bytes.len())?;
         }
-        let bytes = in_image.unwrap_or_else(|| self.arena.keep_class_file(bytes));
-        let class =
-            self.build(thread, Parsed { file, bytes, name, supertypes, is_trusted, hidden: definition.hidden })?;
+        let lasting = in_image.or(definition.lasting.filter(|&lasting| std::ptr::eq(lasting, bytes)));
+        let bytes = lasting.unwrap_or_else(|| self.arena.keep_class_file(bytes));
+        let class = self
+            .build(thread, Parsed { file, bytes, digest, name, supertypes, is_trusted, hidden: definition.hidden })?;
         if in_image.is_none() {
             supertypes::check_access(thread, class)?;
         }
@@ -177,11 +183,13 @@ impl Loader {
     }
 
     fn build(self, thread: &mut Thread, parsed: Parsed<'_>) -> Result<Class> {
-        let Parsed { ref file, bytes, name, ref supertypes, is_trusted, hidden } = parsed;
+        let Parsed { ref file, bytes, digest, name, ref supertypes, is_trusted, hidden } = parsed;
         let superclass = supertypes.superclass;
         let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
         let is_interface = file.access.contains(Access::INTERFACE);
-        let symbol = |index| Symbol::new(pool.utf8(index));
+        let cells = arena.collect((0..pool.len()).map(|_| AtomicU32::new(0)));
+        // SAFETY: a member's name and descriptor are Utf8 entries, whose cells hold only their symbols.
+        let symbol = |index: u16| unsafe { Symbol::cached_in(&cells[usize::from(index)], || pool.utf8(index)) };
         let mut declared: Vec<_> = (file.methods.iter())
             .map(|member| vtable::Declared {
                 name: symbol(member.name),
@@ -214,7 +222,7 @@ impl Loader {
                 data.vtable_slot = slot;
                 data
             }));
-        let mut fields = self.fields_of(class, file, name);
+        let mut fields = self.fields_of(class, file, name, symbol);
         let mut place = |is_static: bool, start: u32| {
             let chosen = fields.iter_mut().filter(|field| field.is_static() == is_static);
             field_layout::place(start, chosen.map(|field| (field.basic_type, &mut field.offset)))
@@ -258,16 +266,17 @@ impl Loader {
             }),
         );
 
-        let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
+        cells[usize::from(file.this_class)].store(class.id(), Ordering::Relaxed);
         class.state.pool.set(arena.add(PoolData {
             class,
             bytes,
+            digest,
             major: file.major,
             minor: file.minor,
             this_class: file.this_class,
             offsets: arena.copy(&file.pool_offsets),
             attributes_offset: file.attributes_offset,
-            cells: arena.collect((0..pool.len()).map(|index| AtomicU32::new(own_cell(index)))),
+            cells,
             revision: None,
         }));
         if let Some(hidden) = hidden {
@@ -277,25 +286,30 @@ impl Loader {
     }
 
     /// The declared fields and the injected ones, not yet placed.
-    fn fields_of(self, class: Class, file: &ClassFile<'_>, class_name: Symbol) -> Vec<FieldData> {
-        let field = |name: &[u8], descriptor: &[u8], access, attributes_offset| FieldData {
+    fn fields_of(
+        self,
+        class: Class,
+        file: &ClassFile<'_>,
+        class_name: Symbol,
+        symbol: impl Fn(u16) -> Symbol,
+    ) -> Vec<FieldData> {
+        let field = |name, descriptor: Symbol, access, attributes_offset| FieldData {
             class,
-            name: Symbol::new(name),
-            descriptor: Symbol::new(descriptor),
+            name,
+            descriptor,
             offset: 0,
             access,
-            basic_type: BasicType::of_descriptor(descriptor),
+            basic_type: BasicType::of_descriptor(&descriptor),
             attributes_offset,
         };
-        let pool = file.pool();
         let mut fields: Vec<_> = (file.fields.iter())
             .map(|member| {
-                field(pool.utf8(member.name), pool.utf8(member.descriptor), member.access, member.attributes_offset)
+                field(symbol(member.name), symbol(member.descriptor), member.access, member.attributes_offset)
             })
             .collect();
         for (name, descriptor) in if self.is_boot() { field_layout::injected_fields(&class_name) } else { &[] } {
             if !fields.iter().any(|declared| declared.name.is(name)) {
-                fields.push(field(name.as_bytes(), descriptor.as_bytes(), Access::PRIVATE, 0));
+                fields.push(field(Symbol::new(name), Symbol::new(descriptor), Access::PRIVATE, 0));
             }
         }
         fields
@@ -320,16 +334,24 @@ impl Loader {
 
 /// For a fault after the list of interfaces, gives the class up to there with that fault, which a wrong name or an
 /// unusable interface precedes.
-fn parse<'a>(thread: &mut Thread, bytes: &'a [u8], is_in_image: bool) -> Result<(ClassFile<'a>, Option<FormatError>)> {
-    let check_format = !is_in_image || matches!(vm().options.verify, Verify::All);
+fn parse<'a>(
+    thread: &mut Thread,
+    bytes: &'a [u8],
+    digest: Key,
+    is_in_image: bool,
+) -> Result<(ClassFile<'a>, Option<FormatError>)> {
+    let is_suspect = !is_in_image || matches!(vm().options.verify, Verify::All);
+    let check_format = is_suspect && cache::find(cache::Kind::Format, digest).is_none();
     // The JDK's own classes may use preview features.
     let enable_preview = vm().options.enable_preview || is_in_image;
     let options = ParseOptions { check_format, max_major: crate::release::max_class_version(), enable_preview };
-    ClassFile::parse(bytes, options).map(|file| (file, None)).or_else(|fault| {
-        match ClassFile::parse_header(bytes, options) {
-            Some(header) => Ok((ClassFile { super_class: 0, ..header }, Some(fault))),
-            None => Err(thread.throw_named(fault.java_class(), &fault)),
-        }
+    let file = ClassFile::parse(bytes, options);
+    if check_format && file.is_ok() {
+        cache::save(cache::Kind::Format, digest, []);
+    }
+    file.map(|file| (file, None)).or_else(|fault| match ClassFile::parse_header(bytes, options) {
+        Some(header) => Ok((ClassFile { super_class: 0, ..header }, Some(fault))),
+        None => Err(thread.throw_named(fault.java_class(), &fault)),
     })
 }
 

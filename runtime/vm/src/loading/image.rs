@@ -99,8 +99,8 @@ impl Image {
     fn locate_class(&self, module: &[u8], name: &[u8]) -> Option<Location> {
         let path = [b"/", module, b"/", name, b".class"];
         let bucket = |seed: u32| {
-            let bytes = path.iter().copied().flatten();
-            let hash = bytes.fold(seed, |hash, &byte| hash.wrapping_mul(HASH_MULTIPLIER) ^ u32::from(byte));
+            let mix = |hash: u32, &byte: &u8| hash.wrapping_mul(HASH_MULTIPLIER) ^ u32::from(byte);
+            let hash = path.iter().fold(seed, |hash, part| part.iter().fold(hash, mix));
             (hash & 0x7FFF_FFFF) as usize % self.redirects.len()
         };
         let index = match i32::from_ne_bytes(self.redirects[bucket(HASH_MULTIPLIER)]) {

@@ -145,15 +145,6 @@ impl Loader {
         self.namespace.read().get(&name).copied()
     }
 
-    /// The loaded class that this loader would give for the name, if no program could tell that it was not asked.
-    pub fn find_quietly(self, name: Symbol) -> Option<Class> {
-        self.find_loaded(name).or_else(|| {
-            // The built-in loaders send a package of the boot layer straight to its module's loader.
-            let class = Some(Loader::boot()).filter(|_| self.is_built_in)?.find_loaded(name)?;
-            class.module.name.map(|_| class)
-        })
-    }
-
     /// Enters a class in the namespace, and returns the one that has the name now.
     pub(super) fn record(self, thread: &mut Thread, class: Class) -> Result<Class> {
         constraints::admit(thread, self, class, || *self.namespace.write().entry(class.name).or_insert(class))
@@ -208,13 +199,15 @@ impl Loader {
     }
 
     fn ask(self, thread: &mut Thread, object: Handle, name: Symbol) -> Result<Option<Class>> {
-        let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-        let dotted = string::from_mutf8(thread, &dotted)?;
         self.with_lock(thread, |thread| {
-            if let Some(class) = self.find_loaded(name) {
-                return Ok(Some(class));
+            let mut answer = self.find_loaded(name);
+            if answer.is_none() {
+                answer = self.load_built_in(thread, name)?;
             }
-            let answer = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
+            if answer.is_none() {
+                let dotted = string::from_internal_name(thread, &name)?;
+                answer = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object().map(Class::from_mirror);
+            }
             match answer.filter(|class| class.name == name && !class.is_primitive() && !class.is_hidden) {
                 Some(class) if class.loader != self && self.record(thread, class)? != class => {
                     Err(self.duplicate(thread, name, class.module, class.access))
@@ -229,8 +222,7 @@ impl Loader {
         if let Some(class) = vm().boot_path.load(thread, module, name)? {
             return Ok(Some(class));
         }
-        let module = module.map_or(&b"java.base"[..], Symbol::bytes);
-        let Some(bytes) = vm().image.class(module, name.bytes()) else { return Ok(None) };
+        let Some(bytes) = module.and_then(|module| vm().image.class(&module, &name)) else { return Ok(None) };
         self.define_from_image(thread, bytes, Definition { name: Some(name), ..Definition::default() }).map(Some)
     }
 

@@ -179,11 +179,15 @@ impl Loader {
 
     /// The module that this loader's classes in `package` belong to.
     pub fn module_of(self, package: Symbol) -> Module {
-        match self.packages.read().get(&package) {
-            Some(entry) => entry.module,
+        match self.named_module_of(package) {
+            Some(module) => module,
             None if self.is_boot() && Module::java_base().object.get().is_none() => Module::java_base(),
             None => self.unnamed_module(),
         }
+    }
+
+    pub(super) fn named_module_of(self, package: Symbol) -> Option<Module> {
+        self.packages.read().get(&package).map(|entry| entry.module)
     }
 }
 

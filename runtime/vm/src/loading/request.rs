@@ -2,6 +2,7 @@
 
 use rjvm_classfile::BasicType;
 
+use super::built_in::Attempts;
 use super::{Loader, primitive_class};
 use crate::exception::Result;
 use crate::known::{KnownField, KnownMethod};
@@ -39,6 +40,7 @@ pub(crate) struct Requests {
     checking: Vec<Class>,
     /// Kept only for the log.
     needs: Vec<(Symbol, Need)>,
+    pub(super) attempts: Attempts,
 }
 
 impl Requests {
@@ -71,6 +73,12 @@ impl Class {
     }
 }
 
+/// Whether one is installed now.
+pub(super) fn has_security_manager() -> bool {
+    release::has_security_manager()
+        && SECURITY_MANAGER.class().loaded().mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some()
+}
+
 impl Loader {
     pub(super) fn resolve_for(self, thread: &mut Thread, name: Symbol, need: Need) -> Result<Class> {
         if !Topic::Load.is_on() {
@@ -91,14 +99,13 @@ impl Loader {
         class: Class,
         domain: impl FnOnce(&mut Thread) -> Option<Handle>,
     ) -> Result<()> {
-        if self.is_boot() || !release::has_security_manager() {
+        if self.is_boot() || !has_security_manager() {
             return Ok(());
         }
         thread.scope(|thread| {
-            let (class, system) = (class.innermost_element(), SECURITY_MANAGER.class().loaded());
-            let has_manager = system.mirror().get_object(thread, SECURITY_MANAGER.get()).is_some();
+            let class = class.innermost_element();
             // The manager's own code may need the very class that it is being asked about.
-            let is_exempt = !has_manager || class.is_primitive() || thread.requests.checking.contains(&class);
+            let is_exempt = class.is_primitive() || thread.requests.checking.contains(&class);
             let Some((domain, loader)) = (!is_exempt).then(|| domain(thread).zip(self.object(thread))).flatten() else {
                 return Ok(());
             };

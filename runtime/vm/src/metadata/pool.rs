@@ -4,21 +4,24 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rjvm_classfile::{Attributes, ConstantPool};
 
-use super::{Class, Meta, MetaSlice};
+use super::{Class, Meta, MetaSlice, Symbol};
+use crate::cache::Key;
 
 pub type Pool = Meta<PoolData>;
 
 pub struct PoolData {
     pub class: Class,
-    /// In the JDK's mapped image, or kept by the loader's arena.
+    /// In the JDK's mapped image, in the cache, or kept by the loader's arena.
     pub bytes: &'static [u8],
+    /// Names those bytes across runs.
+    pub(crate) digest: Key,
     pub major: u16,
     pub minor: u16,
     /// The pool index of the class itself.
     pub this_class: u16,
     pub(crate) offsets: MetaSlice<u32>,
     pub(crate) attributes_offset: u32,
-    /// By pool index: 0 until resolved, then a class, field or method id, or a root's address, as the entry's tag says.
+    /// By pool index: 0 until resolved, then a class, field or method id, a symbol or a root's address, as the entry's tag says.
     pub cells: MetaSlice<AtomicU32>,
     /// `None` in the version that the class was defined from.
     pub(crate) revision: Option<Meta<Revision>>,
@@ -34,6 +37,17 @@ impl PoolData {
     #[inline]
     pub fn constants(&self) -> ConstantPool<'static> {
         ConstantPool::new(self.bytes, self.offsets.as_slice())
+    }
+
+    /// The name and the descriptor in a reference to a field or method.
+    #[inline]
+    pub(crate) fn member_symbols(&self, index: u16) -> (Symbol, Symbol) {
+        let constants = self.constants();
+        let [name, descriptor] = constants.member_texts(index).map(|text| {
+            // SAFETY: format checking saw that it is a Utf8 entry, whose cell holds only its symbol.
+            unsafe { Symbol::cached_in(&self.cells[usize::from(text)], || constants.utf8(text)) }
+        });
+        (name, descriptor)
     }
 
     /// The attributes of the class itself.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -39,6 +40,18 @@ impl Symbol {
     pub fn existing(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
         TABLE.lock().find(widen(hash(text)), |symbol| symbol.bytes() == text).copied()
+    }
+
+    /// # Safety
+    /// Only this function writes the cell, which starts as 0, and `text` is the same each time.
+    #[inline]
+    pub(crate) unsafe fn cached_in<'a>(cell: &AtomicU32, text: impl FnOnce() -> &'a [u8]) -> Self {
+        // SAFETY: by the caller's word, the cell holds 0 or a symbol.
+        unsafe { Meta::from_id(cell.load(Ordering::Acquire)) }.map(Self).unwrap_or_else(|| {
+            let symbol = Self::intern(text());
+            cell.store(symbol.0.id(), Ordering::Release);
+            symbol
+        })
     }
 
     fn intern(text: &[u8]) -> Self {

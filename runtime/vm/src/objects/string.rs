@@ -99,6 +99,11 @@ pub fn from_mutf8(thread: &mut Thread, text: &[u8]) -> Result<Handle> {
     Contents::with_mutf8(text, |contents| contents.allocate(thread))
 }
 
+/// A class or package name with dots for slashes.
+pub fn from_internal_name(thread: &mut Thread, name: &[u8]) -> Result<Handle> {
+    from_mutf8(thread, &name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect::<Vec<u8>>())
+}
+
 /// The number of UTF-16 units.
 pub fn length(thread: &Thread, string: Handle) -> usize {
     let contents = Contents::of(string.raw(), thread);

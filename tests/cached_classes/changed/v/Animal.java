@@ -1,0 +1,7 @@
+package v;
+
+public class Animal {
+    protected int legs() {
+        return 4;
+    }
+}

@@ -1,0 +1,7 @@
+package v;
+
+public class Animal {
+    public int legs() {
+        return 4;
+    }
+}
