@@ -1,13 +1,13 @@
 //! The usual cases of the hot native methods, as leaves: compiled code calls these directly, with no frame.
 
 use rjvm_heap::ObjectRef;
-use rjvm_kernels::leaf::{LeafClass, Nullable};
+use rjvm_kernels::leaf::{LeafClass, Nullable, Unused};
 use rjvm_kernels::leaves;
 use rjvm_vm::REFERENT;
 use rjvm_vm::leaves::{Mirror, with_thread};
 use rjvm_vm::metadata::Class;
 use rjvm_vm::objects::{self, Handle};
-use rjvm_vm::threads::monitor;
+use rjvm_vm::threads::{Thread, monitor};
 
 use crate::system::{clock, unsafe_memory};
 
@@ -38,7 +38,22 @@ pub static LEAVES: &[LeafClass] = leaves! {
     "java/lang/Thread" {
         Any "holdsLock(Ljava/lang/Object;)Z" => |object| with_thread(|thread| monitor::holds_lock(thread, object)),
         Any "scopedValueCache()[Ljava/lang/Object;" => scoped_value_cache,
+        Any "setScopedValueCache([Ljava/lang/Object;)V" => |cache| set_in_thread(cache, Thread::set_scoped_value_cache),
+        Any "setCurrentThread(Ljava/lang/Thread;)V" => |_: Unused, object| set_in_thread(object, Thread::set_object),
         Any "ensureMaterializedForStackWalk(Ljava/lang/Object;)V" => |_: Option<ObjectRef>| (),
+        Pure "clearInterruptEvent()V" => || (),
+    }
+    "java/lang/VirtualThread" {
+        Pure "notifyJvmtiStart()V" => || (),
+        Pure "notifyJvmtiEnd()V" => || (),
+        Pure "notifyJvmtiMount(Z)V" => || (),
+        Pure "notifyJvmtiUnmount(Z)V" => || (),
+        Pure "notifyJvmtiHideFrames(Z)V" => || (),
+        Pure "notifyJvmtiDisableSuspend(Z)V" => || (),
+    }
+    "jdk/internal/vm/Continuation" {
+        Any "pin()V" => || with_thread(|thread| thread.change_pins(1)).then_some(()),
+        Any "unpin()V" => || with_thread(|thread| thread.change_pins(-1)).then_some(()),
     }
     "java/lang/ref/Reference" { Any "clear0()V" => clear }
     "java/lang/ref/PhantomReference" { Any "clear0()V" => clear }
@@ -64,6 +79,15 @@ fn superclass(Mirror(class): Mirror) -> Nullable {
 
 fn scoped_value_cache() -> Nullable {
     Nullable(with_thread(|thread| thread.scope(|thread| thread.scoped_value_cache().map(Handle::raw))))
+}
+
+fn set_in_thread(object: Option<ObjectRef>, set: impl FnOnce(&mut Thread, Option<Handle>)) {
+    with_thread(|thread| {
+        thread.scope(|thread| {
+            let object = object.map(|object| thread.handle(object));
+            set(thread, object);
+        });
+    });
 }
 
 fn clear(reference: ObjectRef) {

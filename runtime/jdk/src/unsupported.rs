@@ -22,5 +22,4 @@ unsupported! {
         JVM_GetMethodIxMaxStack JVM_GetMethodIxModifiers JVM_GetMethodIxNameUTF JVM_GetMethodIxSignatureUTF
         JVM_IsConstructorIx JVM_IsSameClassPackage JVM_IsVMGeneratedMethodIx JVM_ReleaseUTF
     }
-    "continuations" { JVM_TakeVirtualThreadListToUnblock }
 }

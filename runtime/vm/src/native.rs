@@ -3,10 +3,14 @@
 use std::sync::atomic::Ordering;
 
 use crate::exception::Result;
+use crate::interpreter::Body;
 use crate::metadata::{Class, Method};
 use crate::objects::{Handle, Value};
 use crate::threads::Thread;
-use crate::vm;
+use crate::threads::continuation::{self, NativeStub};
+use crate::{compiled, vm};
+
+const CALLS_BETWEEN_LOOKS: u16 = 1000;
 
 /// What the interpreter calls for a native method. It runs in a handle scope of its own, as VM code.
 /// The result is in the form of [`Value::to_bits`].
@@ -214,4 +218,18 @@ impl Method {
             address => Ok(unsafe { std::mem::transmute::<usize, NativeFn>(address) }),
         }
     }
+}
+
+/// The call counter of a native method is due. Returns the machine code to run in its place.
+pub(crate) fn on_call(thread: &mut Thread, body: Body) -> Option<u32> {
+    let entry = match continuation::stub_for(thread, body.method) {
+        Some(NativeStub::Once(stub)) => return stub,
+        Some(NativeStub::Entry(stub)) => stub,
+        None => {
+            body.calls.grant(CALLS_BETWEEN_LOOKS);
+            return None;
+        }
+    };
+    compiled::set_entry(body.method, || entry);
+    Some(entry)
 }

@@ -45,3 +45,8 @@ pub(crate) fn has_security_manager() -> bool {
 pub(crate) fn explains_sealing() -> bool {
     at_least(25)
 }
+
+/// A virtual thread unmounts while it holds a monitor, and to enter one or wait in one.
+pub(crate) fn unmounts_with_monitors() -> bool {
+    at_least(24)
+}

@@ -1,9 +1,9 @@
 //! Walking a thread's Java frames, interpreted and compiled.
 //!
-//! The machine stack is a chain of frame pointers through three kinds of frame: compiled methods; *segments*, each of
-//! which stands for a run of frames on the interpreter's own stack; and *entries* from Rust, which hold the anchor of
-//! the Java frames before them. A thread's anchor is its newest segment or, tagged with [`RUNTIME_CALL_TAG`], the frame
-//! of the stub through which compiled code called the VM.
+//! The machine stack is a chain of frame pointers through compiled methods; *segments*, each of which stands for a run
+//! of frames on the interpreter's own stack; *entries* from Rust, which hold the anchor of the Java frames before them;
+//! and the *mounts* of continuations. A thread's anchor is its newest segment or, with a tag, the frame of the stub
+//! through which Java code has left.
 
 use std::ops::ControlFlow;
 
@@ -14,9 +14,14 @@ use crate::exception::Result;
 use crate::interpreter::{Body, Frame};
 use crate::metadata::{Annotations, Method};
 use crate::stubs;
+use crate::threads::continuation::{self, Mount};
 use crate::threads::{Thread, stack_pointer};
 
+/// The anchored frame stands for no method.
 pub(crate) const RUNTIME_CALL_TAG: usize = 1;
+/// The anchored frame is a [`NativeFrame`].
+pub(crate) const NATIVE_TAG: usize = 2;
+pub(crate) const TAG_MASK: usize = 3;
 
 /// How far past its limit the stack may grow for the sake of a `@ReservedStackAccess` method.
 pub(crate) const RESERVED_BYTES: usize = 32 << 10;
@@ -50,48 +55,149 @@ unsafe fn word(address: usize) -> usize {
     unsafe { (address as *const usize).read() }
 }
 
-/// Visits the frames of the calling thread or of a stopped one, newest first.
-pub(crate) fn walk_physical(
-    thread: &Thread,
-    mut visit: impl FnMut(PhysicalFrame) -> ControlFlow<()>,
-) -> ControlFlow<()> {
-    let stubs = stubs::get();
-    let mut interpreted = thread.interpreter.top();
-    let mut cursor = thread.anchor;
+/// The frame pointer of a stub that stands for a native method. Below it are the method's id and a count, as two `u32`s,
+/// and then that many words with references.
+#[derive(Clone, Copy)]
+pub(crate) struct NativeFrame(usize);
+
+impl NativeFrame {
+    fn description(self) -> [u32; 2] {
+        // SAFETY: the stub has pushed them.
+        unsafe { ((self.0 - size_of::<usize>()) as *const [u32; 2]).read() }
+    }
+
+    fn activation(self) -> JavaFrame {
+        // SAFETY: the stub was made for that method.
+        JavaFrame { body: unsafe { Method::from_valid_id(self.description()[0]) }.body(), bci: 0 }
+    }
+
+    /// The distance of a reference below the frame pointer.
+    pub fn reference_offset(index: usize) -> usize {
+        (2 + index) * size_of::<usize>()
+    }
+
+    fn for_each_slot(self, visit: &mut dyn FnMut(Slot)) {
+        let offsets = (0..self.description()[1] as usize).map(Self::reference_offset);
+        offsets.for_each(|offset| visit(Slot::from_address(self.0 - offset)));
+    }
+}
+
+/// What a walk meets, before anything is looked up.
+#[derive(Clone, Copy)]
+pub(crate) enum Link {
+    Interpreted(Frame),
+    Compiled {
+        frame_pointer: usize,
+        return_address: usize,
+    },
+    Native(NativeFrame),
+    /// Frames of Rust or C lie between the last frame and the next.
+    Entry,
+    /// With the frame pointer of the stub that holds the [`Mount`].
+    Mount(usize),
+}
+
+impl Link {
+    #[inline]
+    fn physical(self) -> Option<PhysicalFrame> {
+        match self {
+            Self::Interpreted(frame) => Some(PhysicalFrame::Interpreted(frame)),
+            Self::Compiled { frame_pointer, return_address } => {
+                // SAFETY: only a walk makes a link, of a frame that it has found.
+                Some(PhysicalFrame::Compiled(unsafe { CompiledFrame::at(frame_pointer, return_address) }))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn walk_activations(self, visit: &mut impl FnMut(JavaFrame) -> ControlFlow<()>) -> ControlFlow<()> {
+        match (self, self.physical()) {
+            (Self::Native(frame), _) => visit(frame.activation()),
+            (_, Some(PhysicalFrame::Interpreted(frame))) => visit(JavaFrame { body: frame.body(), bci: frame.bci() }),
+            (_, Some(PhysicalFrame::Compiled(frame))) => frame.walk_activations(visit),
+            (_, None) => ControlFlow::Continue(()),
+        }
+    }
+
+    fn starts_virtual_thread(self) -> bool {
+        // SAFETY: the walks that ask are of a thread's own stack.
+        matches!(self, Self::Mount(frame_pointer) if unsafe { Mount::in_frame(frame_pointer) }.is_virtual())
+    }
+}
+
+/// Follows a stack that is not changing, from its anchor and its newest interpreted frame.
+#[inline]
+pub(crate) fn walk_links<T>(
+    anchor: usize,
+    mut interpreted: Option<Frame>,
+    mut visit: impl FnMut(Link) -> ControlFlow<T>,
+) -> ControlFlow<T> {
+    let (stubs, continuation_return) = (stubs::get(), continuation::return_address());
+    let mut cursor = anchor;
     while cursor != 0 {
-        if cursor & RUNTIME_CALL_TAG == 0 {
+        let frame_pointer = cursor & !TAG_MASK;
+        if cursor == frame_pointer {
             while let Some(frame) = interpreted {
                 interpreted = frame.caller();
                 if !frame.is_replaced() {
-                    visit(PhysicalFrame::Interpreted(frame))?;
+                    visit(Link::Interpreted(frame))?;
                 }
                 if frame.starts_segment() {
                     break;
                 }
             }
+        } else if cursor & NATIVE_TAG != 0 {
+            visit(Link::Native(NativeFrame(frame_pointer)))?;
         }
-        let frame_pointer = cursor & !RUNTIME_CALL_TAG;
         // SAFETY: each frame in the chain begins with its caller's frame pointer and its return address.
         let (caller, return_address) = unsafe { (word(frame_pointer), word(frame_pointer + 8)) };
         cursor = if return_address == stubs.segment_return {
             caller
         } else if return_address == stubs.entry_return {
+            visit(Link::Entry)?;
             // SAFETY: the entry stub keeps the earlier anchor there.
             unsafe { word(caller - stubs::ENTRY_ANCHOR_OFFSET) }
         } else {
-            // SAFETY: any other caller is compiled code, stopped at this return address.
-            visit(PhysicalFrame::Compiled(unsafe { CompiledFrame::at(caller, return_address) }))?;
+            let is_mount = return_address == continuation_return;
+            visit(if is_mount {
+                Link::Mount(caller)
+            } else {
+                Link::Compiled { frame_pointer: caller, return_address }
+            })?;
             caller | RUNTIME_CALL_TAG
         };
     }
     ControlFlow::Continue(())
 }
 
-/// Visits the activations of the calling thread or of a stopped one, newest first, hidden ones too.
+#[inline]
+fn walk_thread(thread: &Thread, visit: impl FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
+    walk_links(thread.anchor, thread.interpreter.top(), visit)
+}
+
+/// Visits the interpreted and compiled frames on the stack of the calling thread or of a stopped one, newest first.
+pub(crate) fn walk_physical(
+    thread: &Thread,
+    mut visit: impl FnMut(PhysicalFrame) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    walk_thread(thread, |link| link.physical().map_or(ControlFlow::Continue(()), &mut visit))
+}
+
+/// Visits the activations of the calling thread or of a stopped one, newest first, hidden ones too. If a virtual thread
+/// is mounted, they are that thread's.
 pub fn walk(thread: &Thread, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
-    let _ = walk_physical(thread, |frame| match frame {
-        PhysicalFrame::Interpreted(frame) => visit(JavaFrame { body: frame.body(), bci: frame.bci() }),
-        PhysicalFrame::Compiled(frame) => frame.walk_activations(&mut visit),
+    let _ = walk_thread(thread, |link| {
+        if link.starts_virtual_thread() { ControlFlow::Break(()) } else { link.walk_activations(&mut visit) }
+    });
+}
+
+/// As [`walk`], for the platform thread's own activations.
+pub fn walk_carrier(thread: &Thread, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+    let mut is_own = thread.mounted_thread().is_none();
+    let _ = walk_thread(thread, |link| {
+        is_own = is_own || link.starts_virtual_thread();
+        if is_own { link.walk_activations(&mut visit) } else { ControlFlow::Continue(()) }
     });
 }
 
@@ -106,10 +212,12 @@ pub fn find_map<T>(thread: &Thread, mut pick: impl FnMut(JavaFrame) -> Option<T>
 }
 
 pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
-    let _ = walk_physical(thread, |frame| {
-        match frame {
-            PhysicalFrame::Interpreted(frame) => frame.for_each_slot(visit),
-            PhysicalFrame::Compiled(frame) => frame.for_each_slot(visit),
+    let _ = walk_thread(thread, |link| {
+        match (link, link.physical()) {
+            (Link::Native(frame), _) => frame.for_each_slot(visit),
+            (_, Some(PhysicalFrame::Interpreted(frame))) => frame.for_each_slot(visit),
+            (_, Some(PhysicalFrame::Compiled(frame))) => frame.for_each_slot(visit),
+            (_, None) => {}
         }
         ControlFlow::Continue(())
     });

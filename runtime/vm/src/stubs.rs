@@ -35,6 +35,8 @@ pub(crate) struct Stubs {
     pub interpret_rebuilt: usize,
     /// The return address of a compiled method that the interpreter called.
     pub segment_return: usize,
+    /// Jumped to with a segment's frame and stack pointer, it goes on at the position of the newest interpreted frame.
+    pub segment_continue: usize,
 }
 
 #[inline]
@@ -75,6 +77,18 @@ pub(crate) fn save_arguments(code: &mut Assembler) {
         ; mov [r15 + ARGUMENTS + 24], rcx
         ; mov [r15 + ARGUMENTS + 32], r8
         ; mov [r15 + ARGUMENTS + 40], r9
+    );
+}
+
+/// Ends a stub that was entered like a method and has a frame pointer.
+pub(crate) fn emit_return_or_throw(code: &mut Assembler) {
+    dynasm!(code; .arch x64
+        ; leave
+        ; cmp DWORD [r15 + offset_of!(Thread, pending_exception) as i32], 0
+        ; jne >throw
+        ; ret
+        ; throw:
+        ;; compiled::emit_throw_to_caller(code)
     );
 }
 
@@ -134,6 +148,8 @@ pub(crate) fn generate() {
         ; throw:
         ;; compiled::emit_throw_to_caller(&mut code)
     );
+    let segment_continue = code.offset().0;
+    dynasm!(code; .arch x64; mov esi, Mode::Continue as i32; jmp <run);
     let end = code.offset().0;
     let base = code_heap::add(&code.finalize().expect("every label is defined")).expect("the code heap is empty");
     perf_map::add(base, interpret, format_args!("stub: call from Rust"));
@@ -144,5 +160,6 @@ pub(crate) fn generate() {
         interpret: (base + interpret) as u32,
         interpret_rebuilt: base + interpret_rebuilt,
         segment_return: base + segment_return,
+        segment_continue: base + segment_continue,
     });
 }

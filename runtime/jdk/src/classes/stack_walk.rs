@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use rjvm_vm::exception::{Exception, Result, Thrown};
+use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::interpreter::Body;
 use rjvm_vm::known::{KnownClass, KnownMethod};
 use rjvm_vm::metadata::{Annotations, Class, Method};
 use rjvm_vm::objects::{Handle, Value, string};
 use rjvm_vm::stack::{self, JavaFrame};
-use rjvm_vm::threads::Thread;
+use rjvm_vm::threads::{Thread, continuation};
 
 use super::either::either;
 use super::{fields, reflection, stack_trace};
@@ -37,15 +37,21 @@ fields!("java/lang/invoke/ResolvedMethodName" { TARGET = "vmtarget", HOLDER = "v
 fields!("java/lang/ClassFrameInfo" { CLASS_OR_METHOD = "classOrMemberName", FLAGS = "flags" });
 fields!("java/lang/StackFrameInfo" { BODY = "vmBody", BCI = "bci", MEMBER_NAME = "memberName", NAME = "name", TYPE = "type" });
 
+struct Walk {
+    mode: i32,
+    /// Those still to come.
+    frames: std::vec::IntoIter<JavaFrame>,
+}
+
 thread_local! {
-    /// The frames still to come in each walk under way, the innermost last. A walk's anchor is its index plus one.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+    /// The walks under way, the innermost last. A walk's anchor is its index plus one.
+    static WALKS: RefCell<Vec<Walk>> = const { RefCell::new(Vec::new()) };
 }
 
 exports! {
     JVM_CallStackWalk => either(release::walks_continuations(), walk_in_scope, walk),
     JVM_MoreStackWalk => either(release::has_class_frame_info(), next_count, next_end),
-    JVM_SetStackWalkContinuation => |thread: &mut Thread| Err::<(), _>(refuse_continuation(thread)),
+    JVM_SetStackWalkContinuation => set_continuation,
     JVM_InitStackTraceElement => describe_info,
     JVM_ExpandStackFrameInfo => expand_info,
 }
@@ -65,8 +71,13 @@ impl Buffer {
     }
 }
 
-fn refuse_continuation(thread: &mut Thread) -> Thrown {
-    thread.throw(Exception::UnsupportedOperationException, "walking the stack of a continuation is not supported")
+/// Goes on with the frames of the continuation in which the last one was nested.
+fn set_continuation(_: &mut Thread, _walker: Handle, anchor: i64, _array: Handle, continuation: Handle) {
+    WALKS.with_borrow_mut(|walks| {
+        if let Some(Walk { mode, frames }) = walks.get_mut((anchor - 1) as usize) {
+            *frames = frozen_frames(continuation, *mode).into_iter();
+        }
+    });
 }
 
 #[expect(clippy::too_many_arguments, reason = "jvm.h fixes them")]
@@ -81,27 +92,15 @@ fn walk_in_scope(
     start: i32,
     array: Handle,
 ) -> Result<Value> {
-    match continuation {
-        Some(_) => Err(refuse_continuation(thread)),
-        None => walk(thread, walker, mode, skip, size, start, array),
-    }
-}
-
-fn walk(
-    thread: &mut Thread,
-    walker: Handle,
-    mode: i32,
-    skip: i32,
-    size: i32,
-    start: i32,
-    array: Handle,
-) -> Result<Value> {
     if mode & WANTS_VALUES != 0 {
         return Err(thread.throw(Exception::UnsupportedOperationException, "LiveStackFrame is not supported"));
     }
-    let frames = visible_frames(thread, mode, skip as usize);
+    let frames = match continuation {
+        Some(continuation) => frozen_frames(continuation, mode),
+        None => visible_frames(thread, mode, skip as usize),
+    };
     let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(frames.into_iter());
+        walks.push(Walk { mode, frames: frames.into_iter() });
         walks.len() as i64
     });
     let result = fill_batch(thread, mode, anchor, Buffer::new(array, size, start)).and_then(|count| {
@@ -114,12 +113,32 @@ fn walk(
     result
 }
 
+fn walk(
+    thread: &mut Thread,
+    walker: Handle,
+    mode: i32,
+    skip: i32,
+    size: i32,
+    start: i32,
+    array: Handle,
+) -> Result<Value> {
+    walk_in_scope(thread, walker, mode, skip, None, None, size, start, array)
+}
+
+fn is_shown(method: Method, mode: i32) -> bool {
+    method.handle_intrinsic.is_none() && (mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN || !method.is_hidden())
+}
+
+/// The JDK keeps the continuation from running meanwhile.
+fn frozen_frames(continuation: Handle, mode: i32) -> Vec<JavaFrame> {
+    continuation::frames(continuation.raw()).into_iter().filter(|frame| is_shown(frame.method(), mode)).collect()
+}
+
 fn is_walker(class: Class) -> bool {
     class.name.is("java/lang/StackWalker") || class.ancestry().take(2).any(|class| class.name.is(WALKER))
 }
 
 fn visible_frames(thread: &Thread, mode: i32, mut skip: usize) -> Vec<JavaFrame> {
-    let shows_hidden = mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
     let mut frames = Vec::with_capacity(32);
     let mut in_walker = true;
     stack::walk(thread, |frame| {
@@ -127,7 +146,7 @@ fn visible_frames(thread: &Thread, mode: i32, mut skip: usize) -> Vec<JavaFrame>
         in_walker = in_walker && is_walker(method.class);
         if !in_walker && skip > 0 {
             skip -= 1;
-        } else if !in_walker && method.handle_intrinsic.is_none() && (shows_hidden || !method.is_hidden()) {
+        } else if !in_walker && is_shown(method, mode) {
             frames.push(frame);
         }
         ControlFlow::Continue(())
@@ -168,7 +187,7 @@ fn fill_batch(thread: &mut Thread, mode: i32, anchor: i64, buffer: Buffer) -> Re
         return Err(thread.throw(Exception::IllegalArgumentException, "not enough space in buffers"));
     }
     for count in 0..room {
-        let next = WALKS.with_borrow_mut(|walks| walks.get_mut((anchor - 1) as usize).map(Iterator::next));
+        let next = WALKS.with_borrow_mut(|walks| walks.get_mut((anchor - 1) as usize).map(|walk| walk.frames.next()));
         let next = next.ok_or_else(|| thread.throw(Exception::InternalError, "doStackWalk: corrupted buffers"))?;
         let Some(frame) = next else { return Ok(count) };
         let method = frame.method();

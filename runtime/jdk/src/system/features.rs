@@ -30,10 +30,9 @@ extern "C" fn JVM_IsPreviewEnabled() -> bool {
     vm().options.enable_preview
 }
 
-/// Without continuations, the JDK gives each virtual thread a platform thread.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContinuationsSupported() -> bool {
-    false
+    true
 }
 
 #[unsafe(no_mangle)]

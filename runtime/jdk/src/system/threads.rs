@@ -12,7 +12,7 @@ pub use registry::wait_for_non_daemons;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::objects::Handle;
-use rjvm_vm::threads::{Shared, Thread, monitor};
+use rjvm_vm::threads::{Shared, Thread, monitor, take_threads_to_unblock};
 use rjvm_vm::{known, natives};
 
 use super::nothing_to_do;
@@ -43,10 +43,10 @@ pub const NATIVES: &[NativeClass] = natives! {
         "park(ZJ)V" => park,
         "unpark(Ljava/lang/Object;)V" => unpark,
     }
-    // Pinning has no effect outside a continuation, and no thread is ever in one.
     "jdk/internal/vm/Continuation" {
-        "pin()V" => nothing_to_do,
-        "unpin()V" => nothing_to_do,
+        "pin()V" => |thread: &mut Thread| change_pins(thread, 1, "Pin overflow"),
+        "unpin()V" => |thread: &mut Thread| change_pins(thread, -1, "Not pinned"),
+        "isPinned0(Ljdk/internal/vm/ContinuationScope;)I" => Thread::pinned_reason,
     }
 };
 
@@ -68,6 +68,8 @@ exports! {
     JVM_MonitorWait => wait,
     JVM_MonitorNotify => monitor::notify,
     JVM_MonitorNotifyAll => monitor::notify_all,
+    JVM_RegisterContinuationMethods => nothing_to_do,
+    JVM_TakeVirtualThreadListToUnblock => take_threads_to_unblock,
     JVM_GetAllThreads => all_threads,
     JVM_DumpThreads => snapshot::stack_traces,
     JVM_GetStackTrace => snapshot::stack_trace,
@@ -91,7 +93,10 @@ exports! {
     JVM_VirtualThreadHideFrames => nothing_to_do,
     JVM_VirtualThreadDisableSuspend => nothing_to_do,
     JVM_VirtualThreadPinnedEvent => nothing_to_do,
-    JVM_RegisterContinuationMethods => nothing_to_do,
+}
+
+fn change_pins(thread: &mut Thread, change: i32, complaint: &str) -> Result<()> {
+    if thread.change_pins(change) { Ok(()) } else { Err(thread.throw(Exception::IllegalStateException, complaint)) }
 }
 
 fn unsupported(thread: &mut Thread, what: &str) -> Result<()> {

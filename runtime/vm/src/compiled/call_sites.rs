@@ -127,8 +127,13 @@ pub(super) fn copy_of(code: Code) -> Vec<u8> {
 
 /// Sends every call of the body's method to its code, or to the interpreter if it has none in use.
 pub(super) fn update_entry(body: Body) {
-    let (mut callees, method) = (CALLEES.lock(), body.method);
-    let entry = body.compiled.code().map_or(stubs::get().interpret, |code| code.start);
+    set_entry(body.method, || body.compiled.code().map_or(stubs::get().interpret, |code| code.start));
+}
+
+/// Sends every call of the method to the address that `entry` gives while no other thread can change it.
+pub(crate) fn set_entry(method: Method, entry: impl FnOnce() -> u32) {
+    let mut callees = CALLEES.lock();
+    let entry = entry();
     if method.entry.swap(entry, Ordering::AcqRel) == entry {
         return;
     }

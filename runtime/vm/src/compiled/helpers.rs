@@ -14,7 +14,7 @@ use crate::known::{self, KnownMethod};
 use crate::metadata::{Class, Method};
 use crate::objects::{Handle, array_copy};
 use crate::stack::JavaFrame;
-use crate::threads::{Thread, monitor};
+use crate::threads::{Thread, continuation, monitor};
 
 // Whatever is unusual is left to the native method, which then also shows in a stack trace.
 static CLONE: KnownMethod = KnownMethod::new("java/lang/Object", "clone", "()Ljava/lang/Object;");
@@ -143,11 +143,11 @@ fn link_instruction(thread: &mut Thread, JavaFrame { body, bci }: JavaFrame) -> 
     Ok((result, None))
 }
 
+/// Gives 0, or a stub that the helper's own has to call.
 extern "C" fn monitor_enter(thread: &mut Thread, object: u32) -> u32 {
     at_safepoint(thread, |thread| {
         let object = checked_handle(thread, object);
-        monitor::enter(thread, object);
-        Ok(0)
+        Ok(if monitor::enter_or_defer(thread, object) { 0 } else { continuation::deferred_entry_from_helper() })
     })
 }
 

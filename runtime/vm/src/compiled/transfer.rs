@@ -17,7 +17,7 @@ use super::x86_64::Registers;
 use crate::interpreter::{Mode, Rebuilt};
 use crate::stack::JavaFrame;
 use crate::stubs;
-use crate::threads::{Thread, monitor};
+use crate::threads::{Thread, continuation, monitor};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reason {
@@ -48,10 +48,10 @@ unsafe fn frame_of(registers: &Registers) -> CompiledFrame {
     unsafe { CompiledFrame::at(registers.frame_pointer, registers.position) }
 }
 
-/// Passes the pending exception to the nearest frame that has a use for it. Segments and entries always do.
+/// Passes the pending exception to the nearest frame that has a use for it. Segments, entries and mounts always do.
 pub(super) unsafe extern "C" fn unwind(thread: &mut Thread, registers: &mut Registers) {
     let stubs = stubs::get();
-    while registers.position != stubs.segment_return && registers.position != stubs.entry_return {
+    while ![stubs.segment_return, stubs.entry_return, continuation::return_address()].contains(&registers.position) {
         // SAFETY: any other caller is compiled code.
         let frame = unsafe { frame_of(registers) };
         match frame.safepoint.on_exception() {

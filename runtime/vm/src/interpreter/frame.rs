@@ -57,6 +57,21 @@ impl Frame {
         unsafe { self.0.sub(HEADER_SLOTS).cast().as_mut() }
     }
 
+    /// # Safety
+    /// A frame's registers begin there.
+    pub unsafe fn at(address: usize) -> Self {
+        Self(NonNull::new(address as *mut u64).expect("mapped memory"))
+    }
+
+    pub fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// Frames with the same key hold references in the same registers.
+    pub fn position_key(self) -> usize {
+        self.header().position.addr()
+    }
+
     #[inline(always)]
     pub fn body(self) -> Body {
         self.header().body
@@ -209,7 +224,7 @@ impl InterpreterStack {
     }
 
     #[inline(always)]
-    pub(super) fn set_top(&mut self, frame: Option<Frame>) {
+    pub fn set_top(&mut self, frame: Option<Frame>) {
         self.top = frame;
     }
 
@@ -236,6 +251,36 @@ impl InterpreterStack {
         };
         self.top = Some(frame);
         frame
+    }
+
+    /// Where the header of the frame after this one begins, or that of the first.
+    pub fn end_of(&self, frame: Option<Frame>) -> usize {
+        frame.map_or(self.memory.start(), |frame| {
+            frame.register(usize::from(frame.body().frame_size) - HEADER_SLOTS) as usize
+        })
+    }
+
+    /// The bytes up to the limit.
+    pub fn room(&self) -> usize {
+        self.limit.saturating_sub(self.end_of(self.top))
+    }
+
+    /// Pushes a copy of frames that begin with a segment. The newest is at `top_offset` bytes from the first word.
+    ///
+    /// # Safety
+    /// The words are such frames, from one [`Self::end_of`] to another, and they fit.
+    pub unsafe fn push_all(&mut self, words: &[u64], top_offset: usize) {
+        if words.is_empty() {
+            return;
+        }
+        let start = self.end_of(self.top);
+        // SAFETY: as the caller says.
+        unsafe {
+            (start as *mut u64).copy_from_nonoverlapping(words.as_ptr(), words.len());
+            // Only the first frame's link reaches outside the copy.
+            self.push(Frame::at(start + size_of::<Header>()).body(), true);
+            self.top = Some(Frame::at(start + top_offset));
+        }
     }
 
     /// Pops the newest frame if compiled code has taken its place, and says whether it started a segment.

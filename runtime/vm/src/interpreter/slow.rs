@@ -10,8 +10,8 @@ use crate::exception::{Exception, Result, Thrown};
 use crate::linking::method_handles;
 use crate::metadata::{Class, Method};
 use crate::objects::{Handle, Value};
-use crate::threads::{Thread, monitor};
-use crate::{compiled, stubs};
+use crate::threads::{Thread, continuation, monitor};
+use crate::{compiled, native, stubs};
 
 pub(super) enum Step {
     /// At the position of the newest frame.
@@ -58,8 +58,9 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
         Op::Throw => object(thread, frame, at.a).and_then(|exception| Err(thread.throw_object(exception))),
         Op::MonitorEnter => {
             let object = object(thread, frame, at.a)?;
-            monitor::enter(thread, object);
-            advance(frame)
+            let is_held = monitor::enter_or_defer(thread, object);
+            let next = advance(frame);
+            if is_held { next } else { Ok(Step::Leave(Next::call(continuation::deferred_entry_from_segment()))) }
         }
         Op::MonitorExit => {
             let object = object(thread, frame, at.a)?;
@@ -132,7 +133,8 @@ fn enter(thread: &mut Thread, frame: Frame) -> Result<Step> {
     thread.check_stack()?;
     thread.poll_java()?;
     let body = frame.body();
-    match body.calls.count().then(|| compiled::on_call(thread, body)).flatten() {
+    let on_call = if body.method.is_native() { native::on_call } else { compiled::on_call };
+    match body.calls.count().then(|| on_call(thread, body)).flatten() {
         Some(entry) => Ok(replace_with_call(thread, frame, body.method, entry)),
         None => advance(frame),
     }

@@ -1,8 +1,10 @@
 //! Threads, safepoints and monitors.
 
+pub mod continuation;
 mod locks;
 mod machine_stack;
 pub mod monitor;
+mod monitor_lock;
 mod monitor_table;
 mod parker;
 mod pause;
@@ -10,6 +12,7 @@ mod safepoint;
 mod shared;
 mod status;
 mod thread;
+mod virtual_monitors;
 
 pub(crate) use locks::LockStack;
 pub(crate) use machine_stack::stack_pointer;
@@ -18,3 +21,4 @@ pub use safepoint::World;
 pub use shared::{Shared, Stalls, TIME_STALLS};
 pub use status::{HeldField, Status};
 pub use thread::{MAX_ARGUMENTS, Thread};
+pub use virtual_monitors::take_threads_to_unblock;

@@ -5,16 +5,14 @@
 //! and claims the monitor.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use parking_lot::lock_api::RawMutex as _;
 use rjvm_heap::ObjectRef;
 
 pub use super::monitor_table::deflate_idle;
-use super::monitor_table::{Monitor, Waiter};
-use super::{Status, Thread};
+use super::monitor_table::{Monitor, Waiter, Waiting};
+use super::{Status, Thread, virtual_monitors};
 use crate::exception::{Exception, Result, Thrown};
 use crate::host;
 use crate::objects::Handle;
@@ -37,16 +35,45 @@ pub fn try_exit(thread: &mut Thread, object: ObjectRef) -> bool {
     thread.locks.try_unlock(object)
 }
 
+/// Blocks the carrier if need be.
 pub fn enter(thread: &mut Thread, object: Handle) {
-    let raw = object.raw();
-    let mut round = 0;
+    if let Some(monitor) = contend(thread, object.raw(), Contention::Spin) {
+        while_using(thread, object, monitor, |thread| block_on(thread, monitor, 1));
+    }
+}
+
+/// As [`enter`], but a virtual thread that should unmount gets false. The caller then leaves Rust at once, for a stub
+/// such as [`deferred_entry_from_helper`](super::continuation::deferred_entry_from_helper).
+pub(crate) fn enter_or_defer(thread: &mut Thread, object: Handle) -> bool {
+    let Some(monitor) = contend(thread, object.raw(), Contention::Spin) else { return true };
+    if thread.unmounts_for_monitors() {
+        thread.arguments[0] = object.raw().bits().into();
+        return false;
+    }
+    while_using(thread, object, monitor, |thread| block_on(thread, monitor, 1));
+    true
+}
+
+#[derive(PartialEq)]
+pub(super) enum Contention {
+    Spin,
+    GiveUp,
+}
+
+/// Locks the object, or else returns the monitor to wait for. Never a safepoint.
+pub(super) fn contend(thread: &mut Thread, raw: ObjectRef, contention: Contention) -> Option<&'static Monitor> {
+    let mut round = if contention == Contention::Spin { 0 } else { SPIN_ROUNDS };
     while !try_enter(thread, raw) {
         if let Some(monitor) = owned_monitor(thread, raw) {
-            return monitor.depth.store(monitor.depth.load(Relaxed) + 1, Relaxed);
+            monitor.depth.store(monitor.depth.load(Relaxed) + 1, Relaxed);
+            break;
         }
         let monitor = Monitor::if_inflated(raw);
         match monitor {
-            Some(monitor) if monitor.lock.try_lock() => return become_owner(thread, monitor, 1),
+            Some(monitor) if monitor.lock.try_lock() => {
+                become_owner(thread, monitor, 1);
+                break;
+            }
             None if thread.locks.is_full() => {
                 // The oldest lock is the least likely to be needed soon.
                 let oldest = thread.locks.entries[0].expect("a live entry is not null");
@@ -56,9 +83,18 @@ pub fn enter(thread: &mut Thread, object: Handle) {
                 (0..FIRST_PAUSE << round.min(MAX_DOUBLINGS)).for_each(|_| std::hint::spin_loop());
                 round += 1;
             }
-            Some(monitor) => return while_using(thread, object, monitor, |thread| block_on(thread, monitor, 1)),
+            Some(monitor) => return Some(monitor),
             None => Monitor::inflate(thread, raw),
         }
+    }
+    None
+}
+
+/// Moves all of the thread's locks to monitors.
+#[inline]
+pub(super) fn empty_lock_stack(thread: &mut Thread) {
+    while let Some(&Some(object)) = thread.locks.live().first() {
+        claim(thread, object);
     }
 }
 
@@ -93,20 +129,14 @@ pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> R
 
 /// Whether a notification ended the wait.
 fn wait_in(thread: &mut Thread, monitor: &Monitor, timeout: Option<Duration>) -> bool {
-    let (shared, object) = (Arc::clone(&thread.shared), thread.carrier());
-    let waiter = Arc::new(Waiter { shared, object, is_notified: AtomicBool::new(false) });
+    let waiter = Waiter::new(Waiting::Platform(Arc::clone(&thread.shared), thread.carrier()));
     thread.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
     monitor.wait_set.lock().push_back(Arc::clone(&waiter));
     let depth = release(thread, monitor);
 
     thread.pause(timeout, || waiter.is_notified.load(Acquire));
 
-    let mut wait_set = monitor.wait_set.lock();
-    let was_notified = waiter.is_notified.load(Acquire);
-    if !was_notified {
-        wait_set.retain(|other| !Arc::ptr_eq(other, &waiter));
-    }
-    drop(wait_set);
+    let was_notified = monitor.stop_waiting(&waiter);
     block_on(thread, monitor, depth);
     was_notified
 }
@@ -133,11 +163,17 @@ fn wake_waiters(thread: &mut Thread, object: ObjectRef, most: usize) -> Result<(
     let mut wait_set = monitor.wait_set.lock();
     let count = most.min(wait_set.len());
     for waiter in wait_set.drain(..count) {
-        if let Some(object) = waiter.object {
-            Status::Blocked.store_in(object.raw());
+        match &waiter.thread {
+            Waiting::Platform(shared, object) => {
+                object.iter().for_each(|object| Status::Blocked.store_in(object.raw()));
+                waiter.is_notified.store(true, Release);
+                shared.wake_up.unpark();
+            }
+            Waiting::Virtual(root) => {
+                waiter.is_notified.store(true, Release);
+                virtual_monitors::notify(monitor, &waiter, root.raw().expect("a waiter holds its thread"));
+            }
         }
-        waiter.is_notified.store(true, Release);
-        waiter.shared.wake_up.unpark();
     }
     Ok(())
 }
@@ -184,7 +220,7 @@ fn unlock(thread: &mut Thread, object: ObjectRef) -> bool {
 }
 
 /// The object's monitor if this thread has locked the object, which is inflated if need be.
-fn owned_monitor(thread: &mut Thread, object: ObjectRef) -> Option<&'static Monitor> {
+pub(super) fn owned_monitor(thread: &mut Thread, object: ObjectRef) -> Option<&'static Monitor> {
     if thread.locks.contains(object) {
         return Some(claim(thread, object));
     }
@@ -201,19 +237,18 @@ fn claim(thread: &mut Thread, object: ObjectRef) -> &'static Monitor {
 }
 
 /// For a thread that has the monitor's lock.
-fn become_owner(thread: &mut Thread, monitor: &Monitor, depth: u64) {
+pub(super) fn become_owner(thread: &mut Thread, monitor: &Monitor, depth: u64) {
     monitor.owner.store(thread.id, Relaxed);
     monitor.depth.store(depth, Relaxed);
     thread.locks.monitors_owned += 1;
 }
 
 /// Gives up a monitor that this thread owns, and tells how many times it had entered.
-fn release(thread: &mut Thread, monitor: &Monitor) -> u64 {
+pub(super) fn release(thread: &mut Thread, monitor: &Monitor) -> u64 {
     let depth = monitor.depth.load(Relaxed);
     thread.locks.monitors_owned -= 1;
     monitor.owner.store(0, Relaxed);
-    // SAFETY: the owner holds the lock, whether it took it or an inflating thread did so for it.
-    unsafe { monitor.lock.unlock() };
+    monitor.lock.unlock();
     depth
 }
 

@@ -9,12 +9,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 use hashbrown::HashTable;
-use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex};
+use parking_lot::Mutex;
 use rjvm_heap::ObjectRef;
 use rjvm_heap::layout::{LOCK_INFLATED, LOCK_LOCKED, LOCK_UNLOCKED};
 
 use super::locks::{change_lock_bits, lock_bits};
+use super::monitor_lock::MonitorLock;
 use super::{Shared, Thread, World};
 use crate::objects::{Handle, Root, Strength, identity_hash};
 
@@ -31,12 +31,32 @@ struct Table {
     spare: Vec<&'static Monitor>,
 }
 
-/// A thread in `Object.wait`.
+/// A thread in `Object.wait`, or a virtual thread that is entering a monitor.
 pub(super) struct Waiter {
-    pub(super) shared: Arc<Shared>,
-    /// Its `java.lang.Thread`.
-    pub(super) object: Option<Handle>,
+    pub(super) thread: Waiting,
     pub(super) is_notified: AtomicBool,
+    /// It is in the queue of a monitor's lock, whose own lock guards this.
+    pub(super) is_queued: AtomicBool,
+}
+
+/// Each has the `java.lang.Thread`.
+pub(super) enum Waiting {
+    Platform(Arc<Shared>, Option<Handle>),
+    Virtual(Root),
+}
+
+impl Waiter {
+    pub(super) fn new(thread: Waiting) -> Arc<Self> {
+        Arc::new(Self { thread, is_notified: AtomicBool::new(false), is_queued: AtomicBool::new(false) })
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if let Waiting::Virtual(root) = self.thread {
+            root.release(Strength::Strong);
+        }
+    }
 }
 
 // SAFETY: others use the handle only under the wait set's lock, which the waiter takes before it frees the handle.
@@ -46,7 +66,7 @@ unsafe impl Sync for Waiter {}
 
 pub(super) struct Monitor {
     /// Held on behalf of Java code, so across safepoints: a thread waits for it only in the safe state.
-    pub(super) lock: RawMutex,
+    pub(super) lock: MonitorLock,
     /// A thread's id. It is 0 when the monitor is free, and also while the owner has the object on its lock stack.
     pub(super) owner: AtomicU64,
     /// How many times the owner has entered. Only the owner uses it.
@@ -59,16 +79,25 @@ pub(super) struct Monitor {
 
 impl Monitor {
     fn new(thread: &mut Thread) -> &'static Self {
-        let monitor = Box::leak(Box::new(Self {
-            lock: RawMutex::INIT,
+        Box::leak(Box::new(Self {
+            lock: MonitorLock::locked(),
             owner: AtomicU64::new(0),
             depth: AtomicU64::new(0),
             users: AtomicU32::new(0),
             wait_set: Mutex::default(),
             object: Root::with_strength(thread, None, Strength::Weak),
-        }));
-        monitor.lock.lock();
-        monitor
+        }))
+    }
+
+    /// Takes a thread whose wait is over out of the wait set, and says whether a notification had done so.
+    pub(super) fn stop_waiting(&self, waiter: &Arc<Waiter>) -> bool {
+        let mut wait_set = self.wait_set.lock();
+        let was_notified = waiter.is_notified.load(Acquire);
+        // Waits that time out mostly do so in order, so the search is short.
+        if !was_notified && let Some(index) = wait_set.iter().position(|other| Arc::ptr_eq(other, waiter)) {
+            wait_set.remove(index);
+        }
+        was_notified
     }
 
     /// The monitor of an object whose lock bits say that it has one.

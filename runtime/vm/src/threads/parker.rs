@@ -22,27 +22,25 @@ impl Parker {
         if self.0.fetch_sub(1, SeqCst) == GIVEN {
             return;
         }
-        let timeout = timeout.map(|time| libc::timespec {
-            tv_sec: time.as_secs().min(i32::MAX as u64) as i64,
-            tv_nsec: time.subsec_nanos().into(),
-        });
-        self.futex(libc::FUTEX_WAIT, PARKED, timeout.as_ref());
+        futex(&self.0, libc::FUTEX_WAIT, PARKED, timeout);
         self.take_permit();
     }
 
     pub(super) fn unpark(&self) {
         if self.0.swap(GIVEN, SeqCst) == PARKED {
-            self.futex(libc::FUTEX_WAKE, 1, None);
+            futex(&self.0, libc::FUTEX_WAKE, 1, None);
         }
     }
+}
 
-    fn futex(&self, operation: i32, value: i32, timeout: Option<&libc::timespec>) {
-        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: the word and the timeout outlive the call.
-        unsafe {
-            libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout)
-        };
-    }
+pub(super) fn futex(word: &AtomicI32, operation: i32, value: i32, timeout: Option<Duration>) {
+    let timeout = timeout.map(|time| libc::timespec {
+        tv_sec: time.as_secs().min(i32::MAX as u64) as i64,
+        tv_nsec: time.subsec_nanos().into(),
+    });
+    let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: the word and the timeout outlive the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
 }
 
 #[cfg(test)]

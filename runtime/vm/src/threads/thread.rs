@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::marker::PhantomPinned;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use rjvm_heap::{Mutator, ObjectRef, Slot};
 
 use super::LockStack;
+use super::continuation::{Mount, ReferenceMasks};
 use super::shared::Shared;
 use super::{machine_stack, safepoint};
 use crate::interpreter::InterpreterStack;
@@ -55,7 +57,10 @@ pub struct Thread {
     pub(super) is_safe: AtomicBool,
     /// Compiled code skipped an access that faulted, and the thread has yet to throw.
     pub(crate) has_faulted: AtomicBool,
-    /// Unique in this run, and never 0.
+    /// The innermost continuation that is running.
+    pub(super) mount: Option<NonNull<Mount>>,
+    pub(super) frozen_masks: Option<Box<ReferenceMasks>>,
+    /// Of the platform thread or, while one is mounted, of the virtual thread. Unique in this run, and never 0.
     pub id: u64,
     pub shared: std::sync::Arc<Shared>,
     pub(crate) reporting_exhaustion: bool,
@@ -90,6 +95,8 @@ impl Thread {
             real_stack_limit: limit,
             is_safe: AtomicBool::new(true),
             has_faulted: AtomicBool::new(false),
+            mount: None,
+            frozen_masks: None,
             id,
             shared,
             reporting_exhaustion: false,
@@ -167,6 +174,7 @@ impl Thread {
             visit(Slot::from_ptr(cell));
         }
         self.handles.for_each_slot(&mut *visit);
+        self.for_each_mount_slot(visit);
         stack::for_each_slot(self, visit);
     }
 }

@@ -1,4 +1,4 @@
-//! The Java threads that are alive. Each one's `eetop` field holds the address of its [`Shared`].
+//! The platform threads that are alive. Each one's `eetop` field holds the address of its [`Shared`].
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
 });
 static NON_DAEMON_ENDED: Condvar = Condvar::new();
 
-/// Figures for `ThreadMXBean`. The counts leave out virtual threads.
+/// Figures for `ThreadMXBean`.
 #[derive(Clone, Copy)]
 pub struct Census {
     pub started: u64,
@@ -32,16 +32,9 @@ pub struct Census {
     pub allocated_by_ended: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    User,
-    Daemon,
-    Virtual,
-}
-
 struct Entry {
     object: Root,
-    kind: Kind,
+    is_daemon: bool,
     /// How many platform threads started before it.
     order: u64,
     shared: Arc<Shared>,
@@ -74,21 +67,14 @@ pub fn shared(_caller: &Thread, object: Handle) -> Option<&Shared> {
 
 /// Makes the object's thread alive, and returns a root that holds the object until [`remove`].
 pub(super) fn add(thread: &mut Thread, object: Handle, shared: &Arc<Shared>, is_daemon: bool) -> Root {
-    let kind = match (is_virtual(object), is_daemon) {
-        (true, _) => Kind::Virtual,
-        (false, true) => Kind::Daemon,
-        (false, false) => Kind::User,
-    };
     let root = Root::new(thread, object);
     object.set(EETOP.get(), key(shared) as i64);
     let Registry { entries, census, .. } = &mut *REGISTRY.lock();
-    entries.insert(key(shared), Entry { object: root, kind, order: census.started, shared: Arc::clone(shared) });
-    if kind != Kind::Virtual {
-        census.started += 1;
-        census.live += 1;
-        census.daemons += u64::from(kind == Kind::Daemon);
-        census.peak = census.peak.max(census.live);
-    }
+    entries.insert(key(shared), Entry { object: root, is_daemon, order: census.started, shared: Arc::clone(shared) });
+    census.started += 1;
+    census.live += 1;
+    census.daemons += u64::from(is_daemon);
+    census.peak = census.peak.max(census.live);
     root
 }
 
@@ -96,8 +82,8 @@ pub(super) fn add(thread: &mut Thread, object: Handle, shared: &Arc<Shared>, is_
 pub(super) fn remove(thread: &mut Thread, object: Handle, shared: &Arc<Shared>, allocated: u64) {
     let mut registry = REGISTRY.lock();
     let entry = registry.entries.remove(&key(shared)).expect("the thread is alive");
-    registry.census.live -= u64::from(entry.kind != Kind::Virtual);
-    registry.census.daemons -= u64::from(entry.kind == Kind::Daemon);
+    registry.census.live -= 1;
+    registry.census.daemons -= u64::from(entry.is_daemon);
     registry.census.allocated_by_ended += allocated;
     object.set(EETOP.get(), 0i64);
     registry.retired.push(entry.shared);
@@ -105,7 +91,7 @@ pub(super) fn remove(thread: &mut Thread, object: Handle, shared: &Arc<Shared>, 
     drop(registry);
 
     entry.object.release(Strength::Strong);
-    if entry.kind == Kind::User {
+    if !entry.is_daemon {
         NON_DAEMON_ENDED.notify_all();
     }
     if let Some(retired) = retired {
@@ -118,7 +104,7 @@ pub fn wait_for_non_daemons(thread: &mut Thread) {
     let caller = key(&thread.shared);
     thread.blocking(|| {
         NON_DAEMON_ENDED.wait_while(&mut REGISTRY.lock(), |Registry { entries, census, .. }| {
-            let is_counted = entries.get(&caller).is_some_and(|entry| entry.kind == Kind::User);
+            let is_counted = entries.get(&caller).is_some_and(|entry| !entry.is_daemon);
             census.live - census.daemons > u64::from(is_counted)
         });
     });
@@ -127,7 +113,7 @@ pub fn wait_for_non_daemons(thread: &mut Thread) {
 /// The live platform threads, oldest first.
 pub fn platform_threads(thread: &mut Thread) -> Vec<Handle> {
     let registry = REGISTRY.lock();
-    let mut entries: Vec<_> = registry.entries.values().filter(|entry| entry.kind != Kind::Virtual).collect();
+    let mut entries: Vec<_> = registry.entries.values().collect();
     entries.sort_unstable_by_key(|entry| entry.order);
     entries.iter().filter_map(|entry| entry.object.get(thread)).collect()
 }

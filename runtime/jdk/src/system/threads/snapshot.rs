@@ -30,10 +30,23 @@ pub fn inspect<T>(thread: &mut Thread, objects: &[Option<Handle>], look: impl Fn
     })
 }
 
-/// The newest frames that a stack trace would show.
+/// The newest frames that a stack trace of the platform thread would show.
 pub fn visible_frames(thread: &Thread, most: usize) -> Vec<JavaFrame> {
+    visible(most, |visit| stack::walk_carrier(thread, visit))
+}
+
+/// The same for a platform thread or a mounted virtual one. `None` for any other.
+fn visible_frames_of(world: &mut World<'_>, object: ObjectRef, most: usize) -> Option<Vec<JavaFrame>> {
+    world.threads().find_map(|other| match Some(object) {
+        object if object == other.carrier_ref() => Some(visible_frames(other, most)),
+        object if object == other.mounted_thread() => Some(visible(most, |visit| stack::walk(other, visit))),
+        _ => None,
+    })
+}
+
+fn visible(most: usize, walk: impl FnOnce(&mut dyn FnMut(JavaFrame) -> ControlFlow<()>)) -> Vec<JavaFrame> {
     let mut frames = Vec::new();
-    stack::walk(thread, |frame| {
+    walk(&mut |frame| {
         if frames.len() == most {
             return ControlFlow::Break(());
         }
@@ -51,7 +64,7 @@ fn elements(thread: &mut Thread, frames: Option<Vec<JavaFrame>>) -> Result<Optio
 
 /// `Thread.getStackTrace0`.
 pub(super) fn stack_trace(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
-    let frames = inspect(thread, &[Some(object)], |other| visible_frames(other, backtrace::MAX_DEPTH)).swap_remove(0);
+    let frames = thread.stop_the_world(|world| visible_frames_of(world, object.raw(), backtrace::MAX_DEPTH));
     elements(thread, frames)
 }
 

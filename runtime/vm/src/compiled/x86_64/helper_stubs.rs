@@ -102,6 +102,9 @@ fn emit_runtime_call(code: &mut Assembler, helper: Helper) {
         ; mov rax, QWORD routine as i64
         ; call rax
     );
+    if helper == Helper::MonitorEnter {
+        dynasm!(code; .arch x64; mov eax, eax; test eax, eax; jz >held; call rax; held:);
+    }
     if class.is_safepoint {
         dynasm!(code; .arch x64; cmp DWORD [r15 + PENDING_EXCEPTION], 0; jne >throw);
     }

@@ -1,0 +1,148 @@
+//! The stubs that enter, leave and resume a continuation. They are made when the first one runs.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
+
+use super::{Mount, Outcome, block, finish, mount, thaw, wait, yield_};
+use crate::metadata::Symbol;
+use crate::stack::{NATIVE_TAG, RUNTIME_CALL_TAG};
+use crate::stubs::{self, ANCHOR, Assembler, emit_return_or_throw, load_arguments};
+use crate::threads::Thread;
+use crate::{code_heap, known, perf_map};
+
+/// rbx and r12 to r14. Frames that move hold values of their old callers for these, so both sides save them.
+const PRESERVED_BYTES: i32 = 32;
+/// Below the frame pointer of the stub for `enterSpecial`.
+pub(super) const MOUNT_OFFSET: usize = PRESERVED_BYTES as usize + size_of::<Mount>();
+
+static STUBS: LazyLock<Stubs> = LazyLock::new(generate);
+static RETURN_ADDRESS: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) struct Stubs {
+    pub enter: u32,
+    pub yield_: u32,
+    pub wait: u32,
+    pub block: u32,
+    pub block_in_segment: u32,
+}
+
+pub(super) fn stubs() -> &'static Stubs {
+    &STUBS
+}
+
+/// The return address of a continuation's first method, or 0 if none has run.
+#[inline]
+pub(crate) fn return_address() -> usize {
+    RETURN_ADDRESS.load(Ordering::Relaxed)
+}
+
+fn call(code: &mut Assembler, function: *const ()) {
+    dynasm!(code; .arch x64; mov rdi, r15; mov rax, QWORD function as i64; call rax);
+}
+
+/// For `suspend`.
+fn choose(code: &mut Assembler, routine: extern "C" fn(&mut Thread, usize) -> Outcome) {
+    dynasm!(code; .arch x64; mov rax, QWORD routine as usize as i64);
+}
+
+fn generate() -> Stubs {
+    let descriptor = Symbol::new("(J)V");
+    let wait0 =
+        known::OBJECT.loaded().declared_method(Symbol::new("wait0"), descriptor).expect("continuations imply it");
+    let mut code = Assembler::new(0);
+    let enter = code.offset().0;
+    dynasm!(code; .arch x64
+        ; push rbp
+        ; mov rbp, rsp
+        ; push rbx; push r12; push r13; push r14
+        ; sub rsp, size_of::<Mount>() as i32
+        ; lea rax, [rbp + RUNTIME_CALL_TAG as i32]
+        ; mov [r15 + ANCHOR], rax
+        ; mov r8, rsp
+        ; mov ecx, edx
+        ; mov edx, esi
+        ; mov esi, edi
+        ;; call(&mut code, mount as _)
+        ; test rdx, rdx
+        ; jnz ->thaw
+        ; test rax, rax
+        ; jz ->unmounted
+        ;; load_arguments(&mut code)
+        ; call rax
+    );
+    let return_address = code.offset().0;
+    dynasm!(code; .arch x64
+        ;; call(&mut code, finish as _)
+        ; ->unmounted:
+        ; lea rsp, [rbp - PRESERVED_BYTES]
+        ; pop r14; pop r13; pop r12; pop rbx
+        ; ->leave:
+        ;; emit_return_or_throw(&mut code)
+
+        ; ->thaw:
+        ; sub rsp, rdx
+        ; mov rsi, rsp
+        ;; call(&mut code, thaw as _)
+        ; mov rbp, rax
+        ; xor eax, eax
+        ; jmp ->resume
+
+        // Called from an anchored frame. It runs the routine in rax, and returns when and where the frames go on.
+        ; ->suspend:
+        ; push rbx; push r12; push r13; push r14; push rax
+        ; mov rdi, r15
+        ; mov rsi, rsp
+        ; call rax
+        ; test rdx, rdx
+        ; jz ->resume
+        ; mov rbp, rdx
+        ; jmp ->unmounted
+        ; ->resume:
+        ; pop rcx; pop r14; pop r13; pop r12; pop rbx
+        ; ret
+    );
+    let yield_start = code.offset().0;
+    dynasm!(code; .arch x64
+        ; push rbp
+        ; mov rbp, rsp
+        ; lea rax, [rbp + RUNTIME_CALL_TAG as i32]
+        ; mov [r15 + ANCHOR], rax
+        ;; choose(&mut code, yield_)
+        ; call ->suspend
+        ; jmp ->leave
+    );
+    let wait_start = code.offset().0;
+    dynasm!(code; .arch x64
+        ; push rbp
+        ; mov rbp, rsp
+        ; push DWORD wait0.id() as i32
+        ; push rax
+        ; lea rax, [rbp + NATIVE_TAG as i32]
+        ; mov [r15 + ANCHOR], rax
+        ;; choose(&mut code, wait)
+        ; call ->suspend
+        ; jmp ->leave
+    );
+    let block_start = code.offset().0;
+    dynasm!(code; .arch x64
+        ; ->block:
+        ;; choose(&mut code, block)
+        ; jmp ->suspend
+    );
+    let block_in_segment = code.offset().0;
+    dynasm!(code; .arch x64
+        ; pop rax
+        ; call ->block
+        ; mov ecx, stubs::get().segment_continue as i32
+        ; jmp rcx
+    );
+    let code = code.finalize().expect("every label is defined");
+    let base = code_heap::add(&code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")));
+    perf_map::add(base, code.len(), format_args!("stub: continuations"));
+    RETURN_ADDRESS.store(base + return_address, Ordering::Relaxed);
+    let [enter, yield_, wait, block, block_in_segment] =
+        [enter, yield_start, wait_start, block_start, block_in_segment].map(|offset| (base + offset) as u32);
+    Stubs { enter, yield_, wait, block, block_in_segment }
+}
