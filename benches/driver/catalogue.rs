@@ -57,7 +57,9 @@ pub fn select(jdk: &Jdk, options: &Options) -> Result<Vec<Benchmark>> {
 
 /// The benchmarks of the `*Group.java` files in one folder.
 fn list(jdk: &Jdk, folder: &str, inputs: &[Source], jars: &[&str], schedule: Schedule) -> Result<Vec<Benchmark>> {
-    let [harness, groups] = ["harness", folder].map(|f| javac::sources(&Path::new(ROOT).join("benches/java").join(f)));
+    let [harness, mut groups] =
+        ["harness", folder].map(|f| javac::sources(&Path::new(ROOT).join("benches/java").join(f)));
+    groups.retain(|group| group.header("release").and_then(|oldest| oldest.parse().ok()) <= Some(jdk.release));
     let shared = || harness.iter().chain(inputs);
     let sources: Vec<&Source> =
         shared().chain(&groups).filter(|s| s.path.extension() == Some("java".as_ref())).collect();

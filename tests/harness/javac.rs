@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{fs, io};
 
 use rjvm_vm::options::Jdk;
@@ -15,11 +16,20 @@ const OPTIONS: &[&str] = &["-g", "-XDignore.symbol.file", "-parameters", "-nowar
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    /// The C file of the same name, which becomes `lib<Name>.so` beside the classes.
+    native: Option<String>,
 }
 
 impl Source {
     pub fn read(path: PathBuf) -> Self {
-        Self { text: fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display())), path }
+        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        Self { text, native: fs::read_to_string(path.with_extension("c")).ok(), path }
+    }
+
+    /// The value of a `// key: value` comment at the top.
+    pub fn header(&self, key: &str) -> Option<&str> {
+        let mut comments = self.text.lines().map_while(|line| line.strip_prefix("// "));
+        comments.find_map(|comment| Some(comment.strip_prefix(key)?.strip_prefix(':')?.trim()))
     }
 }
 
@@ -44,15 +54,32 @@ pub fn compile(jdk: &Jdk, sources: &[&Source], options: &[&str]) -> io::Result<P
     let output = tempfile::tempdir_in(cache_folder()?)?;
     let mut javac = common::jdk_tool(jdk, "javac");
     javac.args(OPTIONS).args(options).arg("-d").arg(output.path()).args(sources.iter().map(|source| &source.path));
-    let outcome = common::run(&mut javac);
-    if outcome.code() != Some(0) {
-        return Err(io::Error::other(format!("javac failed ({}):\n{}", outcome.ending(), outcome.stderr)));
+    build(&mut javac)?;
+    for Source { path, .. } in sources.iter().filter(|source| source.native.is_some()) {
+        let library = output.path().join(format!("lib{}.so", path.file_stem().expect("a named file").display()));
+        build(cc(jdk).args(["-shared", "-fPIC", "-o"]).arg(library).arg(path.with_extension("c")))?;
     }
     match fs::rename(&output, &kept) {
         // Another run may have got there first.
         Err(error) if !kept.exists() => Err(error),
         _ => Ok(kept),
     }
+}
+
+/// The C compiler, with the JDK's headers.
+pub fn cc(jdk: &Jdk) -> Command {
+    let mut cc = Command::new("cc");
+    cc.args(["-O2", "-Wall", "-pthread", "-I"])
+        .arg(jdk.home.join("include"))
+        .arg("-I")
+        .arg(jdk.home.join("include/linux"));
+    cc
+}
+
+fn build(compiler: &mut Command) -> io::Result<()> {
+    let outcome = common::run(compiler);
+    let failure = || format!("{} failed ({}):\n{}", compiler.get_program().display(), outcome.ending(), outcome.stderr);
+    if outcome.code() == Some(0) { Ok(()) } else { Err(io::Error::other(failure())) }
 }
 
 /// Where to keep what `jdk` makes of `inputs`.

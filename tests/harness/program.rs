@@ -24,10 +24,7 @@ impl Program {
         let stem = |path: &Path| path.file_stem().expect("a named file").to_string_lossy().into_owned();
         let class = stem(&source.path);
         let name = format!("{}/{class}", stem(source.path.parent().expect("a folder")));
-        let header = |key: &str| {
-            let mut comments = source.text.lines().map_while(|line| line.strip_prefix("// "));
-            comments.find_map(|comment| Some(comment.strip_prefix(key)?.strip_prefix(':')?.trim()))
-        };
+        let header = |key: &str| source.header(key);
         let number = |key| header(key).map(|n| n.parse().unwrap_or_else(|_| panic!("{name}: {key} is not a number")));
         let options = header("options").unwrap_or_default().split_whitespace().map(String::from).collect();
         let (release, exit): (u16, u16) = (number("release").unwrap_or(0), number("exit").unwrap_or(0));

@@ -153,6 +153,16 @@ impl Collector {
         }
     }
 
+    pub fn serve_without_moving(&mut self, request: Request) -> Outcome {
+        let used = self.used();
+        let room = self.policy.max().saturating_sub(used + 2 * self.eden_capacity());
+        let allocation = match request {
+            Request::Allocate(size) if size <= room => Some(self.old.allocate(size).into_zeroed()),
+            _ => None,
+        };
+        Outcome { allocation, collection: None, used_before: used, used_after: used, pause: Default::default() }
+    }
+
     fn is_full_due(&self) -> bool {
         self.old.used() > self.policy.old_limit()
     }

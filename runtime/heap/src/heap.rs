@@ -123,6 +123,11 @@ impl Heap {
         self.collector.lock().collect(request, roots, &self.pending)
     }
 
+    /// Does what can be done for a request while no object may move: it allocates in the old space, past its limit.
+    pub fn serve_without_moving(&self, request: Request) -> Outcome {
+        self.collector.lock().serve_without_moving(request)
+    }
+
     /// Checks that every reachable reference names a well-formed object, and that the barrier has seen every young
     /// reference outside the nursery. The error describes the first fault.
     ///

@@ -37,13 +37,9 @@ impl Env {
     pub unsafe fn transition<T>(self, body: impl FnOnce(&mut Thread) -> T) -> T {
         // SAFETY: the thread is VM code before `body` sees it.
         let thread = unsafe { self.thread() };
-        if thread.critical_depth == 0 {
-            thread.leave_safe_state();
-        }
+        thread.leave_safe_state();
         let result = body(thread);
-        if thread.critical_depth == 0 {
-            thread.enter_safe_state();
-        }
+        thread.enter_safe_state();
         result
     }
 
@@ -60,7 +56,7 @@ impl Env {
                 Value::Object(Some(object)) => {
                     let object = object.raw();
                     thread.release_handles(mark);
-                    thread.handle(object).cell() as u64
+                    thread.new_local(object).cell() as u64
                 }
                 other => {
                     thread.release_handles(mark);
@@ -84,10 +80,12 @@ impl Source for CArguments {
     }
 
     #[inline]
-    unsafe fn object(self, index: usize) -> Option<Handle> {
+    unsafe fn object(self, thread: &mut Thread, index: usize) -> Option<Handle> {
         let cell = self.0[index] as *const u32;
         // SAFETY: a `jobject` is null or a live cell, which is itself null if it is weak and was cleared.
-        if cell.is_null() { None } else { unsafe { Handle::from_cell(cell) } }
+        let shared = if cell.is_null() { None } else { unsafe { Handle::from_cell(cell) } };
+        // A handle of the call's own keeps the object of a weak reference alive.
+        shared.map(|object| thread.handle(object.raw()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod classes;
 mod export;
+mod foreign;
 mod invoke;
 mod jni;
 mod jvmti;
@@ -18,4 +19,4 @@ use rjvm_vm::native::NativeClass;
 pub use system::properties::VM_NAME;
 
 /// The native methods that the VM itself provides. They take precedence over those of libraries.
-const NATIVES: [&[&[NativeClass]]; 3] = [classes::NATIVES, invoke::NATIVES, system::NATIVES];
+const NATIVES: [&[&[NativeClass]]; 4] = [classes::NATIVES, foreign::NATIVES, invoke::NATIVES, system::NATIVES];

@@ -14,16 +14,25 @@ impl Thread {
     /// Calls exactly `method`, whose class the caller has initialised. The receiver is the first argument.
     pub fn call(&mut self, method: Method, arguments: &[Value]) -> Result<Value> {
         assert_eq!(arguments.len(), usize::from(method.argument_count), "arguments of {method}");
-        debug_assert!(self.pending_exception.is_none() && !self.is_in_safe_state());
-        for (cell, argument) in self.arguments.iter_mut().zip(arguments) {
-            *cell = argument.to_bits();
+        // SAFETY: the values are the method's arguments. It returns one of its result type, and nothing moves after.
+        unsafe {
+            let bits = self.call_with_bits(method, arguments.iter().map(|argument| argument.to_bits()))?;
+            Ok(Value::from_bits(self, bits, method.result))
         }
+    }
+
+    /// As [`Thread::call`], with the arguments and the result in the form of [`Value::to_bits`].
+    ///
+    /// # Safety
+    /// The arguments have the method's types.
+    #[inline]
+    pub unsafe fn call_with_bits(&mut self, method: Method, arguments: impl Iterator<Item = u64>) -> Result<u64> {
+        debug_assert!(self.pending_exception.is_none() && !self.is_in_safe_state());
+        arguments.enumerate().for_each(|(index, bits)| self.arguments[index] = bits);
         self.callee = method.id();
         // SAFETY: the thread holds the callee and its arguments, and the entry is the callee's.
         let bits = unsafe { stubs::get().call_java(self, method.entry.load(Ordering::Acquire)) };
-        self.check()?;
-        // SAFETY: the method returned a value of its result type, and nothing has moved since.
-        Ok(unsafe { Value::from_bits(self, bits, method.result) })
+        self.check().map(|()| bits)
     }
 
     /// Calls what `method` selects for the receiver, as `invokevirtual` or `invokeinterface` would.

@@ -7,7 +7,7 @@ use crate::exception::Result;
 use crate::loading::Loader;
 use crate::objects::{Strength, for_each_root, mirror, string};
 use crate::threads::{Thread, World, monitor};
-use crate::vm;
+use crate::{foreign, vm};
 
 /// Under `--stress=gc`, the chances against a collection at a slow allocation, and against that one being full.
 const STRESS_MINOR_ODDS: u64 = 2;
@@ -37,7 +37,7 @@ impl Roots for World<'_> {
 
 pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     let heap = &vm().heap;
-    let outcome = thread.stop_the_world(|world| {
+    let outcome = foreign::without_critical_sections(thread, |world| {
         world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
         // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
         let outcome = crate::gc_history::record(|| unsafe { heap.collect(request, world) });
@@ -47,6 +47,7 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
         monitor::deflate_idle(world);
         outcome
     });
+    let outcome = outcome.unwrap_or_else(|| heap.serve_without_moving(request));
     if heap.has_pending_references() {
         drop(PENDING_LOCK.lock());
         REFERENCES_PENDING.notify_all();

@@ -8,6 +8,7 @@ mod call;
 pub mod code_heap;
 pub mod compiled;
 pub mod exception;
+pub mod foreign;
 pub mod gc;
 pub mod gc_history;
 pub mod host;

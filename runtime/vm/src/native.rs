@@ -6,11 +6,13 @@ use crate::exception::Result;
 use crate::interpreter::Body;
 use crate::metadata::{Class, Method};
 use crate::objects::{Handle, Value};
+use crate::options::ExecutionMode;
 use crate::threads::Thread;
 use crate::threads::continuation::{self, NativeStub};
-use crate::{compiled, vm};
+use crate::{compiled, foreign, stubs, vm};
 
-const CALLS_BETWEEN_LOOKS: u16 = 1000;
+/// A JNI method gets a stub at the second look after its first call.
+const CALLS_BETWEEN_LOOKS: u16 = 200;
 
 /// What the interpreter calls for a native method. It runs in a handle scope of its own, as VM code.
 /// The result is in the form of [`Value::to_bits`].
@@ -36,7 +38,7 @@ pub trait Source: Copy {
 
     /// # Safety
     /// There is a reference argument at `index`.
-    unsafe fn object(self, index: usize) -> Option<Handle>;
+    unsafe fn object(self, thread: &mut Thread, index: usize) -> Option<Handle>;
 }
 
 impl Source for Arguments {
@@ -47,7 +49,7 @@ impl Source for Arguments {
     }
 
     #[inline]
-    unsafe fn object(self, index: usize) -> Option<Handle> {
+    unsafe fn object(self, _: &mut Thread, index: usize) -> Option<Handle> {
         // SAFETY: the frame's map lists that register for as long as the call lasts.
         unsafe { Handle::from_cell(self.0.add(index).cast()) }
     }
@@ -81,10 +83,10 @@ parameters! {
     i64: |_, arguments, index| Ok(arguments.bits(index) as i64);
     f32: |_, arguments, index| Ok(f32::from_bits(arguments.bits(index) as u32));
     f64: |_, arguments, index| Ok(f64::from_bits(arguments.bits(index)));
-    Option<Handle>: |_, arguments, index| Ok(arguments.object(index));
-    Handle: |thread, arguments, index| thread.non_null(arguments.object(index));
-    Option<Class>: |_, arguments, index| Ok(arguments.object(index).map(Class::from_mirror));
-    Class: |thread, arguments, index| thread.non_null(arguments.object(index)).map(Class::from_mirror);
+    Option<Handle>: |thread, arguments, index| Ok(arguments.object(thread, index));
+    Handle: |thread, arguments, index| Parameter::unpack(thread, arguments, index).and_then(|object| thread.non_null(object));
+    Option<Class>: |thread, arguments, index| Ok(arguments.object(thread, index).map(Class::from_mirror));
+    Class: |thread, arguments, index| Handle::unpack(thread, arguments, index).map(Class::from_mirror);
 }
 
 impl<T> Parameter for *const T {
@@ -227,7 +229,10 @@ pub(crate) fn on_call(thread: &mut Thread, body: Body) -> Option<u32> {
         Some(NativeStub::Entry(stub)) => stub,
         None => {
             body.calls.grant(CALLS_BETWEEN_LOOKS);
-            return None;
+            let has_stub = body.method.entry.load(Ordering::Relaxed) != stubs::get().interpret;
+            let is_hot = body.calls.total() > 2 * u32::from(CALLS_BETWEEN_LOOKS);
+            let is_wanted = is_hot && !has_stub && vm().options.mode != ExecutionMode::Interpret;
+            is_wanted.then(|| foreign::jni_stub(body.method))??
         }
     };
     compiled::set_entry(body.method, || entry);

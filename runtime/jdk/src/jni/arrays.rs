@@ -121,14 +121,10 @@ pub fn release_elements(_: &mut Thread, array: Handle, copy: *mut u8, mode: i32)
     }
 }
 
-/// The elements themselves. The thread stays VM code until it releases them, so a collection waits for it.
+/// The elements themselves, which stay put until they are released.
 pub fn enter_critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> *mut u8 {
-    thread.critical_depth += 1;
+    thread.enter_critical_section();
     // SAFETY: C passes null or a flag to set.
     unsafe { memory::report(is_copy, 0) };
     all_bytes(array).cast()
-}
-
-pub fn leave_critical(thread: &mut Thread) {
-    thread.critical_depth = thread.critical_depth.saturating_sub(1);
 }

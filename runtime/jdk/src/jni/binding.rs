@@ -92,8 +92,10 @@ fn register_one(thread: &mut Thread, class: Class, registration: &Registration) 
         .and_then(|(name, descriptor)| class.ancestry().find_map(|class| class.declared_method(name, descriptor)));
     let message = match found.map(jvmti::wrapped_by) {
         Some(method) if method.is_native() => {
-            if built_in(method).is_none() {
-                method.bind_native((*function != 0).then(|| outcall::bind(method, *function)));
+            match *function {
+                _ if built_in(method).is_some() => {}
+                0 => outcall::unbind(method),
+                function => method.bind_native(Some(outcall::bind(method, function))),
             }
             return Ok(());
         }
@@ -104,6 +106,6 @@ fn register_one(thread: &mut Thread, class: Class, registration: &Registration) 
 }
 
 pub fn unregister(_: &mut Thread, class: Class) -> i32 {
-    class.methods.ids().filter(|method| method.is_native()).for_each(|method| method.bind_native(None));
+    class.methods.ids().filter(|method| method.is_native()).for_each(outcall::unbind);
     JNI_OK
 }

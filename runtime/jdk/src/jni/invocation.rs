@@ -7,7 +7,7 @@ use rjvm_vm::threads::Thread;
 use super::libraries::JVM_IsSupportedJNIVersion;
 use super::memory::{self, Text};
 use super::table::{Entry, RESERVED, raw};
-use super::{JNI_ERR, JNI_OK, references};
+use super::{JNI_ERR, JNI_OK};
 use crate::export::Env;
 use crate::release;
 use crate::system::threads;
@@ -103,7 +103,6 @@ unsafe extern "C" fn attach<const IS_DAEMON: bool>(
         // SAFETY: the group is a global reference.
         let group = group.and_then(|cell| unsafe { Handle::from_cell(cell) });
         let thread = threads::attach(name.as_deref(), group, IS_DAEMON)?;
-        references::fence(thread);
         thread.enter_safe_state();
         Some(Env::of(thread))
     });

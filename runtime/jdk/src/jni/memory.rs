@@ -69,7 +69,7 @@ pub unsafe fn value(thread: &mut Thread, bits: u64, basic_type: BasicType) -> Va
     // SAFETY: as the caller says.
     unsafe {
         match basic_type {
-            BasicType::Reference => Value::Object(CArguments([bits; 9]).object(0)),
+            BasicType::Reference => Value::Object(CArguments([bits; 9]).object(thread, 0)),
             _ => Value::from_bits(thread, bits, basic_type),
         }
     }

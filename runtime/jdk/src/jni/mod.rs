@@ -19,7 +19,7 @@ mod members;
 pub mod memory;
 mod objects;
 mod outcall;
-pub mod references;
+mod references;
 mod strings;
 pub mod table;
 

@@ -1,6 +1,5 @@
 //! Local, global and weak references.
 
-use rjvm_vm::known;
 use rjvm_vm::objects::{Handle, Root, Strength};
 use rjvm_vm::threads::Thread;
 
@@ -9,12 +8,6 @@ use crate::export::Env;
 
 /// As on HotSpot, a request for more local references than this fails.
 const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
-
-/// Begins a run of local references with one that C cannot delete, so that reuse of deleted ones stops there.
-#[inline]
-pub fn fence(thread: &mut Thread) {
-    thread.handle(known::OBJECT.loaded().mirror_ref());
-}
 
 /// Room is never short, so only the request is checked.
 pub extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
@@ -25,12 +18,7 @@ pub unsafe extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == JNI_OK {
         // SAFETY: C passes its own environment.
-        unsafe {
-            env.transition(|thread| {
-                thread.local_frames.push(thread.handle_mark());
-                fence(thread);
-            });
-        }
+        unsafe { env.transition(Thread::push_local_frame) };
     }
     status
 }
@@ -40,10 +28,8 @@ pub unsafe extern "C" fn pop_frame(env: Env, kept: *const u32) -> Option<Handle>
     unsafe {
         env.transition(|thread| {
             let kept = if kept.is_null() { None } else { Handle::from_cell(kept).map(Handle::raw) };
-            if let Some(mark) = thread.local_frames.pop() {
-                thread.release_handles(mark);
-            }
-            kept.map(|object| thread.handle(object))
+            thread.pop_local_frame();
+            kept.map(|object| thread.new_local(object))
         })
     }
 }
@@ -55,7 +41,7 @@ pub fn new_local(_: &mut Thread, object: Option<Handle>) -> Option<Handle> {
 
 pub unsafe extern "C" fn delete_local(env: Env, cell: *mut u32) {
     // SAFETY: C passes its own environment.
-    unsafe { env.transition(|thread| thread.delete_handle(cell as usize)) }
+    unsafe { env.transition(|thread| thread.delete_local(cell as usize)) }
 }
 
 fn new_root(thread: &mut Thread, object: Option<Handle>, strength: Strength) -> i64 {

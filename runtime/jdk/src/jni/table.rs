@@ -129,7 +129,7 @@ table! {
     get_string_region: Entry = typed!(strings::region);
     get_string_utf_region: Entry = typed!(strings::utf_region);
     get_primitive_array_critical: Entry = typed!(arrays::enter_critical);
-    release_primitive_array_critical: Entry = typed!(arrays::leave_critical);
+    release_primitive_array_critical: Entry = typed!(Thread::leave_critical_section);
     get_string_critical: Entry = typed!(strings::chars);
     release_string_critical: Entry = raw!(strings::release);
     new_weak_global_ref: Entry = typed!(references::new_weak);

@@ -90,11 +90,9 @@ fn in_vm(body: impl FnOnce(&mut Thread) -> Status) -> Status {
 
 /// Runs an agent's C code, which is given the `JNIEnv`. An exception that it leaves is dropped.
 fn in_native<T>(thread: &mut Thread, call: impl FnOnce(Env) -> T) -> T {
-    thread.scope(|thread| {
-        crate::jni::references::fence(thread);
-        let (env, outer_frames) = (Env::of(thread), std::mem::take(&mut thread.local_frames));
+    thread.with_local_frame(|thread| {
+        let env = Env::of(thread);
         let result = thread.blocking(|| call(env));
-        thread.local_frames = outer_frames;
         thread.take_exception();
         result
     })

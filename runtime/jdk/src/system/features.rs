@@ -37,7 +37,7 @@ extern "C" fn JVM_IsContinuationsSupported() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
-    false
+    true
 }
 
 /// Whether a `long` can be compared and swapped atomically.

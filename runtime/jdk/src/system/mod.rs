@@ -39,4 +39,4 @@ pub const NATIVES: &[&[NativeClass]] = &[
 ];
 
 /// For a `registerNatives` whose natives are all in the tables above, and for notices that this VM has no use for.
-fn nothing_to_do(_: &mut Thread) {}
+pub fn nothing_to_do(_: &mut Thread) {}

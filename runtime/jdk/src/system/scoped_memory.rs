@@ -1,15 +1,16 @@
 //! Closing a shared memory scope while other threads may be using it.
 //!
 //! A `@Scoped` method checks that its scope is open, then touches the memory. The scope is marked closed before the VM
-//! is called, so the memory may be freed once each thread has been seen outside such a method.
+//! is called, so the memory may be freed once each thread has been seen outside such a method. Compiled code
+//! may have made one check for a whole loop of them, so it has to forget its loads too.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rjvm_vm::metadata::Annotations;
 use rjvm_vm::native::NativeClass;
-use rjvm_vm::threads::Thread;
-use rjvm_vm::{natives, stack};
+use rjvm_vm::threads::{Thread, World};
+use rjvm_vm::{compiled, natives, stack};
 
 use super::nothing_to_do;
 
@@ -29,10 +30,13 @@ pub const NATIVES: &[NativeClass] = natives! {
 };
 
 fn close(thread: &mut Thread) {
-    let mut suspects = accessing_threads(thread);
+    let mut suspects = thread.stop_the_world(|world| {
+        compiled::forget_loads(world);
+        accessing_threads(world)
+    });
     while !suspects.is_empty() {
         thread.blocking(|| std::thread::sleep(RETRY_DELAY));
-        let accessing = accessing_threads(thread);
+        let accessing = thread.stop_the_world(accessing_threads);
         suspects.retain(|id| accessing.contains(id));
     }
 }
@@ -42,8 +46,8 @@ fn close_and_confirm(thread: &mut Thread) -> bool {
     true
 }
 
-fn accessing_threads(thread: &mut Thread) -> Vec<u64> {
-    thread.stop_the_world(|world| world.threads().filter(|other| is_accessing(other)).map(|other| other.id).collect())
+fn accessing_threads(world: &mut World<'_>) -> Vec<u64> {
+    world.threads().filter(|other| is_accessing(other)).map(|other| other.id).collect()
 }
 
 fn is_accessing(thread: &Thread) -> bool {

@@ -8,7 +8,7 @@ use rjvm_jit_compiler::{ClassId, Helper, ImplicitException, MAX_YOUNG_ARRAY_LENG
 
 use super::answers::{class_of, field_operand, instruction_at};
 use super::frame::CompiledFrame;
-use super::{call_sites, policy};
+use super::{call_sites, policy, stale_loads};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownMethod};
 use crate::metadata::{Class, Method};
@@ -53,6 +53,15 @@ fn at_safepoint(thread: &mut Thread, routine: impl FnOnce(&mut Thread) -> Result
     thread.scope(routine).unwrap_or(0)
 }
 
+/// For the helpers across which compiled code keeps what it has loaded, such as the state of a memory session.
+#[inline(always)]
+fn between_loads(thread: &mut Thread, routine: impl FnOnce(&mut Thread) -> Result<u32>) -> u32 {
+    let before = stale_loads::generation();
+    let result = at_safepoint(thread, routine);
+    stale_loads::leave_frame_if_changed(thread, before);
+    result
+}
+
 fn handle(thread: &mut Thread, bits: u32) -> Option<Handle> {
     ObjectRef::from_bits(bits).map(|object| thread.handle(object))
 }
@@ -62,7 +71,7 @@ fn checked_handle(thread: &mut Thread, bits: u32) -> Handle {
 }
 
 extern "C" fn poll(thread: &mut Thread) -> u32 {
-    at_safepoint(thread, |thread| {
+    between_loads(thread, |thread| {
         thread.poll_java()?;
         if CompiledFrame::calling_helper(thread).innermost().resume == Resume::Entry {
             thread.check_stack()?;
@@ -72,7 +81,7 @@ extern "C" fn poll(thread: &mut Thread) -> u32 {
 }
 
 extern "C" fn new_instance(thread: &mut Thread, class: u32) -> u32 {
-    at_safepoint(thread, |thread| {
+    between_loads(thread, |thread| {
         policy::stress(thread);
         let object = thread.new_instance(class_of(ClassId(class)))?.raw();
         Ok(as_good_as_young(thread, object).bits())
@@ -88,7 +97,7 @@ fn as_good_as_young(thread: &mut Thread, object: ObjectRef) -> ObjectRef {
 }
 
 extern "C" fn new_array(thread: &mut Thread, class: u32, length: i32) -> u32 {
-    at_safepoint(thread, |thread| {
+    between_loads(thread, |thread| {
         policy::stress(thread);
         let array = thread.new_array_checked(class_of(ClassId(class)), length)?.raw();
         Ok(if length as u32 <= MAX_YOUNG_ARRAY_LENGTH { as_good_as_young(thread, array) } else { array }.bits())

@@ -222,6 +222,7 @@ pub fn intrinsic(declaration: Method, descriptor: &[u8]) -> Option<Method> {
         b"linkToSpecial" => HandleIntrinsic::LinkToSpecial,
         b"linkToVirtual" => HandleIntrinsic::LinkToVirtual,
         b"linkToInterface" => HandleIntrinsic::LinkToInterface,
+        b"linkToNative" => HandleIntrinsic::LinkToNative,
         _ => return None,
     };
     let basic = basic_descriptor(MethodDescriptor::new(descriptor));
@@ -229,6 +230,9 @@ pub fn intrinsic(declaration: Method, descriptor: &[u8]) -> Option<Method> {
         let access = Access::NATIVE | Access::SYNTHETIC | Access::FINAL | (declaration.access & Access::STATIC);
         let mut method = MethodData::new(declaration.class, declaration.name, basic, access, 0);
         method.handle_intrinsic = Some(kind);
+        if kind == HandleIntrinsic::LinkToNative {
+            method.entry = crate::foreign::link_to_native(method.argument_count.into()).into();
+        }
         declaration.class.loader.arena.add(method)
     }))
 }
@@ -274,6 +278,7 @@ pub(crate) fn dispatch(
     let target = match intrinsic.handle_intrinsic.expect("a handle intrinsic") {
         HandleIntrinsic::InvokeBasic => argument(0).and_then(handle_target),
         HandleIntrinsic::LinkToStatic => member(),
+        HandleIntrinsic::LinkToNative => unreachable!("it has a stub"),
         HandleIntrinsic::LinkToSpecial => argument(0).and(member()),
         HandleIntrinsic::LinkToVirtual | HandleIntrinsic::LinkToInterface => argument(0)
             .zip(member())

@@ -19,6 +19,8 @@ pub enum HandleIntrinsic {
     LinkToSpecial,
     LinkToVirtual,
     LinkToInterface,
+    /// Its entry point is a stub, so it is never interpreted.
+    LinkToNative,
 }
 
 /// Aligned so that neighbours take different entries of a class's lookup table.

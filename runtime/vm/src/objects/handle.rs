@@ -179,7 +179,7 @@ pub struct HandleMark(usize);
 
 pub(crate) struct HandleStack {
     memory: Mapping,
-    top: usize,
+    pub(crate) top: usize,
 }
 
 impl HandleStack {
@@ -187,6 +187,10 @@ impl HandleStack {
         let memory = reserve_anywhere(STACK_BYTES, Protection::ReadWrite)?;
         memory.avoid_huge_pages();
         Ok(Self { top: memory.start(), memory })
+    }
+
+    pub(super) fn holds(&self, cell: usize) -> bool {
+        (self.memory.start()..self.top).contains(&cell)
     }
 
     pub(crate) fn for_each_slot(&self, mut visit: impl FnMut(Slot)) {
@@ -230,27 +234,5 @@ impl Thread {
     #[inline]
     pub fn release_handles(&mut self, mark: HandleMark) {
         self.handles.top = mark.0;
-    }
-
-    /// Whether `cell` is a live cell of this thread's handle stack.
-    pub fn owns_handle(&self, cell: *const u32) -> bool {
-        (self.handles.memory.start()..self.handles.top).contains(&(cell as usize))
-    }
-
-    /// Frees one local handle early, as JNI's `DeleteLocalRef` does. Any other cell is left alone.
-    /// Freed cells at the top are reused, so the caller keeps a live handle just above each mark.
-    pub fn delete_handle(&mut self, address: usize) {
-        let cell = address as *mut u32;
-        if !self.owns_handle(cell) {
-            return;
-        }
-        let stack = &mut self.handles;
-        // SAFETY: these cells are on this thread's handle stack.
-        unsafe {
-            cell.write(0);
-            while stack.top > stack.memory.start() && (stack.top as *const u32).sub(1).read() == 0 {
-                stack.top -= size_of::<u32>();
-            }
-        }
     }
 }

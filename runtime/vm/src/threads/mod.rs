@@ -18,6 +18,7 @@ pub(crate) use locks::LockStack;
 pub(crate) use machine_stack::stack_pointer;
 pub use machine_stack::{DEFAULT_STACK_SIZE, machine_stack_size, start_os_thread};
 pub use safepoint::World;
+pub(crate) use safepoint::{emit_enter_safe_state, emit_leave_safe_state};
 pub use shared::{Shared, Stalls, TIME_STALLS};
 pub use status::{HeldField, Status};
 pub use thread::{MAX_ARGUMENTS, Thread};

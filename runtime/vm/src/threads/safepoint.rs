@@ -5,9 +5,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use parking_lot::{Condvar, Mutex};
 
 use super::Thread;
+use crate::stubs::Assembler;
+
+const IS_SAFE: i32 = std::mem::offset_of!(Thread, is_safe) as i32;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Attached(*mut Thread);
@@ -115,6 +119,31 @@ impl Thread {
         RESUMED.notify_all();
         result
     }
+}
+
+/// [`Thread::enter_safe_state`] in x86-64 code.
+pub(crate) fn emit_enter_safe_state(code: &mut Assembler) {
+    dynasm!(code; .arch x64; mov BYTE [r15 + IS_SAFE], 1);
+}
+
+/// [`Thread::leave_safe_state`] in x86-64 code, as a call of C that keeps rax.
+pub(crate) fn emit_leave_safe_state(code: &mut Assembler) {
+    extern "C" fn wait(thread: &mut Thread, kept: u64) -> u64 {
+        thread.wait_for_resume();
+        kept
+    }
+    dynasm!(code; .arch x64
+        ; xor ecx, ecx
+        ; xchg [r15 + IS_SAFE], cl
+        ; mov rcx, QWORD STOPPING.as_ptr() as i64
+        ; cmp BYTE [rcx], 0
+        ; je >running
+        ; mov rdi, r15
+        ; mov rsi, rax
+        ; mov rax, QWORD wait as *const () as i64
+        ; call rax
+        ; running:
+    );
 }
 
 fn wait_until_safe(thread: &Thread) {

@@ -12,7 +12,7 @@ use super::continuation::{Mount, ReferenceMasks};
 use super::shared::Shared;
 use super::{machine_stack, safepoint};
 use crate::interpreter::InterpreterStack;
-use crate::objects::{Handle, HandleStack};
+use crate::objects::{Handle, HandleStack, Locals};
 use crate::{stack, vm};
 
 /// A method has at most 255 arguments, and a call site may append one.
@@ -46,10 +46,9 @@ pub struct Thread {
     pub(crate) arguments: [u64; MAX_ARGUMENTS],
     /// A `JNIEnv` is the address of this field.
     pub jni_functions: usize,
-    /// How many JNI critical sections it is in. Within one it never becomes safe, so no object moves.
-    pub critical_depth: u32,
-    /// Where each JNI local frame of the current native method begins.
-    pub local_frames: Vec<crate::objects::HandleMark>,
+    /// How many JNI critical sections it is in. No object moves meanwhile.
+    pub(crate) critical_depth: u32,
+    pub(crate) locals: Locals,
     pub(crate) scoped_value_cache: Option<ObjectRef>,
     /// What `stack_limit` holds when no safepoint is wanted.
     pub(crate) real_stack_limit: usize,
@@ -90,7 +89,7 @@ impl Thread {
             arguments: [0; MAX_ARGUMENTS],
             jni_functions: vm().hooks.jni_functions,
             critical_depth: 0,
-            local_frames: Vec::new(),
+            locals: Locals::default(),
             scoped_value_cache: None,
             real_stack_limit: limit,
             is_safe: AtomicBool::new(true),

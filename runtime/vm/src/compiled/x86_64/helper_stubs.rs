@@ -35,6 +35,20 @@ pub(super) static LEAVE_INVALID: LazyLock<u32> = LazyLock::new(|| {
     })
 });
 
+/// Makes the running helper, which reaches no more safepoints, return to a stub that deoptimises its caller's frame.
+#[cold]
+pub(in crate::compiled) fn deoptimize_after_helper(thread: &mut Thread) {
+    static LEAVE: LazyLock<u32> = LazyLock::new(|| {
+        assemble(format_args!("leave a frame"), |code| {
+            dynasm!(code; .arch x64; push QWORD [r15 + ARGUMENTS + 8]);
+            emit_transfer(code, transfer::leave_invalid);
+        })
+    });
+    let return_address = (thread.anchor - RUNTIME_CALL_TAG + size_of::<usize>()) as *mut u64;
+    // SAFETY: a helper's stub anchors its own frame, which has the return address there.
+    thread.arguments[1] = unsafe { return_address.replace((*LEAVE).into()) };
+}
+
 pub(in crate::compiled) fn helper_stub(helper: Helper) -> u32 {
     HELPERS[helper as usize]
 }

@@ -11,7 +11,7 @@ use std::fmt;
 use std::mem::offset_of;
 
 pub(crate) use helper_stubs::emit_throw_to_caller;
-pub(super) use helper_stubs::helper_stub;
+pub(super) use helper_stubs::{deoptimize_after_helper, helper_stub};
 pub(super) use patching::{CALL_SIZE, Patchable, deoptimize_on_return};
 pub(super) use registers::Registers;
 

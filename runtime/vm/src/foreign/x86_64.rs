@@ -1,0 +1,251 @@
+//! The stubs that turn the VM's calling convention into System V's.
+
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts each register number that it is given")]
+
+use std::fmt;
+use std::mem::offset_of;
+
+use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
+use rjvm_classfile::BasicType;
+
+use super::{Downcall, JniBinding, Passed, Place};
+use crate::metadata::{Method, MethodData};
+use crate::stack::{NATIVE_TAG, NativeFrame, RUNTIME_CALL_TAG};
+use crate::stubs::{self, ANCHOR, ARGUMENTS, Assembler, emit_return_or_throw};
+use crate::threads::{Thread, emit_enter_safe_state, emit_leave_safe_state};
+use crate::{code_heap, perf_map};
+
+/// rdi, rsi, rdx, rcx, r8 and r9, in both conventions.
+const ARGUMENT_REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
+const VECTOR_ARGUMENTS: u8 = 8;
+/// r11, which neither convention passes anything in.
+const SCRATCH: u8 = 11;
+const WORD: i32 = 8;
+
+const HANDLES_TOP: i32 = offset_of!(Thread, handles.top) as i32;
+const LOCALS_FLOOR: i32 = offset_of!(Thread, locals.floor) as i32;
+
+// A downcall's frame, below its frame pointer.
+const TARGET: i32 = -WORD;
+const RETURN_BUFFER: i32 = -2 * WORD;
+const CAPTURED_STATE: i32 = -3 * WORD;
+const RESULT: i32 = -4 * WORD;
+
+fn install(name: fmt::Arguments<'_>, code: Assembler) -> Option<u32> {
+    let code = code.finalize().expect("every label is defined");
+    let address = code_heap::allocate(code.len())?;
+    // SAFETY: the memory was just set aside, and is mapped writable.
+    unsafe { code.as_ptr().copy_to_nonoverlapping(address as *mut u8, code.len()) };
+    perf_map::add(address, code.len(), format_args!("stub: {name}"));
+    Some(address as u32)
+}
+
+fn argument(index: usize) -> i32 {
+    ARGUMENTS + WORD * index as i32
+}
+
+/// Opens an anchored frame with `own` bytes and room for the stack arguments, and puts all arguments in the thread.
+fn begin(code: &mut Assembler, tag: usize, own: i32, places: impl Iterator<Item = Place>, argument_count: usize) {
+    let ends = places.map(|place| if let Place::Stack(offset) = place { offset + WORD as u32 } else { 0 });
+    dynasm!(code; .arch x64
+        ; push rbp
+        ; mov rbp, rsp
+        ; sub rsp, (own as u32 + ends.max().unwrap_or(0)).next_multiple_of(16) as i32
+        ; lea rax, [rbp + tag as i32]
+        ; mov [r15 + ANCHOR], rax
+    );
+    for (index, register) in ARGUMENT_REGISTERS.into_iter().take(argument_count).enumerate() {
+        dynasm!(code; .arch x64; mov [r15 + argument(index)], Rq(register));
+    }
+}
+
+/// Has `load` compute a value in the register that it is given, and passes that.
+fn pass(code: &mut Assembler, place: Place, load: impl FnOnce(&mut Assembler, u8)) {
+    load(code, if let Place::Integer(register) = place { register } else { SCRATCH });
+    match place {
+        Place::Integer(_) => {}
+        Place::Vector(register) => dynasm!(code; .arch x64; movq Rx(register), Rq(SCRATCH)),
+        Place::Stack(offset) => dynasm!(code; .arch x64; mov [rsp + offset as i32], Rq(SCRATCH)),
+        Place::Target => dynasm!(code; .arch x64; mov [rbp + TARGET], Rq(SCRATCH)),
+        Place::ReturnBuffer => dynasm!(code; .arch x64; mov [rbp + RETURN_BUFFER], Rq(SCRATCH)),
+        Place::CapturedState => dynasm!(code; .arch x64; mov [rbp + CAPTURED_STATE], Rq(SCRATCH)),
+    }
+}
+
+fn pass_bits(code: &mut Assembler, place: Place, index: usize) {
+    pass(code, place, |code, to| dynasm!(code; .arch x64; mov Rq(to), [r15 + argument(index)]));
+}
+
+pub(super) fn downcall(call: &Downcall) -> Option<u32> {
+    let (mut code, places) = (Assembler::new(0), || call.arguments.iter().map(|&(_, place)| place));
+    let count = call.arguments.last().map_or(0, |(passed, _)| match passed {
+        Passed::Bits(index) => index + 1,
+        Passed::HeapAddress(index) => index + 2,
+    });
+    begin(&mut code, RUNTIME_CALL_TAG, -RESULT, places(), count);
+    for &(passed, place) in &call.arguments {
+        match passed {
+            Passed::Bits(index) => pass_bits(&mut code, place, index),
+            Passed::HeapAddress(index) => pass(&mut code, place, |code, to| {
+                dynasm!(code; .arch x64
+                    ; mov Rd(to), [r15 + argument(index)]
+                    ; shl Rq(to), 3
+                    ; add Rq(to), [r15 + argument(index + 1)]
+                );
+            }),
+        }
+    }
+    if !call.is_critical {
+        emit_enter_safe_state(&mut code);
+    }
+    dynasm!(code; .arch x64; call QWORD [rbp + TARGET]);
+
+    if call.results.len() > 1 {
+        dynasm!(code; .arch x64; mov rcx, [rbp + RETURN_BUFFER]);
+        let mut offset = 0;
+        for &place in &call.results {
+            match place {
+                Place::Integer(register) => dynasm!(code; .arch x64; mov [rcx + offset], Rq(register)),
+                Place::Vector(register) => dynasm!(code; .arch x64; movups [rcx + offset], Rx(register)),
+                _ => unreachable!("results are in registers"),
+            }
+            offset += place.buffer_size() as i32;
+        }
+    } else if let [Place::Vector(register)] = call.results[..] {
+        dynasm!(code; .arch x64; movq rax, Rx(register));
+    }
+    if places().any(|place| place == Place::CapturedState) {
+        dynasm!(code; .arch x64
+            ; mov [rbp + RESULT], rax
+            ; mov rax, QWORD libc::__errno_location as *const () as i64
+            ; call rax
+            ; mov eax, [rax]
+            ; mov rcx, [rbp + CAPTURED_STATE]
+            ; mov [rcx], eax
+            ; mov rax, [rbp + RESULT]
+        );
+    }
+    if !call.is_critical {
+        emit_leave_safe_state(&mut code);
+    }
+    emit_return_or_throw(&mut code);
+    install(format_args!("downcall"), code)
+}
+
+/// Where C takes arguments of these types.
+fn places(types: impl Iterator<Item = BasicType>) -> Vec<Place> {
+    let (mut integers, mut vectors, mut offsets) =
+        (ARGUMENT_REGISTERS.into_iter(), 0..VECTOR_ARGUMENTS, (0..).step_by(8));
+    let place = |basic_type| {
+        let register = match basic_type {
+            BasicType::Float | BasicType::Double => vectors.next().map(Place::Vector),
+            _ => integers.next().map(Place::Integer),
+        };
+        register.unwrap_or_else(|| Place::Stack(offsets.next().expect("the range has no end")))
+    };
+    types.map(place).collect()
+}
+
+/// It looks up the method's binding at each call, and leaves an unbound method to the interpreter.
+pub(super) fn jni(method: Method) -> Option<u32> {
+    let types: Vec<BasicType> = method.argument_types().collect();
+    let leading = std::iter::repeat_n(BasicType::Long, 1 + usize::from(method.is_static()));
+    let places = places(leading.chain(types.iter().copied()));
+    let references = types.iter().filter(|&&basic_type| basic_type == BasicType::Reference).count();
+    let cell = |index| -(NativeFrame::reference_offset(index) as i32);
+    let [outer_top, outer_floor] = [cell(references), cell(references + 1)];
+
+    let mut code = Assembler::new(0);
+    dynasm!(code; .arch x64
+        ; mov r10d, method.id() as i32
+        ; mov r10d, [r10 + offset_of!(MethodData, jni_binding) as i32]
+        ; test r10d, r10d
+        ; jz ->unbound
+        ;; begin(&mut code, NATIVE_TAG, -outer_floor, places.iter().copied(), types.len())
+        ; mov rax, QWORD (references as i64) << 32 | i64::from(method.id())
+        ; mov [rbp - WORD], rax
+        ; mov rax, [r15 + LOCALS_FLOOR]
+        ; mov [rbp + outer_floor], rax
+        ; mov rax, [r15 + HANDLES_TOP]
+        ; mov [rbp + outer_top], rax
+        ; mov [r15 + LOCALS_FLOOR], rax
+        ; lea rdi, [r15 + offset_of!(Thread, jni_functions) as i32]
+    );
+    if method.is_static() {
+        dynasm!(code; .arch x64; mov rsi, QWORD method.class.mirror().cell() as i64);
+    }
+    let mut cells = (0..).map(cell);
+    for (index, (&basic_type, &place)) in types.iter().zip(&places[places.len() - types.len()..]).enumerate() {
+        if basic_type != BasicType::Reference {
+            pass_bits(&mut code, place, index);
+            continue;
+        }
+        let cell = cells.next().expect("the range has no end");
+        pass(&mut code, place, |code, to| {
+            dynasm!(code; .arch x64
+                ; mov eax, [r15 + argument(index)]
+                ; mov [rbp + cell], rax
+                ; lea Rq(to), [rbp + cell]
+                ; test eax, eax
+                ; cmovz Rq(to), rax
+            );
+        });
+    }
+    dynasm!(code; .arch x64
+        ;; emit_enter_safe_state(&mut code)
+        // Libraries register variadic functions too, which need a bound on the number of vector arguments.
+        ; mov eax, VECTOR_ARGUMENTS as i32
+        ; call QWORD [r10 + offset_of!(JniBinding, function) as i32]
+    );
+    match method.result {
+        BasicType::Boolean => dynasm!(code; .arch x64; test al, al; setnz al; movzx eax, al),
+        BasicType::Byte => dynasm!(code; .arch x64; movsx eax, al),
+        BasicType::Char => dynasm!(code; .arch x64; movzx eax, ax),
+        BasicType::Short => dynasm!(code; .arch x64; movsx eax, ax),
+        BasicType::Float | BasicType::Double => dynasm!(code; .arch x64; movq rax, xmm0),
+        _ => {}
+    }
+    emit_leave_safe_state(&mut code);
+    if method.result == BasicType::Reference {
+        // With an exception pending, the result may be anything.
+        dynasm!(code; .arch x64
+            ; cmp DWORD [r15 + offset_of!(Thread, pending_exception) as i32], 0
+            ; jne >resolved
+            ; test rax, rax
+            ; jz >resolved
+            ; mov eax, [rax]
+            ; resolved:
+        );
+    }
+    dynasm!(code; .arch x64
+        ; mov rcx, [rbp + outer_top]
+        ; mov [r15 + HANDLES_TOP], rcx
+        ; mov rcx, [rbp + outer_floor]
+        ; mov [r15 + LOCALS_FLOOR], rcx
+        ;; emit_return_or_throw(&mut code)
+
+        ; ->unbound:
+        ; mov DWORD [r15 + offset_of!(Thread, callee) as i32], method.id() as i32
+        ; mov eax, stubs::get().interpret as i32
+        ; jmp rax
+    );
+    install(format_args!("JNI {}.{}", method.class, method.name), code)
+}
+
+/// Jumps to the address in a field of the last argument.
+pub(super) fn jump_through_last_argument(argument_count: usize, offset: usize) -> u32 {
+    let mut code = Assembler::new(0);
+    match ARGUMENT_REGISTERS.get(argument_count - 1) {
+        Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
+        None => dynasm!(code; .arch x64; mov eax, [r15 + argument(argument_count - 1)]),
+    }
+    dynasm!(code; .arch x64; jmp QWORD [rax * 8 + offset as i32]);
+    install(format_args!("linkToNative"), code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")))
+}
+
+/// The address of a C function that jumps to `target` with `context` in r10. `None` if the code heap is full.
+pub fn trampoline(target: usize, context: usize) -> Option<usize> {
+    let mut code = Assembler::new(0);
+    dynasm!(code; .arch x64; mov r10, QWORD context as i64; mov r11, QWORD target as i64; jmp r11);
+    install(format_args!("upcall"), code).map(|address| address as usize)
+}
