@@ -155,12 +155,17 @@ impl Collector {
 
     pub fn serve_without_moving(&mut self, request: Request) -> Outcome {
         let used = self.used();
-        let room = self.policy.max().saturating_sub(used + 2 * self.eden_capacity());
-        let allocation = match request {
-            Request::Allocate(size) if size <= room => Some(self.old.allocate(size).into_zeroed()),
-            _ => None,
-        };
+        let allocation = if let Request::Allocate(size) = request { self.allocate_regardless(size) } else { None };
+        let allocation = allocation.map(Grant::into_zeroed);
         Outcome { allocation, collection: None, used_before: used, used_after: used, pause: Default::default() }
+    }
+
+    fn allocate_regardless(&mut self, size: usize) -> Option<Grant> {
+        self.allocate(size).or_else(|| {
+            self.policy.put_off_minor();
+            let fits = self.old.used().saturating_add(size) + 2 * self.young_used() <= self.policy.max();
+            if self.policy.is_large(size) { fits.then(|| self.old.allocate(size)) } else { self.allocate(size) }
+        })
     }
 
     fn is_full_due(&self) -> bool {

@@ -123,7 +123,7 @@ impl Heap {
         self.collector.lock().collect(request, roots, &self.pending)
     }
 
-    /// Does what can be done for a request while no object may move: it allocates in the old space, past its limit.
+    /// Does what can be done for a request while no object may move: the spaces grow past their usual limits.
     pub fn serve_without_moving(&self, request: Request) -> Outcome {
         self.collector.lock().serve_without_moving(request)
     }

@@ -97,6 +97,11 @@ impl Policy {
         align_down(self.max.saturating_sub(old_used + 2 * survivor_used) / 2).min(self.eden_target)
     }
 
+    /// Eden is full, and cannot be collected yet.
+    pub fn put_off_minor(&mut self) {
+        self.eden_target = (self.eden_target * 2).min(self.max_eden_size());
+    }
+
     pub fn survivor_capacity(&self) -> usize {
         align_down(self.eden_target / 2)
     }

@@ -37,7 +37,7 @@ impl Roots for World<'_> {
 
 pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     let heap = &vm().heap;
-    let outcome = foreign::without_critical_sections(thread, |world| {
+    let collect = |world: &mut World<'_>| {
         world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
         // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
         let outcome = crate::gc_history::record(|| unsafe { heap.collect(request, world) });
@@ -46,8 +46,17 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
         }
         monitor::deflate_idle(world);
         outcome
-    });
-    let outcome = outcome.unwrap_or_else(|| heap.serve_without_moving(request));
+    };
+    let outcome = loop {
+        if let Some(outcome) = foreign::without_critical_sections(thread, collect) {
+            break outcome;
+        }
+        let outcome = heap.serve_without_moving(request);
+        let is_full = outcome.allocation.is_none() && matches!(request, Request::Allocate(_));
+        if !is_full || thread.is_in_critical_section() {
+            break outcome;
+        }
+    };
     if heap.has_pending_references() {
         drop(PENDING_LOCK.lock());
         REFERENCES_PENDING.notify_all();

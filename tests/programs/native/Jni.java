@@ -5,6 +5,7 @@ import java.util.Arrays;
 
 public class Jni {
     static volatile boolean isDone;
+    static byte[] garbage;
     static double shared = 1.5;
     short small = -3;
     String text = "field";
@@ -85,13 +86,14 @@ public class Jni {
         racesWithCollector();
     }
 
-    static void racesWithCollector() throws InterruptedException {
+    static void racesWithCollector() throws Throwable {
         int[] numbers = new int[100];
         Arrays.fill(numbers, 3);
         ByteBuffer flags = ByteBuffer.allocateDirect(2);
         Thread holder = Await.start(() -> Check.show("critical", holdCritical(numbers, flags), numbers[0]));
         while (flags.get(0) == 0) Thread.sleep(1);
         Check.show("safepoint in a critical section", holder.getStackTrace()[0]);
+        Check.hot("allocation beside it", 300, i -> (garbage = new byte[i % 100 == 0 ? 2 << 20 : 20_000]).length);
         flags.put(1, (byte) 1);
         System.gc();
         holder.join();

@@ -23,8 +23,8 @@ mod virtual_objects;
 mod worker;
 mod x86_64;
 
-pub use code::after_null_fault;
 pub(crate) use call_sites::set_entry;
+pub use code::after_null_fault;
 pub(crate) use frame::CompiledFrame;
 pub use invalidation::call_site_changed;
 pub(crate) use invalidation::hierarchy_grew;

@@ -5,14 +5,16 @@
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::threads::{Thread, World};
 
 /// A collection looks again after this long, for a section that ended just before it waited, or with its thread.
-const PATIENCE: Duration = Duration::from_millis(1);
+const RETRY_DELAY: Duration = Duration::from_millis(1);
+/// Then the heap grows instead, as the section may be waiting for the thread that allocates.
+const PATIENCE: Duration = Duration::from_millis(100);
 
 static WAITING_COLLECTIONS: AtomicU32 = AtomicU32::new(0);
 static LOCK: Mutex<()> = Mutex::new(());
@@ -24,6 +26,10 @@ fn is_collection_waiting() -> bool {
 }
 
 impl Thread {
+    pub(crate) fn is_in_critical_section(&self) -> bool {
+        self.critical_depth != 0
+    }
+
     /// Objects may move before it returns, and then stay put until [`Thread::leave_critical_section`].
     #[inline]
     pub fn enter_critical_section(&mut self) {
@@ -42,31 +48,32 @@ impl Thread {
     }
 }
 
-/// Runs `collect` with the world stopped and no thread in a section. `None` if the caller is in one itself.
+/// Runs `collect` with the world stopped and no thread in a section. `None` if the caller is in one, or another lasts.
 pub(crate) fn without_critical_sections<T>(
     thread: &mut Thread,
     mut collect: impl FnMut(&mut World<'_>) -> T,
 ) -> Option<T> {
-    if thread.critical_depth != 0 {
+    if thread.is_in_critical_section() {
         return None;
     }
     let mut attempt = |thread: &mut Thread| {
         thread.stop_the_world(|world| {
-            let may_move = world.threads().all(|other| other.critical_depth == 0);
+            let may_move = world.threads().all(|other| !other.is_in_critical_section());
             may_move.then(|| collect(world))
         })
     };
-    let mut result = attempt(thread);
-    if result.is_none() {
+    attempt(thread).or_else(|| {
+        let deadline = Instant::now() + PATIENCE;
         WAITING_COLLECTIONS.fetch_add(1, SeqCst);
-        while result.is_none() {
-            thread.blocking(|| SECTION_ENDED.wait_for(&mut LOCK.lock(), PATIENCE));
+        let mut result = None;
+        while result.is_none() && Instant::now() < deadline {
+            thread.blocking(|| SECTION_ENDED.wait_for(&mut LOCK.lock(), RETRY_DELAY));
             result = attempt(thread);
         }
         let guard = LOCK.lock();
         WAITING_COLLECTIONS.fetch_sub(1, SeqCst);
         drop(guard);
         COLLECTION_ENDED.notify_all();
-    }
-    result
+        result
+    })
 }
