@@ -123,6 +123,8 @@ pub struct Flags {
 
     #[arg(long, value_parser = execution_mode())]
     pub mode: Option<ExecutionMode>,
+    #[arg(long, value_parser = setting("UseAVX", integer))]
+    pub avx: Option<i32>,
     #[arg(long)]
     pub batch: Option<bool>,
     #[arg(long)]

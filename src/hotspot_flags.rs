@@ -53,6 +53,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("MinRAMPercentage", "--small-max-percent="),
     ("OnOutOfMemoryError", "--on-out-of-memory="),
     ("ThreadStackSize", "--stack-size=KiB*"),
+    ("UseAVX", "--avx="),
 ];
 
 /// They would change what a program does. As `-XX:-Name`, each asks for what this VM does anyway.

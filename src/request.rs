@@ -169,6 +169,7 @@ fn options(
         describe_null_pointers: flags.describe_null_pointers.unwrap_or(true),
         cache,
         mode,
+        may_use_avx: flags.avx != Some(0),
         batch: flags.batch.unwrap_or(mode == ExecutionMode::Compile),
         never_inlined: never_inlined(&flags.compile_command, flags.compile_command_file.as_deref()),
         verify: flags.verify.unwrap_or_default(),

@@ -1,5 +1,7 @@
 //! The JVM's two coarse type systems: what a frame holds, and what memory holds.
 
+use serde::{Deserialize, Serialize};
+
 /// The type of a local or an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
@@ -34,7 +36,7 @@ impl Kind {
 }
 
 /// The type of a field, array element, parameter or result, with all references alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum BasicType {
     Boolean,

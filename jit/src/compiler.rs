@@ -10,11 +10,11 @@ use crate::build::{self, Built, CpuFeatures};
 use crate::lower::{self, Lowered, Records};
 use crate::x86_64::{self, CODE_ALIGNMENT, Finished};
 use crate::{
-    Answers, CallSite, CompileError, CompiledCode, Inspection, Layout, MAX_FRAME_SIZE, OnException, Request,
+    Answers, CallSite, CompileError, CompiledCode, Inspection, Layout, MAX_FRAME_SIZE, OnException, Processor, Request,
     SafepointTable, SavedRegister, passes,
 };
 
-/// Compiles one method at a time for the processor that it runs on, and keeps its buffers for the next.
+/// Compiles one method at a time, and keeps its buffers for the next.
 pub struct Compiler {
     layout: Layout,
     isa: OwnedTargetIsa,
@@ -23,7 +23,7 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(layout: Layout) -> Result<Compiler, CompileError> {
+    pub fn new(layout: Layout, processor: Processor) -> Result<Compiler, CompileError> {
         let mut flags = settings::builder();
         for (name, value) in [
             ("opt_level", "none"),
@@ -36,7 +36,8 @@ impl Compiler {
         ] {
             flags.set(name, value).map_err(backend_error)?;
         }
-        let isa = cranelift_native::builder().map_err(backend_error)?;
+        let mut isa = cranelift_native::builder_with_options(false).map_err(backend_error)?;
+        processor.cranelift_flags().try_for_each(|name| isa.enable(name)).map_err(backend_error)?;
         let isa = isa.finish(settings::Flags::new(flags)).map_err(backend_error)?;
         let features = CpuFeatures { fma: isa.has_native_fma(), rounding: isa.has_round() };
         Ok(Compiler { layout, isa, features, context: Context::new() })
@@ -86,7 +87,7 @@ impl Compiler {
         let mut finished = x86_64::finish(code, &self.context.func, &symbols)?;
         let (safepoints, call_sites) = place_records(code, &mut finished, records, slot_base);
         let compiled = CompiledCode {
-            bytes: finished.bytes,
+            bytes: finished.bytes.into(),
             alignment: CODE_ALIGNMENT,
             symbols,
             relocations: finished.relocations,
@@ -120,7 +121,7 @@ impl Compiler {
             built.graph.compute_order();
             inspection.add_built(answers, &built.graph, request.method);
         }
-        passes::run(&mut built.graph, answers);
+        passes::run(&mut built.graph, answers, !request.is_provisional);
         if let Some(inspection) = inspection {
             inspection.add_optimized(answers, &mut built.graph);
         }

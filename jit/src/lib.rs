@@ -1,7 +1,7 @@
 //! The compiler: a method, its profile and the VM's answers in, relocatable machine code out.
 //!
 //! ```text
-//! let mut compiler = Compiler::new(layout)?;               // one for each compiler thread
+//! let mut compiler = Compiler::new(layout, processor)?;    // one for each compiler thread
 //! let code = compiler.compile(&answers, &Request::new(method))?;
 //! ```
 //!
@@ -18,8 +18,10 @@ mod interface;
 mod ir;
 mod lower;
 mod passes;
+mod processor;
 mod x86_64;
 
 pub use compiler::Compiler;
 pub use inspect::{Inspection, Names, Printable, Stage, instruction_length};
 pub use interface::*;
+pub use processor::Processor;

@@ -9,6 +9,7 @@ mod bulk;
 mod calls;
 mod checks;
 mod control;
+mod counting;
 mod exceptions;
 mod fields;
 mod fold;
@@ -106,6 +107,7 @@ pub fn build(
         removable_objects: Vec::new(),
     };
     builder.graph.origins.is_kept = request.keeps_origins;
+    builder.graph.cells = request.is_provisional.into();
     builder.path.frequency = 1.0;
     builder.path.block = builder.new_block(None, 1.0);
     builder.graph.result = result_kind(body.descriptor);
@@ -156,6 +158,7 @@ impl Builder<'_> {
         let state = self.state(Resume::Entry);
         self.append(Op::StackCheck, Kind::Top, &[], Some(state));
         self.lock_method(&args);
+        self.count_call();
     }
 
     fn enter_at_loop(&mut self, bci: Bci) -> Result<(), CompileError> {

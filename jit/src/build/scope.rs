@@ -102,7 +102,9 @@ impl<'a> Builder<'a> {
 
     /// Whether the code may guess at more than the profile says.
     pub(super) fn may_follow_hunch(&self) -> bool {
-        self.scope().speculates && self.root_profile.is_some_and(|profile| profile.deopts < MAX_DEOPTS_FOR_HUNCHES)
+        let has_failed_seldom = self.root_profile.is_some_and(|profile| profile.deopts < MAX_DEOPTS_FOR_HUNCHES);
+        // Provisional code also runs while things are being set up.
+        self.scope().speculates && has_failed_seldom && !self.request.is_provisional
     }
 
     /// Starts on a method, with an empty frame.
@@ -253,8 +255,9 @@ impl<'a> Builder<'a> {
         let bci = self.scope().bci;
         self.move_to(self.scope().outline.flow.blocks()[index].start);
         let state = self.state(Resume::At);
-        self.scope_mut().bci = bci;
         self.append(Op::Poll, Kind::Top, &[], Some(state));
+        self.count_turn();
+        self.scope_mut().bci = bci;
     }
 
     /// Ends the current path by going to the block that starts at `bci`.

@@ -1,11 +1,16 @@
 //! The result of a compilation: machine code that is valid at any address once its relocations are applied.
 
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
 use super::{Bci, ClassId, Fact, FieldId, Helper, MethodId, ObjectId, SafepointTable};
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CompiledCode {
     /// The entry point is its first byte.
-    pub bytes: Vec<u8>,
+    #[serde(borrow)]
+    pub bytes: Cow<'static, [u8]>,
     pub alignment: u32,
     /// Each symbol once.
     pub symbols: Vec<Symbol>,
@@ -24,7 +29,7 @@ pub struct CompiledCode {
 }
 
 /// Something whose value the VM supplies at installation. Every value is below 2 GiB.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Symbol {
     /// The class id.
     Class(ClassId),
@@ -45,7 +50,7 @@ pub enum Symbol {
 }
 
 /// Four bytes at `offset` to be set to `symbol + addend - (address of those bytes)`: Cranelift's `X86CallPCRel4`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u32,
     /// An index into [`CompiledCode::symbols`].
@@ -58,7 +63,7 @@ pub struct Relocation {
 /// A `call rel32` that the VM may patch. It starts out calling [`Helper::ResolveCall`].
 ///
 /// Any receiver has been checked for null. The displacement is the four bytes before `return_offset`, at any alignment.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct CallSite {
     pub return_offset: u32,
     /// The method, inlined or not, that has the invoke instruction.
@@ -74,7 +79,7 @@ pub struct CallSite {
 }
 
 /// Where the prologue saved one of the caller's rbx, r12, r13 and r14. The others are left untouched.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SavedRegister {
     /// The hardware number: 3, 12, 13 or 14.
     pub register: u8,

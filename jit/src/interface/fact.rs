@@ -1,5 +1,7 @@
 //! What compiled code relies on.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
 
 /// An answer that compiled code has built in.
@@ -7,7 +9,7 @@ use super::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
 /// Within one run only `SoleImplementation` can become false (and a `Constant` read from a mutable call site, if the
 /// VM chose to answer that). The VM checks those when it installs the code, and invalidates the code when one breaks.
 /// The others say what would have to be true again for the code to be valid in another run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fact {
     /// Every loaded, instantiable subclass of `receiver` selects `target` for `method`.
     SoleImplementation {
@@ -49,7 +51,7 @@ pub enum Fact {
 }
 
 /// Where a constant was read: a root, or one step from a constant that an earlier fact gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ConstantSource {
     Static(FieldId),
     Pool { method: MethodId, index: u16 },

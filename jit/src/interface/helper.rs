@@ -8,6 +8,8 @@
 //! there, as a Java callee would. If the frame is deoptimised meanwhile, the record's [`Resume`](super::Resume) says
 //! what the interpreter does: the helper's result is dropped unless that is `InCall`.
 
+use serde::{Deserialize, Serialize};
+
 /// How a helper is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HelperClass {
@@ -18,7 +20,7 @@ pub struct HelperClass {
     pub is_safepoint: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Helper {
     /// `()`. The stack check or a loop's poll fired. Stops for a requested safepoint. Then, if the innermost frame
     /// resumes at `Entry` and the stack is below the real limit, throws `StackOverflowError`.
@@ -155,4 +157,6 @@ pub enum ExitAction {
     /// A guard that was moved in front of a loop failed, which the loop itself might never have reached. Stop entering
     /// this code, and count one of the loop's [`hoisting_failures`](super::Answers::hoisting_failures), but no deopt.
     Hoisted = 2,
+    /// Provisional code has run often enough to be replaced. It stays in use until then.
+    Hot = 3,
 }

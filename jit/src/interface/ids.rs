@@ -1,30 +1,31 @@
 //! The names by which the compiler knows the VM's things.
 
 use rjvm_classfile::Kind;
+use serde::{Deserialize, Serialize};
 
 /// An offset in a method's bytecode.
 pub type Bci = u32;
 
 /// A loaded class. Opaque: it reaches machine code only through a relocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ClassId(pub u32);
 
 /// A method. Opaque, like [`ClassId`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MethodId(pub u32);
 
 /// A field. Opaque, like [`ClassId`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FieldId(pub u32);
 
 /// A heap object, other than a mirror, that the VM keeps alive and tracks for the length of one compilation.
 ///
 /// An object may have several ids. Equal ids mean the same object; different ids need not mean different ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub u32);
 
 /// A value known at compile time. Booleans, bytes, chars and shorts are ints, extended as the JVM loads them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Constant {
     Int(i32),
     Long(i64),

@@ -8,6 +8,7 @@ mod ids;
 mod intrinsic;
 mod layout;
 mod profile;
+mod renaming;
 mod request;
 mod safepoint;
 
@@ -19,7 +20,8 @@ pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
 pub use intrinsic::{Effect, Intrinsic, LeafInfo, Ordering, UnsafeOperation};
 pub use layout::{ClassLayout, Layout, MAX_YOUNG_ARRAY_LENGTH, NULL_PAGE_SIZE, ThreadLayout};
 pub use profile::{MethodProfile, SiteProfile};
-pub use request::{CompileError, MAX_FRAME_SIZE, MAX_IR_VALUES, Request};
+pub use renaming::Renaming;
+pub use request::{CompileError, HOT_CALLS, MAX_FRAME_SIZE, MAX_IR_VALUES, Request, TURNS_PER_CALL};
 pub use safepoint::{
     Frame, FrameValue, Location, OnException, Resume, Safepoint, SafepointTable, Shape, VirtualObject,
 };

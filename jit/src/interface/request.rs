@@ -8,6 +8,12 @@ pub const MAX_IR_VALUES: usize = 100_000;
 /// The compiler declines a method whose frame has more bytes than this.
 pub const MAX_FRAME_SIZE: u32 = 16 * 1024;
 
+/// Provisional code leaves by [`ExitAction::Hot`](super::ExitAction::Hot) once in this many calls.
+pub const HOT_CALLS: u32 = 8192;
+
+/// A call warms a method as much as this many turns of its loops.
+pub const TURNS_PER_CALL: u32 = 8;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
     /// A method that has a body. If it is static, its code takes its own class to be initialised, or in the course of
@@ -22,6 +28,8 @@ pub struct Request {
     pub osr_entry: Option<Bci>,
     /// Inlining stops, but for trivial and forced callees, once the IR has this many values.
     pub inline_budget: u32,
+    /// Make the code quickly, with little inlining and no work on loops, and have it count its use.
+    pub is_provisional: bool,
     /// Adds exits to the interpreter, at points and times that this seed decides.
     pub stress_seed: Option<u64>,
     /// Note where each node comes from. An inspection sets this.
@@ -30,7 +38,18 @@ pub struct Request {
 
 impl Request {
     pub fn new(method: MethodId) -> Request {
-        Request { method, osr_entry: None, inline_budget: 1200, stress_seed: None, keeps_origins: false }
+        Request {
+            method,
+            osr_entry: None,
+            inline_budget: 1200,
+            is_provisional: false,
+            stress_seed: None,
+            keeps_origins: false,
+        }
+    }
+
+    pub fn provisional(method: MethodId) -> Request {
+        Request { inline_budget: 250, is_provisional: true, ..Request::new(method) }
     }
 }
 

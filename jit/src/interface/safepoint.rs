@@ -6,16 +6,19 @@
 //!
 //! Records are strings of LEB128 numbers, and share the frames that their inlining chains have in common.
 
+use std::borrow::Cow;
+
 use rjvm_classfile::BasicType;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::{Bci, ClassId, Constant, MethodId};
+use super::{Bci, ClassId, Constant, MethodId, Renaming};
 use crate::ir::ObjectState;
 
 const SLOT_SIZE: i32 = 8;
 
 /// What the unwinder does with an exception that reaches a frame at a safepoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnException {
     /// Pop the frame: it has no handler for this point, and holds no method's lock.
     Unwind,
@@ -51,7 +54,7 @@ pub enum Location {
 }
 
 /// How an object is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
     /// With its size in bytes.
     Instance(u32),
@@ -99,17 +102,18 @@ pub enum FrameValue {
     Monitor(Location),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Entry {
     return_offset: u32,
     on_exception: OnException,
     record: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SafepointTable {
     entries: Vec<Entry>,
-    data: Vec<u8>,
+    #[serde(borrow)]
+    data: Cow<'static, [u8]>,
     methods: Vec<MethodId>,
     constants: Vec<Constant>,
     /// The kinds of virtual objects.
@@ -141,6 +145,12 @@ impl SafepointTable {
     /// though they may have no [`Symbol`](super::Symbol), and may rename them to ids that outlive the compilation.
     pub fn constants_mut(&mut self) -> &mut [Constant] {
         &mut self.constants
+    }
+
+    pub(super) fn rename(&mut self, names: &mut impl Renaming) {
+        self.methods.iter_mut().for_each(|method| names.method(method));
+        self.constants.iter_mut().for_each(|constant| constant.rename(names));
+        self.shapes.iter_mut().for_each(|(class, _)| names.class(class));
     }
 
     fn reader(&self, position: u32) -> Reader<'_> {
@@ -283,6 +293,7 @@ pub(crate) struct FrameHeader {
 #[derive(Default)]
 pub(crate) struct SafepointWriter {
     table: SafepointTable,
+    data: Vec<u8>,
     method_indices: FxHashMap<MethodId, u32>,
     constant_indices: FxHashMap<Constant, u32>,
     shape_indices: FxHashMap<(ClassId, Shape), u32>,
@@ -298,7 +309,7 @@ impl SafepointWriter {
         monitor: Option<RawLocation>,
         similar: Option<u32>,
     ) -> u32 {
-        let start = self.table.data.len();
+        let start = self.data.len();
         self.write(header.parent.map_or(0, |parent| parent + 1));
         let method = intern(&mut self.method_indices, &mut self.table.methods, header.method);
         self.write(method);
@@ -307,10 +318,10 @@ impl SafepointWriter {
         locals.iter().for_each(|&(slot, location)| self.value(FIRST_LOCAL_TAG + u32::from(slot), location));
         stack.iter().for_each(|&location| self.value(STACK_TAG, location));
         monitor.into_iter().for_each(|location| self.value(MONITOR_TAG, location));
-        let (earlier, written) = self.table.data.split_at(start);
+        let (earlier, written) = self.data.split_at(start);
         match similar {
             Some(position) if earlier[position as usize..].starts_with(written) => {
-                self.table.data.truncate(start);
+                self.data.truncate(start);
                 position
             }
             _ => start as u32,
@@ -325,7 +336,7 @@ impl SafepointWriter {
         objects: &[ObjectState],
         fields: &[RawLocation],
     ) -> u32 {
-        let start = self.table.data.len() as u32;
+        let start = self.data.len() as u32;
         self.write(innermost_frame);
         self.write(reference_slots.len() as u32);
         reference_slots.iter().for_each(|&slot| self.write(slot));
@@ -350,7 +361,8 @@ impl SafepointWriter {
     pub fn finish(mut self, slot_base: i32, null_checks: Vec<(u32, u32)>) -> SafepointTable {
         (self.table.slot_base, self.table.null_checks) = (slot_base, null_checks);
         self.table.entries.sort_unstable_by_key(|entry| entry.return_offset);
-        self.table.data.shrink_to_fit();
+        self.data.shrink_to_fit();
+        self.table.data = self.data.into();
         self.table.entries.shrink_to_fit();
         self.table
     }
@@ -369,10 +381,10 @@ impl SafepointWriter {
 
     fn write(&mut self, mut number: u32) {
         while number >= 0x80 {
-            self.table.data.push(number as u8 | 0x80);
+            self.data.push(number as u8 | 0x80);
             number >>= 7;
         }
-        self.table.data.push(number as u8);
+        self.data.push(number as u8);
     }
 }
 

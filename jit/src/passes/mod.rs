@@ -20,7 +20,7 @@ pub use self::escape::HOT_ESCAPE;
 use crate::Answers;
 use crate::ir::{Graph, Op};
 
-pub fn run(graph: &mut Graph, answers: &dyn Answers) {
+pub fn run(graph: &mut Graph, answers: &dyn Answers, improves_loops: bool) {
     graph.compute_order();
     check(graph, "building");
     remove_leaf_stack_check(graph);
@@ -36,19 +36,19 @@ pub fn run(graph: &mut Graph, answers: &dyn Answers) {
     if boxes::expand(graph) {
         graph.compute_order();
     }
-    improve_flow(graph, answers);
+    improve_flow(graph, answers, improves_loops);
     class_tests::shorten(graph);
     detours::mark(graph);
     check(graph, "the passes");
 }
 
 /// The passes that work on branches and loops, once objects are settled.
-fn improve_flow(graph: &mut Graph, answers: &dyn Answers) {
+fn improve_flow(graph: &mut Graph, answers: &dyn Answers, improves_loops: bool) {
     blocks::join(graph);
     while selects::run(graph) {
         tidy(graph);
     }
-    let has_loops = loops::exist(graph);
+    let has_loops = improves_loops && loops::exist(graph);
     if has_loops {
         loops::simplify(graph, answers);
         check(graph, "hoisting");

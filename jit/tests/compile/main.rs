@@ -46,7 +46,7 @@ fn optimised_ir_matches_snapshots() {
     run(Command::new(java_home().join("bin/javac")).arg("-d").arg(folder.path()).arg(source_file("Samples.java")));
     let world = World::new(vec![folder.path().into(), folder.path().join("java.base")]);
     let [samples, square] = [&b"Samples"[..], b"Samples$Square"].map(|name| world.load(name).expect("it compiled"));
-    let compiler = Compiler::new(layout()).expect("a supported processor");
+    let compiler = Compiler::new(layout(), rjvm_jit_compiler::Processor::host(true)).expect("a supported processor");
     let usual = SiteProfile { taken: 100, not_taken: 100, reached: true, ..SiteProfile::default() };
     for method in world.methods(samples).filter(|&method| world.method(method).1.access.is_static()) {
         let mut mock = Mock::new(&world, History::Steady);
@@ -85,7 +85,8 @@ fn jdk_methods_compile_under_any_history() {
     if is_exhaustive {
         list_classes(&root, &root, &mut names);
     }
-    let mut compiler = Compiler::new(layout()).expect("a supported processor");
+    let mut compiler =
+        Compiler::new(layout(), rjvm_jit_compiler::Processor::host(true)).expect("a supported processor");
     for name in &names {
         for method in world.methods(world.load(name.as_bytes()).expect("the class was unpacked")) {
             let Some(body) = world.body(method) else { continue };

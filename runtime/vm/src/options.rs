@@ -231,6 +231,8 @@ pub struct Options {
     pub describe_null_pointers: bool,
     pub cache: CacheOptions,
     pub mode: ExecutionMode,
+    /// False for `-XX:UseAVX=0`.
+    pub may_use_avx: bool,
     /// `-Xbatch`: a thread waits for the compilations that it asks for.
     pub batch: bool,
     /// Patterns, as in [`Inspect`], of the methods that are always called.

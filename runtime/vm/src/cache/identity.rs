@@ -11,7 +11,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Key;
-use crate::metadata::{Class, Pool};
+use crate::loading::Loader;
+use crate::metadata::{Class, InitState, MetaCell, Pool, PoolData};
 use crate::vm;
 
 /// Further classes with the same content are told apart by their order. Beyond this many, they have no key.
@@ -19,6 +20,8 @@ const MAX_TWINS: u32 = 256;
 
 /// For each key, its class and how many twins that has.
 static CLASSES: RwLock<FxHashMap<Key, (Class, u32)>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+static GIVEN: RwLock<FxHashMap<(Loader, Class), Moment>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
 static CLOCK: AtomicU32 = AtomicU32::new(1);
 
@@ -44,7 +47,10 @@ impl Moment {
 pub struct Identity {
     /// The second word is written last, and is 0 while there is no key.
     key: [AtomicU64; 2],
+    /// The class file that the key is of.
+    pool: MetaCell<PoolData>,
     loaded: AtomicU32,
+    linked: AtomicU32,
     initialized: AtomicU32,
 }
 
@@ -58,6 +64,7 @@ impl Class {
     pub(crate) fn identify(self) {
         let identity = &self.state.identity;
         identity.loaded.store(Moment::next().0, Ordering::Relaxed);
+        self.pool().into_iter().for_each(|pool| identity.pool.set(pool));
         let Some(mut key) = super::is_readable().then(|| self.content_key()).flatten() else { return };
         let mut classes = CLASSES.write();
         if let Some((_, twins)) = classes.get_mut(&key) {
@@ -72,9 +79,20 @@ impl Class {
         classes.insert(key, (self, 0));
     }
 
-    /// Its code is no longer that of its class file.
-    pub fn forget_key(self) {
-        self.state.identity.key[1].store(0, Ordering::Release);
+    /// An agent has given it other code than that which its key covers. Its structure is still the same.
+    pub(crate) fn is_redefined(self) -> bool {
+        self.pool() != self.state.identity.pool.get()
+    }
+
+    pub(crate) fn note_linked(self) {
+        self.state.identity.linked.store(Moment::next().0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn linked_at(self) -> Moment {
+        match self.init_state() {
+            InitState::Loaded => Moment::NEVER,
+            _ => Moment(self.state.identity.linked.load(Ordering::Relaxed)),
+        }
     }
 
     pub(crate) fn note_initialized(self) {
@@ -128,7 +146,20 @@ pub(crate) fn digest_of(file: &[u8]) -> Key {
 
 /// The class that has this key in this run.
 pub fn class_with(key: Key) -> Option<Class> {
-    CLASSES.read().get(&key).map(|entry| entry.0).filter(|class| class.key().is_some())
+    CLASSES.read().get(&key).map(|entry| entry.0)
+}
+
+/// The loader has answered with a class of another.
+pub(crate) fn note_given(loader: Loader, class: Class) {
+    if loader != class.loader && !loader.is_built_in() && super::is_writable() {
+        GIVEN.write().entry((loader, class)).or_insert_with(Moment::next);
+    }
+}
+
+/// From when on the loader need not have been asked for this class.
+pub(crate) fn first_given(loader: Loader, class: Class) -> Moment {
+    let is_at_once = loader == class.loader || loader.is_built_in() || class.is_primitive();
+    if is_at_once { class.loaded_at() } else { GIVEN.read().get(&(loader, class)).copied().unwrap_or(Moment::NEVER) }
 }
 
 /// Leaves out the digits in the names of classes. Cached code checks what each name resolves to in any case.

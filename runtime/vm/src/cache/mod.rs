@@ -13,11 +13,12 @@ mod upkeep;
 use std::fs::{self, File};
 use std::io;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::folder::Folder;
 pub(crate) use self::identity::digest_of;
 pub use self::identity::{Identity, Moment, class_with};
+pub(crate) use self::identity::{first_given, note_given};
 pub use self::key::Key;
 use self::shelf::{Opened, Shelf};
 pub use self::upkeep::{clear, describe};
@@ -182,7 +183,10 @@ pub fn discard_file(name: &str) {
 pub fn finish() {
     const PATIENCE: Duration = Duration::from_millis(20);
     let Some(cache) = writable() else { return };
-    cache.close(PATIENCE.max(crate::vm().started.elapsed() / 20));
+    let deadline = Instant::now() + PATIENCE.max(crate::vm().started.elapsed() / 20);
+    // The rest of the time is for writing.
+    crate::compiled::finish(deadline - PATIENCE / 4);
+    cache.close(deadline.saturating_duration_since(Instant::now()));
 }
 
 pub(crate) fn statistics() -> Vec<(&'static str, String)> {

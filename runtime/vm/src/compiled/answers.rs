@@ -1,6 +1,7 @@
 //! What the VM tells the compiler. The compiler thread is safe meanwhile, but for the answers that look at objects.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use rjvm_classfile::{Access, BasicType, Code, Instruction, InvokeKind, Kind, MethodBody};
 use rjvm_jit_compiler::{
@@ -10,14 +11,17 @@ use rjvm_jit_compiler::{
 use rjvm_kernels::leaf;
 use rustc_hash::FxHashMap;
 
+use super::code::Tier;
 use super::constants::{self, Objects, object_of};
+use super::horizon::Horizon;
+use super::reuse::{self, Notes, Profile, Step};
 use super::{helpers, invalidation, policy};
 use crate::interpreter::Body;
 use crate::known;
 use crate::linking::method_handles::{self, FORM_ENTRY, HANDLE_FORM, MEMBER_TARGET};
 use crate::linking::{CallSite, CallTarget, FieldUse};
-use crate::loading::{self, Loader};
-use crate::metadata::{Annotations, Class, ClassKind, DISPLAY_SIZE, Field, InitState, Method, Symbol};
+use crate::loading;
+use crate::metadata::{Annotations, Class, ClassKind, DISPLAY_SIZE, Field, InitState, Method, Pool};
 use crate::objects::{Root, Value, boxing};
 use crate::threads::Thread;
 
@@ -75,18 +79,60 @@ pub(super) struct VmAnswers<'a> {
     /// Whether the code may rely on what can become false.
     may_assume: bool,
     root: Method,
+    tier: Tier,
+    horizon: Horizon,
+    /// A method may have run only as cached code, which leaves its pool unresolved.
+    resolves_quietly: bool,
     methods: RefCell<FxHashMap<MethodId, MethodInfo<'static>>>,
+    /// For the methods that have one from an earlier run.
+    profiles: RefCell<FxHashMap<MethodId, Option<Rc<Profile>>>>,
+    /// The static field from which each object was first reached.
+    origins: RefCell<FxHashMap<ObjectId, Field>>,
+    /// Kept if the code will be saved.
+    notes: Option<RefCell<Notes>>,
 }
 
 impl<'a> VmAnswers<'a> {
-    /// `thread` is in the safe state.
-    pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body) -> Self {
-        let may_assume = policy::may_assume(root);
-        Self { thread: RefCell::new(thread), objects, may_assume, root: root.method, methods: RefCell::default() }
+    pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body, tier: Tier) -> Self {
+        Self {
+            tier,
+            horizon: policy::horizon(root, tier),
+            resolves_quietly: reuse::is_on(),
+            notes: reuse::is_on().then(RefCell::default),
+            ..Self::for_replay(thread, objects, root)
+        }
+    }
+
+    /// For checking the facts of cached code.
+    pub fn for_replay(thread: &'a mut Thread, objects: &'a Objects, root: Body) -> Self {
+        Self {
+            thread: RefCell::new(thread),
+            objects,
+            may_assume: policy::may_assume(root),
+            root: root.method,
+            tier: Tier::Full,
+            horizon: Horizon::OPEN,
+            resolves_quietly: true,
+            methods: RefCell::default(),
+            profiles: RefCell::default(),
+            origins: RefCell::default(),
+            notes: None,
+        }
+    }
+
+    pub fn into_notes(self) -> Notes {
+        self.notes.map(RefCell::into_inner).unwrap_or_default()
+    }
+
+    fn note<T>(&self, write: impl FnOnce(&mut Notes) -> T) {
+        self.notes.as_ref().inspect(|notes| _ = write(&mut notes.borrow_mut()));
     }
 
     fn in_heap<T>(&self, look: impl FnOnce(&mut Thread) -> T) -> T {
         let mut thread = self.thread.borrow_mut();
+        if !thread.is_in_safe_state() {
+            return thread.scope(look);
+        }
         thread.leave_safe_state();
         let result = thread.scope(look);
         thread.enter_safe_state();
@@ -98,6 +144,82 @@ impl<'a> VmAnswers<'a> {
             let object = root.get(thread);
             self.objects.constant(thread, Value::Object(object))
         })
+    }
+
+    fn visible(&self, class: Option<Class>) -> Option<ClassId> {
+        class.filter(|&class| self.horizon.shows(class)).map(class_id)
+    }
+
+    fn visible_method(&self, method: Option<Method>) -> Option<MethodId> {
+        method.filter(|method| self.horizon.shows(method.class)).map(method_id)
+    }
+
+    fn class_entry(&self, pool: Pool, index: u16) -> Option<Class> {
+        let class = if self.resolves_quietly { pool.class_quietly(index) } else { pool.resolved_class(index) };
+        class.filter(|&class| self.horizon.shows_to(pool.class.loader, class))
+    }
+
+    /// The class of a field descriptor in `holder`, if it is a reference type that its loader knows.
+    fn declared_class(&self, holder: Class, descriptor: &[u8]) -> Option<ClassId> {
+        let name = match descriptor {
+            [b'L', name @ .., b';'] | name @ [b'[', ..] => name,
+            _ => return None,
+        };
+        let class = holder.loader.type_quietly(name).filter(|&class| self.horizon.shows_to(holder.loader, class))?;
+        self.note(|notes| notes.sightings.insert((holder, class)));
+        Some(class_id(class))
+    }
+
+    pub fn linked_field(&self, method: MethodId, bci: Bci) -> Option<Field> {
+        let body = method_of(method).body();
+        let (index, usage) = field_operand(&instruction_at(body, bci))?;
+        self.class_entry(body.pool, body.pool.constants().member(index).class)?;
+        self.resolves_quietly.then(|| body.pool.field_quietly(index));
+        body.pool.linked_field(index, body.method, usage)
+    }
+
+    fn describe_field(&self, field: Field) -> FieldInfo {
+        FieldInfo {
+            id: FieldId(field.id()),
+            holder: class_id(field.class),
+            offset: field.offset,
+            is_volatile: field.access.contains(Access::VOLATILE),
+            is_referent: crate::REFERENT.find() == Some(field),
+            is_final: field.access.contains(Access::FINAL),
+            is_trusted: constants::is_trusted_final(field) && !invalidation::is_call_site_target(field),
+            is_stable: constants::is_stable(field),
+            declared_class: self.declared_class(field.class, field.descriptor.bytes()),
+        }
+    }
+
+    /// Whether the field's value may be folded into code that is to be installed from the horizon on.
+    fn is_settled(&self, field: Field) -> bool {
+        let is_set_at_once = field.access.contains(Access::FINAL) || field.class.package.is("java/lang/invoke");
+        constants::may_be_constant(field) && (is_set_at_once || self.horizon.is_open())
+    }
+
+    /// A constant that is one step from a static field, unless it has differed between runs.
+    fn undoubted(&self, origin: Option<Field>, step: Step, value: Option<Constant>) -> Option<Constant> {
+        let Some(origin) = origin.filter(|_| self.notes.is_some() && !policy::trusts_only_this_run()) else {
+            return value;
+        };
+        if let Constant::Object(object) = value? {
+            self.origins.borrow_mut().entry(object).or_insert(origin);
+        }
+        value.filter(|_| !reuse::is_doubted(origin, step))
+    }
+
+    fn origin_of(&self, object: Constant) -> Option<Field> {
+        if let Constant::Object(object) = object { self.origins.borrow().get(&object).copied() } else { None }
+    }
+
+    fn saved_profile(&self, method: MethodId) -> Option<Rc<Profile>> {
+        self.notes.as_ref()?;
+        let read = || {
+            method_of(method).existing_body().into_iter().for_each(reuse::note_learnt);
+            Profile::of(method_of(method)).map(Rc::new).inspect(|_| self.note(|notes| notes.used_saved_profile = true))
+        };
+        self.profiles.borrow_mut().entry(method).or_insert_with(read).clone()
     }
 }
 
@@ -121,7 +243,11 @@ fn describe(method: Method) -> MethodInfo<'static> {
         is_synchronized: method.is_synchronized() && !method.is_class_initializer(),
         dispatch,
         code_size: code.map_or(0, |code| code.bytecode.len() as u32),
-        compiled_size: method.existing_body().and_then(|body| body.compiled.code()).map_or(0, |code| code.size),
+        compiled_size: method
+            .existing_body()
+            .and_then(|body| body.compiled.code())
+            .filter(|code| code.tier == Tier::Full)
+            .map_or(0, |code| code.size),
         force_inline: annotations.contains(Annotations::FORCE_INLINE),
         dont_inline: annotations.contains(Annotations::DONT_INLINE)
             || annotations.contains(Annotations::CHANGES_CURRENT_THREAD)
@@ -130,43 +256,30 @@ fn describe(method: Method) -> MethodInfo<'static> {
     }
 }
 
-fn describe_field(field: Field) -> FieldInfo {
-    FieldInfo {
-        id: FieldId(field.id()),
-        holder: class_id(field.class),
-        offset: field.offset,
-        is_volatile: field.access.contains(Access::VOLATILE),
-        is_referent: crate::REFERENT.find() == Some(field),
-        is_final: field.access.contains(Access::FINAL),
-        is_trusted: constants::is_trusted_final(field) && !invalidation::is_call_site_target(field),
-        is_stable: constants::is_stable(field),
-        declared_class: loaded_type(field.class.loader, field.descriptor.bytes()).map(class_id),
-    }
-}
-
-/// The class of a field descriptor, if it is a reference type that the loader knows.
-fn loaded_type(loader: Loader, descriptor: &[u8]) -> Option<Class> {
-    match descriptor {
-        [b'L', name @ .., b';'] => loader.find_loaded(Symbol::existing(name)?),
-        [b'[', b'L' | b'[', ..] => loaded_type(loader, &descriptor[1..])?.existing_array_class(),
-        [b'[', element @ ..] => Some(loading::primitive_array_class(BasicType::of_descriptor(element))),
-        _ => None,
-    }
-}
-
 impl Answers for VmAnswers<'_> {
     fn method(&self, method: MethodId) -> MethodInfo<'_> {
-        *self.methods.borrow_mut().entry(method).or_insert_with(|| describe(method_of(method)))
+        *self.methods.borrow_mut().entry(method).or_insert_with(|| {
+            let info = describe(method_of(method));
+            if info.intrinsic.is_some() {
+                self.note(|notes| notes.stood_in_for.insert(method_of(method).class));
+            }
+            info
+        })
     }
 
     fn body(&self, method: MethodId) -> Option<MethodBody<'_>> {
         let method = method_of(method);
-        let is_linked = method.existing_body().is_some() || method.class.init_state() != InitState::Loaded;
+        let is_linked = match method.class.init_state() {
+            InitState::Loaded => method.existing_body().is_some() && self.horizon.is_open(),
+            _ => method.class.linked_at() <= self.horizon.0,
+        };
+        let is_linked = is_linked || method == self.root;
         is_linked.then(|| method.body()).filter(|body| !body.lists_locks)?.method_body()
     }
 
     fn leaf(&self, method: MethodId) -> Option<LeafInfo> {
         let (leaf, body) = (method_of(method).leaf()?, method_of(method).existing_body());
+        self.note(|notes| notes.stood_in_for.insert(method_of(method).class));
         Some(LeafInfo {
             effect: match leaf.effect {
                 leaf::Effect::Pure => Effect::Pure,
@@ -197,7 +310,7 @@ impl Answers for VmAnswers<'_> {
             is_interface: class.is_interface(),
             is_primitive: class.is_primitive(),
             is_final: innermost.is_primitive() || innermost.access.contains(Access::FINAL),
-            is_initialized: class.is_array() || class.is_initialized(),
+            is_initialized: class.is_array() || self.horizon.shows_initialized(class),
             display_depth: (usize::from(class.depth) < DISPLAY_SIZE).then_some(class.depth),
             instance_size: (is_plain && size <= MAX_INLINE_ALLOCATION).then_some(size),
             array: class.element_type().map(|element| ArrayInfo {
@@ -216,7 +329,7 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn array_class(&self, component: ClassId) -> Option<ClassId> {
-        class_of(component).existing_array_class().map(class_id)
+        self.visible(class_of(component).existing_array_class())
     }
 
     fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {
@@ -224,36 +337,44 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn resolved_class(&self, method: MethodId, index: u16) -> Option<ClassId> {
-        method_of(method).body().pool.resolved_class(index).map(class_id)
+        self.class_entry(method_of(method).pool(), index).map(class_id)
     }
 
-    fn resolved_field(&self, method: MethodId, bci: Bci, index: u16) -> Option<FieldInfo> {
-        let body = method_of(method).body();
-        let field = body.pool.linked_field(index, body.method, field_operand(&instruction_at(body, bci))?.1)?;
-        Some(describe_field(field))
+    fn resolved_field(&self, method: MethodId, bci: Bci, _index: u16) -> Option<FieldInfo> {
+        self.linked_field(method, bci).map(|field| self.describe_field(field))
     }
 
     fn resolved_call(&self, method: MethodId, bci: Bci, index: u16) -> Option<CallInfo> {
         let site = call_site_at(method_of(method).body(), bci);
         let pool = site.body.pool;
-        let target = match site.linked()? {
+        let named = (site.kind != InvokeKind::Dynamic).then(|| pool.constants().member(index).class);
+        named.map_or(Some(pool.class), |named| self.class_entry(pool, named))?;
+        let target = match if self.resolves_quietly { site.link_quietly() } else { site.linked() }? {
             CallTarget::Direct(target) | CallTarget::Virtual(target) | CallTarget::Interface(target) => target,
+            CallTarget::Linked(_) if !self.horizon.is_open() && method_handles::linked_at(site) > self.horizon.0 => {
+                return None;
+            }
             CallTarget::Linked(link) => {
                 let appendix = link.appendix.map(|root| self.content(root));
                 return Some(CallInfo { method: method_id(link.adapter), appendix, receiver_class: None });
             }
         };
-        let receiver_class = match site.kind {
-            InvokeKind::Virtual | InvokeKind::Interface => pool.resolved_class(pool.constants().member(index).class),
-            InvokeKind::Special if !target.is_constructor() => Some(pool.class).filter(|class| class.is_interface()),
+        let receiver_class = match (site.kind, named) {
+            (InvokeKind::Virtual | InvokeKind::Interface, Some(named)) => {
+                self.note(|notes| notes.receivers.insert((method, named)));
+                pool.resolved_class(named)
+            }
+            (InvokeKind::Special, _) if !target.is_constructor() => Some(pool.class).filter(|it| it.is_interface()),
             _ => None,
         };
         Some(CallInfo { method: method_id(target), appendix: None, receiver_class: receiver_class.map(class_id) })
     }
 
     fn resolved_constant(&self, method: MethodId, index: u16) -> Option<Constant> {
-        let pool = method_of(method).body().pool;
-        let root = pool.resolved_constant(index)?;
+        let pool = method_of(method).pool();
+        // Only a string can be resolved ahead of its use.
+        let is_string = matches!(pool.constants().get(index), rjvm_classfile::Constant::String(_));
+        let root = pool.resolved_constant(index).filter(|_| is_string || self.horizon.is_open())?;
         if pool.constants().loadable_kind(index) == Kind::Reference {
             return Some(self.content(root));
         }
@@ -270,12 +391,12 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn sole_implementation(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
-        invalidation::sole_implementation(class_of(receiver), method_of(method))
-            .filter(|_| self.may_assume)
-            .map(method_id)
+        let sole = invalidation::sole_implementation(class_of(receiver), method_of(method));
+        self.visible_method(sole.filter(|_| self.may_assume))
     }
 
     fn class_of(&self, object: ObjectId) -> ClassId {
+        self.note(|notes| notes.classified.insert(object));
         self.in_heap(|_| class_id(Class::of(object_of(object))))
     }
 
@@ -284,17 +405,18 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn constant_static(&self, field: FieldId) -> Option<Constant> {
-        let field =
-            Some(field_of(field)).filter(|&field| field.class.is_initialized() && constants::may_be_constant(field))?;
-        self.in_heap(|thread| self.objects.field(thread, field.class.mirror(), field))
+        let is_ready = |field: &Field| self.horizon.shows_initialized(field.class) && self.is_settled(*field);
+        let field = Some(field_of(field)).filter(is_ready)?;
+        let value = self.in_heap(|thread| self.objects.field(thread, field.class.mirror(), field));
+        self.undoubted(Some(field), Step::None, value)
     }
 
     fn constant_field(&self, object: Constant, field: FieldId) -> Option<Constant> {
         let field = field_of(field);
-        if !constants::may_be_constant(field) || !self.may_assume && invalidation::is_call_site_target(field) {
+        if !self.is_settled(field) || !self.may_assume && invalidation::is_call_site_target(field) {
             return None;
         }
-        self.in_heap(|thread| {
+        let value = self.in_heap(|thread| {
             let holder = match object {
                 Constant::Object(object) => thread.handle(object_of(object)),
                 Constant::Mirror(class) => class_of(class).mirror(),
@@ -302,7 +424,8 @@ impl Answers for VmAnswers<'_> {
             };
             // Code that can never run may ask about any object.
             holder.is_instance_of(field.class).then(|| self.objects.field(thread, holder, field))?
-        })
+        });
+        self.undoubted(self.origin_of(object), Step::Field(field), value)
     }
 
     fn array_length(&self, array: ObjectId) -> u32 {
@@ -310,23 +433,24 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn array_element(&self, array: ObjectId, index: u32) -> Option<Constant> {
-        self.in_heap(|thread| {
+        let value = self.in_heap(|thread| {
             let value = thread.handle(object_of(array)).element_value(thread, index as usize);
-            Some(self.objects.constant(thread, value))
-        })
+            self.objects.constant(thread, value)
+        });
+        self.undoubted(self.origin_of(Constant::Object(array)), Step::Element, Some(value))
     }
 
     fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {
         self.in_heap(|_| {
             let is_handle = Class::of(object_of(handle)).is_subtype_of(HANDLE_FORM.class().if_loaded()?);
-            is_handle.then(|| method_handles::handle_target(object_of(handle)))?.map(method_id)
+            self.visible_method(is_handle.then(|| method_handles::handle_target(object_of(handle)))?)
         })
     }
 
     fn member_target(&self, member: ObjectId) -> Option<MethodId> {
         self.in_heap(|_| {
             let is_member = MEMBER_TARGET.class().is(Class::of(object_of(member)));
-            is_member.then(|| method_handles::member_target(object_of(member)))?.map(method_id)
+            self.visible_method(is_member.then(|| method_handles::member_target(object_of(member)))?)
         })
     }
 
@@ -336,12 +460,12 @@ impl Answers for VmAnswers<'_> {
 
     fn parameter_class(&self, method: MethodId, index: usize) -> Option<ClassId> {
         let method = method_of(method);
-        loaded_type(method.class.loader, method.signature().parameters().nth(index)?).map(class_id)
+        self.declared_class(method.class, method.signature().parameters().nth(index)?)
     }
 
     fn result_class(&self, method: MethodId) -> Option<ClassId> {
         let method = method_of(method);
-        loaded_type(method.class.loader, method.signature().result()).map(class_id)
+        self.declared_class(method.class, method.signature().result())
     }
 
     fn is_leaf(&self, class: ClassId) -> bool {
@@ -350,28 +474,32 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn sole_implementor(&self, interface: ClassId) -> Option<ClassId> {
-        class_of(interface).sole_implementor().map(class_id)
+        self.visible(class_of(interface).sole_implementor())
     }
 
     fn field_at(&self, class: ClassId, offset: u32, ty: BasicType) -> Option<FieldInfo> {
         let classes = std::iter::successors(Some(class_of(class)), |class| class.superclass);
         let mut fields = classes.flat_map(|class| class.fields.ids());
-        fields.find(|field| !field.is_static() && (field.offset, field.basic_type) == (offset, ty)).map(describe_field)
+        let found = fields.find(|field| !field.is_static() && (field.offset, field.basic_type) == (offset, ty));
+        found.map(|field| self.describe_field(field))
     }
 
     fn exception_class(&self, exception: ImplicitException) -> Option<ClassId> {
-        helpers::exception_for(exception).class().if_loaded().map(class_id)
+        self.visible(helpers::exception_for(exception).class().if_loaded())
     }
 
     fn box_cache(&self, method: MethodId) -> Option<FieldId> {
         let method = method_of(method);
         let [b'(', parameter, b')', ..] = *method.descriptor.bytes() else { return None };
         let cache = boxing::cache_of(method.class, BasicType::of_descriptor(&[parameter]));
+        self.note(|notes| notes.stood_in_for.insert(method.class));
         cache.filter(|_| !method.is_rewritten()).map(|field| FieldId(field.id()))
     }
 
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {
-        policy::profile(method_of(method).existing_body()?)
+        let own = || method_of(method).existing_body().map(|body| body.calls.total());
+        let invocations = self.saved_profile(method).map(|profile| profile.invocations).or_else(own)?;
+        policy::profile(method_of(method), invocations, self.tier)
     }
 
     fn hoisting_failures(&self, method: MethodId, header: Bci) -> u32 {
@@ -379,24 +507,37 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn site_profile(&self, method: MethodId, bci: Bci) -> SiteProfile {
-        let site = method_of(method).body().site_profile(bci);
+        let site = match self.saved_profile(method) {
+            Some(profile) => profile.site(bci),
+            None => method_of(method).body().site_profile(bci),
+        };
+        let (mut classes, mut other_classes) = ([None; SiteProfile::CLASSES], site.other_classes);
+        let mut rows = classes.iter_mut();
+        for (class, count) in site.classes.into_iter().flatten() {
+            match self.visible(Some(class)) {
+                Some(class) => *rows.next().expect("there are as many rows") = Some((class, count)),
+                None => other_classes = other_classes.saturating_add(count),
+            }
+        }
         SiteProfile {
             taken: site.taken,
             not_taken: site.not_taken,
             reached: site.reached,
-            classes: site.classes.map(|row| row.map(|(class, count)| (class_id(class), count))),
-            other_classes: site.other_classes,
+            classes,
+            other_classes,
             null_seen: site.null_seen,
             threw: site.threw,
         }
     }
 
     fn switch_count(&self, method: MethodId, bci: Bci, target: Bci) -> u32 {
-        method_of(method).body().switch_count(bci, target)
+        let own = || method_of(method).body().switch_count(bci, target);
+        self.saved_profile(method).map_or_else(own, |profile| profile.switch_count(bci, target))
     }
 
     fn handler_entered(&self, method: MethodId, handler: Bci) -> bool {
-        method_of(method).body().handler_reached(handler)
+        let own = || method_of(method).body().reached_handlers().any(|reached| reached == handler);
+        self.saved_profile(method).map_or_else(own, |profile| profile.handler_entered(handler))
     }
 }
 

@@ -1,11 +1,12 @@
 //! One installed compilation, and finding it from an address in it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_heap::layout::CODE_RANGE;
 use rjvm_jit_compiler::{NULL_PAGE_SIZE, Safepoint, SafepointTable, SavedRegister};
+use serde::{Deserialize, Serialize};
 
 use super::call_sites::Site;
 use super::queue::Task;
@@ -34,9 +35,19 @@ pub(super) enum State {
     Invalid,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Tier {
+    /// Made quickly, and so that a later run can install it at the method's first calls. It counts its use.
+    Provisional,
+    Full,
+}
+
 pub(super) struct CodeData {
     pub task: Task,
-    /// Its place in the order of compilations, from 1.
+    pub tier: Tier,
+    /// It comes from an earlier run, or rests on a profile that does.
+    pub is_inherited: AtomicBool,
+    /// Its place in the order of compilations, from 1. 0 for code from the cache.
     pub number: u32,
     pub start: u32,
     pub size: u32,
@@ -111,6 +122,7 @@ impl Code {
 
 impl fmt::Display for CodeData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "#{} {}", self.number, self.task)
+        let tier = if self.tier == Tier::Provisional { " (provisional)" } else { "" };
+        write!(f, "#{} {}{tier}", self.number, self.task)
     }
 }

@@ -7,13 +7,14 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
-use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, Fact, ObjectId, Symbol};
+use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, Fact, ObjectId, Relocation, Symbol};
+use smallvec::SmallVec;
 
 use super::answers::{class_of, field_of, method_of};
 use super::call_sites::{self, Site};
-use super::code::{ARENA, Code, CodeData, State};
+use super::code::{ARENA, Code, CodeData, State, Tier};
 use super::queue::Task;
-use super::{invalidation, policy, x86_64};
+use super::{invalidation, policy, renewal, x86_64};
 use crate::metadata::Method;
 use crate::threads::Thread;
 use crate::{code_heap, perf_map};
@@ -31,6 +32,8 @@ pub(super) enum Refusal {
     Crowded,
     #[error("a fact that it relies on broke meanwhile")]
     Outdated,
+    #[error("the code heap is full")]
+    NoRoom,
 }
 
 struct CodeHeapMemory;
@@ -62,21 +65,34 @@ pub(super) fn objects_needed(compiled: &mut CompiledCode) -> Vec<ObjectId> {
     symbols.chain(in_frames).chain(watched).collect()
 }
 
+pub(super) enum Origin {
+    Compiler { number: u32, isa: OwnedTargetIsa, used_saved_profile: bool },
+    Cache,
+}
+
 pub(super) fn install(
     thread: &mut Thread,
     task: Task,
-    number: u32,
+    tier: Tier,
     compiled: CompiledCode,
-    isa: OwnedTargetIsa,
+    origin: Origin,
 ) -> Result<Code, Refusal> {
     let returns = || compiled.safepoints.iter().map(|safepoint| safepoint.return_offset());
     if returns().zip(returns().skip(1)).any(|(first, next)| next - first < x86_64::CALL_SIZE) {
         return Err(Refusal::Crowded);
     }
-    let start = define(task, &compiled, isa).map_err(Refusal::Module)?;
+    let (start, number, is_inherited) = match origin {
+        Origin::Compiler { number, isa, used_saved_profile } => {
+            (define(task, &compiled, isa).map_err(Refusal::Module)?, number, used_saved_profile)
+        }
+        Origin::Cache => (copy(&compiled).ok_or(Refusal::NoRoom)?, 0, true),
+    };
+    let is_inherited = is_inherited && tier == Tier::Full && !policy::is_eager();
     perf_map::add(start as usize, compiled.bytes.len(), format_args!("{task}"));
     let code = Code::register(CodeData {
         task,
+        tier,
+        is_inherited: is_inherited.into(),
         number,
         start,
         size: compiled.bytes.len() as u32,
@@ -94,6 +110,9 @@ pub(super) fn install(
     }
     call_sites::bind_known_targets(code, &compiled.call_sites);
     policy::note_installed(code);
+    if is_inherited {
+        renewal::note_inherited();
+    }
     call_sites::update_entry(task.body);
     Ok(code)
 }
@@ -111,12 +130,12 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
     // The name is for `perf`.
     let function = module.declare_function(&task.to_string(), Linkage::Local, &module.make_signature())?;
 
-    let cells = ARENA.zeroed(compiled.cells as usize * size_of::<u32>(), align_of::<u32>()) as u32;
+    let values = values(compiled);
     let relocations = compiled.relocations.iter().map(|relocation| ModuleReloc {
         offset: relocation.offset,
         kind: if relocation.is_absolute { Reloc::Abs4 } else { Reloc::X86CallPCRel4 },
         name: origin.into(),
-        addend: i64::from(value(compiled.symbols[relocation.symbol as usize], cells)) + i64::from(relocation.addend),
+        addend: i64::from(values[relocation.symbol as usize]) + i64::from(relocation.addend),
     });
     module.define_function_bytes(
         function,
@@ -126,6 +145,25 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
     )?;
     module.finalize_definitions()?;
     Ok(module.get_finalized_function(function) as u32)
+}
+
+/// As [`define`], without the cost of a module: a run may install thousands of cached methods in its first moments.
+fn copy(compiled: &CompiledCode) -> Option<u32> {
+    let (start, values) = (code_heap::allocate(compiled.bytes.len() + x86_64::CALL_SIZE as usize)?, values(compiled));
+    // SAFETY: the memory was just set aside, and is mapped writable.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, compiled.bytes.len()) };
+    bytes.copy_from_slice(&compiled.bytes);
+    for &Relocation { offset, symbol, addend } in &compiled.relocations {
+        let distance = values[symbol as usize].wrapping_add_signed(addend).wrapping_sub(start as u32 + offset);
+        bytes[offset as usize..][..size_of::<u32>()].copy_from_slice(&distance.to_le_bytes());
+    }
+    Some(start as u32)
+}
+
+/// Of each symbol. The code gets its cells here.
+fn values(compiled: &CompiledCode) -> SmallVec<[u32; 64]> {
+    let cells = ARENA.zeroed(compiled.cells as usize * size_of::<u32>(), align_of::<u32>()) as u32;
+    compiled.symbols.iter().map(|&symbol| value(symbol, cells)).collect()
 }
 
 fn value(symbol: Symbol, cells: u32) -> u32 {

@@ -3,19 +3,24 @@
 //! `policy` puts hot methods on the `queue`. The `worker` compiles them from the VM's `answers`, and `install` makes a
 //! piece of `code` of the result. That calls other methods through `call_sites` and the VM through `helpers`. It leaves
 //! by returning or by a `transfer`, and `invalidation` takes it out of use. The machine code in between is in `x86_64`.
+//! `reuse` carries code and profiles from run to run.
 
 mod answers;
 mod call_sites;
 mod code;
 mod constants;
+mod ending;
 mod frame;
 mod helpers;
+mod horizon;
 mod inspection;
 mod install;
 mod invalidation;
 mod policy;
 mod queue;
+mod renewal;
 mod report;
+mod reuse;
 mod stale_loads;
 mod transfer;
 mod versions;
@@ -25,6 +30,7 @@ mod x86_64;
 
 pub(crate) use call_sites::set_entry;
 pub use code::after_null_fault;
+pub(crate) use ending::finish;
 pub(crate) use frame::CompiledFrame;
 pub use invalidation::call_site_changed;
 pub(crate) use invalidation::hierarchy_grew;

@@ -1,26 +1,28 @@
 //! Tiering: when a method starts to be profiled, when it is compiled, and when it is compiled again.
+//!
+//! While the cache is being written, a method first gets provisional code, and full code only if it proves hot.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
-use rjvm_jit_compiler::{Bci, MethodProfile};
+use rjvm_jit_compiler::{Bci, HOT_CALLS, MethodProfile, TURNS_PER_CALL};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, CodeData};
-use super::invalidation;
+use super::code::{Code, CodeData, State, Tier};
+use super::horizon::Horizon;
 use super::queue::{self, Task};
+use super::reuse::{self, ReuseState};
+use super::{call_sites, invalidation, renewal};
+use crate::cache::Moment;
 use crate::interpreter::Body;
 use crate::metadata::{MetaCell, Method};
 use crate::options::ExecutionMode;
 use crate::stack::{self, PhysicalFrame};
 use crate::threads::Thread;
 use crate::vm;
-
-/// A call warms a method as much as this many turns of its loops.
-const TURNS_PER_CALL: u32 = 8;
 
 /// Each time this many more tasks wait, the thresholds grow by their first value.
 const TASKS_PER_STEP: u32 = 24;
@@ -50,6 +52,15 @@ const INVALIDATION_LIMIT: u32 = 40;
 const STRESS_ODDS: u64 = 64;
 const STRESS_INVALIDATIONS: u32 = 2;
 
+/// Provisional code is to be ready by this call. Earlier, it would know too few of the classes that the method uses.
+const HORIZON_CALLS: u32 = 3;
+
+/// Installing cached code costs about as much as interpreting this many calls.
+const WARM: u32 = 100;
+
+/// A call of provisional code costs about this much less than an interpreted one.
+const PROVISIONAL_SPEED: u32 = 8;
+
 /// In calls, but for `loop_turns`.
 struct Thresholds {
     profile: u32,
@@ -59,7 +70,7 @@ struct Thresholds {
     loop_turns: u32,
 }
 
-const USUAL: Thresholds = Thresholds { profile: 96, compile: 800, recompile: 400, loop_turns: 12_000 };
+const USUAL: Thresholds = Thresholds { profile: 32, compile: 800, recompile: 400, loop_turns: 12_000 };
 const STRESSED: Thresholds = Thresholds { profile: 20, compile: 200, recompile: 100, loop_turns: 1500 };
 const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loop_turns: 1500 };
 
@@ -84,14 +95,36 @@ pub struct BodyState {
     heat_at_drop: AtomicU32,
     /// Its loop count when it last got or lost code.
     turns_at_change: AtomicU32,
-    wrong_guesses: AtomicU32,
+    /// For each tier.
+    wrong_guesses: [AtomicU8; 2],
     invalidations: AtomicU32,
+    /// The moment of one of its first calls.
+    horizon: AtomicU32,
+    /// What its provisional code has added to its heat.
+    provisional_heat: AtomicU32,
+    /// If not 0, its calls go to the interpreter until it has this much heat, though it has code.
+    suspended_until: AtomicU32,
+    /// It has proved hot, and gets only full code from now on.
+    is_hot: AtomicBool,
+    is_queued_as_warm: AtomicBool,
+    /// This run has made or used provisional code that has not failed.
+    has_provisional: AtomicBool,
+    pub(super) reuse: ReuseState,
 }
 
 impl BodyState {
     /// The code that calls run.
     pub(super) fn code(&self) -> Option<Code> {
+        self.own_code().filter(|_| self.suspended_until.load(Relaxed) == 0)
+    }
+
+    /// Suspended or not.
+    fn own_code(&self) -> Option<Code> {
         self.code.get().filter(|code| code.is_in_use())
+    }
+
+    fn wrong_guesses(&self, tier: Tier) -> u32 {
+        self.wrong_guesses[tier as usize].load(Relaxed).into()
     }
 
     pub(super) fn newest_loop(&self) -> Option<Code> {
@@ -117,7 +150,7 @@ pub fn start() {
     }
 }
 
-fn is_eager() -> bool {
+pub(super) fn is_eager() -> bool {
     vm().options.mode == ExecutionMode::Compile
 }
 
@@ -125,9 +158,14 @@ fn thresholds_for(body: Body) -> Option<&'static Thresholds> {
     THRESHOLDS.get().filter(|_| !body.compiled.is_declined.load(Relaxed) && !body.lists_locks && body.code().is_some())
 }
 
-/// How much the interpreter has run it, in calls.
-pub(super) fn heat(body: Body) -> u32 {
+/// In calls.
+pub(super) fn interpreted_heat(body: Body) -> u32 {
     body.calls.total().saturating_add(body.loops.total() / TURNS_PER_CALL)
+}
+
+/// The time that it has taken without full code, in interpreted calls.
+pub(super) fn heat(body: Body) -> u32 {
+    interpreted_heat(body).saturating_add(body.compiled.provisional_heat.load(Relaxed))
 }
 
 fn scaled(threshold: u32) -> u32 {
@@ -136,31 +174,100 @@ fn scaled(threshold: u32) -> u32 {
 
 /// Moves the body up a tier if it is hot enough. Returns about how many more calls the next step takes.
 fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
-    let (heat, heat_at_drop) = (heat(body), body.compiled.heat_at_drop.load(Relaxed));
+    let (state, task) = (&body.compiled, Task { body, loop_entry: None });
+    let (heat, heat_at_drop) = (heat(body), state.heat_at_drop.load(Relaxed));
+    if let until @ 1.. = state.suspended_until.load(Relaxed) {
+        if heat < until {
+            return until - heat;
+        }
+        state.suspended_until.store(0, Relaxed);
+        call_sites::update_entry(body);
+        request(thread, task);
+        return 0;
+    }
     if heat < thresholds.profile {
         return thresholds.profile - heat;
     }
     body.start_profiling();
+    // A method that keeps meeting new cases gets longer to meet the rest.
+    let waits = state.wrong_guesses(tier_for(task)).max(1);
     let due = match heat_at_drop {
         0 => scaled(thresholds.compile),
-        // A method that keeps meeting new cases gets longer to meet the rest.
-        _ => {
-            let waits = body.compiled.wrong_guesses.load(Relaxed).max(1);
-            heat_at_drop.saturating_add(scaled(thresholds.recompile.saturating_mul(waits)))
-        }
+        _ => heat_at_drop.saturating_add(scaled(thresholds.recompile.saturating_mul(waits))),
     };
+    let warm_due = heat_at_drop.saturating_add(WARM);
     // A method that has been called once may never be called again, however much it loops.
-    let is_called_again = is_eager() || body.calls.total() > 2;
-    if heat >= due && is_called_again && body.compiled.code().is_none() {
-        request(thread, Task { body, loop_entry: None });
+    if (is_eager() || body.calls.total() > 2) && state.code().is_none() {
+        if heat >= warm_due {
+            queue_as_warm(body);
+        }
+        if heat >= due {
+            request(thread, task);
+        }
     }
-    due.checked_sub(heat).unwrap_or(thresholds.profile)
+    let next = [due, warm_due].into_iter().filter(|&due| due > heat).min();
+    next.map_or(thresholds.recompile / 4, |due| due - heat)
 }
 
 fn request(thread: &mut Thread, task: Task) {
     if !task.body.compiled.requested(task).swap(true, Relaxed) {
-        queue::submit(thread, task, vm().options.batch || is_eager());
+        if vm().options.batch || is_eager() { queue::submit_and_wait(thread, task) } else { queue::submit(task) }
     }
+}
+
+fn makes_provisional_code() -> bool {
+    reuse::is_saving() && !is_eager()
+}
+
+fn queue_as_warm(body: Body) {
+    let options = &vm().options;
+    // Under `-Xbatch`, nothing is compiled that no thread waits for.
+    let is_wanted = makes_provisional_code() && (!options.batch || options.cache.fill);
+    if is_wanted && !body.compiled.is_queued_as_warm.swap(true, Relaxed) {
+        queue::submit_warm(body);
+    }
+}
+
+/// Whether a later run would gain from new provisional code.
+pub(super) fn lacks_provisional_code(body: Body) -> bool {
+    let state = &body.compiled;
+    let came_soon_enough = state.own_code().is_some() && interpreted_heat(body) < WARM;
+    !(state.has_provisional.load(Relaxed) || state.is_declined.load(Relaxed) || came_soon_enough)
+}
+
+/// The body is off the queue of warm ones. Says whether to compile it.
+pub(super) fn claim_warm(body: Body) -> bool {
+    body.compiled.is_queued_as_warm.store(false, Relaxed);
+    lacks_provisional_code(body)
+}
+
+/// What a task from the queue of hot ones is to become.
+pub(super) fn tier_for(task: Task) -> Tier {
+    let is_hot = task.loop_entry.is_some() || task.body.compiled.is_hot.load(Relaxed) || heat(task.body) >= HOT_CALLS;
+    if is_hot || !makes_provisional_code() { Tier::Full } else { Tier::Provisional }
+}
+
+/// Whether code that is as good has come from the cache while the task waited.
+pub(super) fn is_served(task: Task, tier: Tier) -> bool {
+    let state = &task.body.compiled;
+    let code = state.loops().chain(state.code()).find(|code| code.task == task);
+    code.is_some_and(|code| code.tier >= tier) && !awaits_renewal(task)
+}
+
+/// Its old code runs meanwhile, so its heat says nothing.
+pub(super) fn awaits_renewal(task: Task) -> bool {
+    let is_due = |code: Code| code.task == task && code.tier == Tier::Full && !code.is_inherited.load(Relaxed);
+    renewal::has_happened() && task.body.compiled.code().is_some_and(is_due)
+}
+
+/// Provisional code that is not is only for the cache.
+pub(super) fn is_wanted_now(task: Task, tier: Tier) -> bool {
+    let state = &task.body.compiled;
+    tier == Tier::Full || state.own_code().is_none() && !state.is_hot.load(Relaxed)
+}
+
+pub(super) fn horizon(body: Body, tier: Tier) -> Horizon {
+    if tier == Tier::Full { Horizon::OPEN } else { Horizon(Moment(body.compiled.horizon.load(Relaxed))) }
 }
 
 /// The body's call counter is due. Returns the compiled code to run instead.
@@ -170,9 +277,30 @@ pub(crate) fn on_call(thread: &mut Thread, body: Body) -> Option<u32> {
         return None;
     };
     stress(thread);
-    let remaining = warm(thread, body, thresholds);
+    let until_next_try = if reuse::is_on() { try_cache(thread, body) } else { u32::MAX };
+    let remaining = warm(thread, body, thresholds).min(until_next_try);
     body.calls.grant(remaining.saturating_sub(1).min(IDLE_GRANT.into()) as u16);
     body.compiled.code().map(|code| code.start)
+}
+
+/// Returns how many calls may pass before the next try.
+fn try_cache(thread: &mut Thread, body: Body) -> u32 {
+    let (state, calls, task) = (&body.compiled, body.calls.total(), Task { body, loop_entry: None });
+    if calls <= HORIZON_CALLS {
+        state.horizon.store(Moment::now().0, Relaxed);
+    }
+    if state.own_code().is_none_or(|code| code.tier == Tier::Provisional) && reuse::recall(body, calls <= 1) {
+        body.start_profiling();
+        let least = if is_wanted_now(task, Tier::Provisional) { Tier::Provisional } else { Tier::Full };
+        reuse::try_install(thread, body, None, least);
+        if calls >= HORIZON_CALLS && reuse::saved_heat(body) != 0 && state.code.get().is_none() {
+            queue_as_warm(body);
+        }
+        if state.code().is_none() && reuse::has_variant(task, least) {
+            return (calls / 2).clamp(1, 4 * WARM);
+        }
+    }
+    if calls < HORIZON_CALLS { HORIZON_CALLS - calls } else { u32::MAX }
 }
 
 /// The body's loop counter is due, at `entry` if compiled code may take over there. Returns that code.
@@ -186,6 +314,10 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
     if !is_eager() {
         warm(thread, body, thresholds);
     }
+    // Each try that fails costs about as much as the turns until the next.
+    if entry.is_some() && body.loops.total() > 1 && existing().is_none() && !renewal::has_happened() {
+        reuse::try_install(thread, body, entry, Tier::Full);
+    }
     let turns = body.loops.total().saturating_sub(state.turns_at_change.load(Relaxed));
     let next_call_will_do = state.is_requested[0].load(Relaxed) && turns / LONG_LOOP < body.calls.total();
     if entry.is_some() && turns >= scaled(thresholds.loop_turns) && !next_call_will_do && existing().is_none() {
@@ -195,11 +327,15 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
     existing().map(|code| code.start)
 }
 
-/// What the compiler may know of the body's past.
-pub(super) fn profile(body: Body) -> Option<MethodProfile> {
-    let invocations = body.calls.total();
-    (invocations != 0 && !is_eager())
-        .then(|| MethodProfile { invocations, deopts: body.compiled.wrong_guesses.load(Relaxed) })
+/// What the compiler may know of a method's past, given how often it has been called.
+pub(super) fn profile(method: Method, invocations: u32, tier: Tier) -> Option<MethodProfile> {
+    let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(tier));
+    (invocations != 0 && !is_eager()).then_some(MethodProfile { invocations, deopts })
+}
+
+/// The run has gone on for so long that earlier ones are no guide.
+pub(super) fn trusts_only_this_run() -> bool {
+    renewal::has_happened()
 }
 
 /// Whether the body's code may rely on facts that can break.
@@ -209,9 +345,49 @@ pub(super) fn may_assume(body: Body) -> bool {
 
 pub(super) fn note_installed(code: Code) {
     let body = code.task.body;
-    let cell = if code.task.loop_entry.is_some() { &body.compiled.newest_loop } else { &body.compiled.code };
-    cell.set(code);
-    body.compiled.turns_at_change.store(body.loops.total(), Relaxed);
+    let state = &body.compiled;
+    state.turns_at_change.store(body.loops.total(), Relaxed);
+    if code.task.loop_entry.is_some() {
+        return state.newest_loop.set(code);
+    }
+    state.code.get().inspect(|replaced| _ = replaced.advance_to(State::Retired));
+    state.code.set(code);
+    state.suspended_until.store(0, Relaxed);
+    note_made(body, code.tier);
+}
+
+pub(super) fn note_made(body: Body, tier: Tier) {
+    (if tier == Tier::Full { &body.compiled.is_hot } else { &body.compiled.has_provisional }).store(true, Relaxed);
+}
+
+/// Sends the body's calls to the interpreter for this much heat, and then has it compiled in full.
+fn suspend(body: Body, duration: u32) {
+    let state = &body.compiled;
+    state.is_hot.store(true, Relaxed);
+    state.suspended_until.store(heat(body).saturating_add(duration).max(1), Relaxed);
+    body.calls.grant(0);
+    call_sites::update_entry(body);
+}
+
+/// Provisional code has used up its count.
+pub(super) fn note_hot(code: Code) {
+    let (body, state) = (code.task.body, &code.task.body.compiled);
+    state
+        .provisional_heat
+        .store(state.provisional_heat.load(Relaxed).saturating_add(HOT_CALLS / PROVISIONAL_SPEED), Relaxed);
+    if state.code() == Some(code) && !state.requested(code.task).load(Relaxed) && thresholds_for(body).is_some() {
+        // The next call looks for full code in the cache. If there is none, the profile may have to grow first.
+        suspend(body, USUAL.compile.saturating_sub(body.calls.total()));
+    }
+}
+
+/// See [`renewal`].
+pub(super) fn renew(code: Code) {
+    if code.task.loop_entry.is_some() {
+        invalidation::retire(code);
+    } else {
+        suspend(code.task.body, USUAL.compile);
+    }
 }
 
 /// The task is off the queue, whatever became of it.
@@ -227,6 +403,9 @@ pub(super) fn note_declined(body: Body) {
 /// The code is out of use, and the interpreter gathers a new profile.
 pub(super) fn note_dropped(code: Code) {
     let body = code.task.body;
+    if code.tier == Tier::Provisional {
+        body.compiled.has_provisional.store(false, Relaxed);
+    }
     body.compiled.heat_at_drop.store(heat(body), Relaxed);
     body.compiled.turns_at_change.store(body.loops.total(), Relaxed);
     body.calls.grant(0);
@@ -243,11 +422,13 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
     let body = code.task.body;
     body.loops.grant(TURNS_AFTER_EXIT);
     let attempts = if is_eager() { EAGER_RECOMPILATIONS } else { MethodProfile::DEOPT_LIMIT };
-    let can_learn = || body.compiled.wrong_guesses.load(Relaxed) < attempts;
+    let can_learn = || body.compiled.wrong_guesses(code.tier) < attempts;
     let limit = if vm().options.stress.deopt { HARMLESS_EXIT_LIMIT << 6 } else { HARMLESS_EXIT_LIMIT };
     let is_stale = was_wrong || code.harmless_exits.fetch_add(1, Relaxed) >= limit && can_learn();
     if is_stale && invalidation::retire(code) {
-        body.compiled.wrong_guesses.fetch_add(1, Relaxed);
+        let count = &body.compiled.wrong_guesses[code.tier as usize];
+        count.store(count.load(Relaxed).saturating_add(1), Relaxed);
+        reuse::note_wrong(code);
     }
 }
 

@@ -1,13 +1,16 @@
 //! The compilations that wait for the compiler's thread, which takes the hottest first.
+//!
+//! Methods that are merely warm wait apart. They are compiled when nothing else is wanted, mainly for later runs.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::report::Name;
-use super::{policy, worker};
+use super::{policy, reuse, worker};
 use crate::interpreter::Body;
 use crate::threads::Thread;
 
@@ -17,7 +20,11 @@ const SAMPLE_TIME: Duration = Duration::from_millis(4);
 /// A method that the interpreter has not run for this long has gone cold, or has been inlined where it was hot.
 const STALE_TIME: Duration = Duration::from_millis(60);
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { waiting: Vec::new(), awaited: Vec::new(), has_worker: false });
+/// How often the worker looks after other things while it has nothing to compile.
+const IDLE_TIME: Duration = Duration::from_millis(250);
+
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { waiting: Vec::new(), awaited: Vec::new(), warm: Vec::new(), ending: None, has_worker: false });
 static SUBMITTED: Condvar = Condvar::new();
 static FINISHED: Condvar = Condvar::new();
 static LENGTH: AtomicU32 = AtomicU32::new(0);
@@ -36,10 +43,28 @@ impl fmt::Display for Task {
     }
 }
 
+/// What the worker is to do next.
+pub(super) enum Work {
+    /// It passes the task to [`finish`] before it takes more work.
+    Hot(Task),
+    Warm(Body),
+    Idle,
+    End(Ending),
+}
+
+/// The VM is ending. The worker is to compile what is hot enough, and say when it is done.
+pub(super) struct Ending {
+    pub least_heat: u32,
+    pub done: Sender<()>,
+}
+
 struct Queue {
     waiting: Vec<Waiting>,
     /// The unfinished tasks that a thread is blocked on, oldest first. They go before the others.
     awaited: Vec<Task>,
+    /// Each with its heat in an earlier run.
+    warm: Vec<(Body, u32)>,
+    ending: Option<Ending>,
     has_worker: bool,
 }
 
@@ -65,7 +90,7 @@ impl Waiting {
             let rate = (self.rate + gained as f32 / elapsed.as_secs_f32()) / 2.0;
             *self = Self { task: self.task, heat, sampled: now, rate };
         }
-        gained != 0 || elapsed < STALE_TIME
+        gained != 0 || elapsed < STALE_TIME || policy::awaits_renewal(self.task)
     }
 }
 
@@ -73,33 +98,49 @@ pub(super) fn length() -> u32 {
     LENGTH.load(Ordering::Relaxed)
 }
 
-pub(super) fn submit(thread: &mut Thread, task: Task, wait: bool) {
+fn change(edit: impl FnOnce(&mut Queue)) {
     let mut queue = QUEUE.lock();
     if !std::mem::replace(&mut queue.has_worker, true) {
         worker::spawn();
     }
-    if wait {
-        queue.awaited.push(task);
-    } else {
-        queue.waiting.push(Waiting { task, heat: policy::heat(task.body), sampled: Instant::now(), rate: 0.0 });
-        LENGTH.store(queue.waiting.len() as u32, Ordering::Relaxed);
-    }
+    edit(&mut queue);
     drop(queue);
     SUBMITTED.notify_one();
-    if wait {
-        thread.blocking(|| FINISHED.wait_while(&mut QUEUE.lock(), |queue| queue.awaited.contains(&task)));
+}
+
+pub(super) fn start_worker() {
+    if !QUEUE.lock().has_worker {
+        change(|_| {});
     }
 }
 
-/// Blocks until there is a task. The caller passes it to [`finish`] before it takes another.
-pub(super) fn take() -> Task {
+pub(super) fn submit(task: Task) {
+    change(|queue| {
+        queue.waiting.push(Waiting { task, heat: policy::heat(task.body), sampled: Instant::now(), rate: 0.0 });
+        LENGTH.store(queue.waiting.len() as u32, Ordering::Relaxed);
+    });
+}
+
+pub(super) fn submit_and_wait(thread: &mut Thread, task: Task) {
+    change(|queue| queue.awaited.push(task));
+    thread.blocking(|| FINISHED.wait_while(&mut QUEUE.lock(), |queue| queue.awaited.contains(&task)));
+}
+
+pub(super) fn submit_warm(body: Body) {
+    let saved_heat = reuse::saved_heat(body);
+    change(|queue| queue.warm.push((body, saved_heat)));
+}
+
+/// Blocks for a while if there is nothing to do.
+pub(super) fn take() -> Work {
     let mut queue = QUEUE.lock();
-    loop {
-        if let Some(task) = queue.awaited.first().copied().or_else(|| queue.take_hottest()) {
-            return task;
+    queue.take().unwrap_or_else(|| {
+        match reuse::is_on() {
+            true => _ = SUBMITTED.wait_for(&mut queue, IDLE_TIME),
+            false => SUBMITTED.wait(&mut queue),
         }
-        SUBMITTED.wait(&mut queue);
-    }
+        queue.take().unwrap_or(Work::Idle)
+    })
 }
 
 pub(super) fn finish(task: Task) {
@@ -110,7 +151,45 @@ pub(super) fn finish(task: Task) {
     FINISHED.notify_all();
 }
 
+/// Says whether the worker has anything to do for it.
+pub(super) fn end(ending: Ending) -> bool {
+    let mut queue = QUEUE.lock();
+    let has_work = ending.least_heat == 0 && queue.has_worker || queue.count_at_least(ending.least_heat) != 0;
+    if has_work {
+        queue.ending = Some(ending);
+        SUBMITTED.notify_one();
+    }
+    has_work
+}
+
+/// While the VM ends: the next of the methods that have this much heat, and how many they are.
+pub(super) fn take_last(least_heat: u32) -> Option<(Work, usize)> {
+    let mut queue = QUEUE.lock();
+    let count = queue.count_at_least(least_heat);
+    let warm = queue.take_warmest(least_heat).map(Work::Warm);
+    let hot = || queue.waiting.pop().filter(|_| least_heat == 0).map(|waiting| Work::Hot(waiting.task));
+    warm.or_else(hot).map(|work| (work, count.max(1)))
+}
+
+/// The warm methods that no time was left for.
+pub(super) fn neglected() -> Vec<Body> {
+    let warm = std::mem::take(&mut QUEUE.lock().warm);
+    warm.into_iter().map(|(body, _)| body).filter(|&body| policy::lacks_provisional_code(body)).collect()
+}
+
+fn worth((body, saved_heat): (Body, u32)) -> u32 {
+    policy::interpreted_heat(body).max(saved_heat)
+}
+
 impl Queue {
+    fn take(&mut self) -> Option<Work> {
+        if let Some(ending) = self.ending.take() {
+            return Some(Work::End(ending));
+        }
+        let hot = self.awaited.first().copied().or_else(|| self.take_hottest());
+        hot.map(Work::Hot).or_else(|| self.take_warmest(0).map(Work::Warm))
+    }
+
     fn take_hottest(&mut self) -> Option<Task> {
         let now = Instant::now();
         self.waiting.extract_if(.., |waiting| !waiting.sample(now)).for_each(|stale| policy::note_finished(stale.task));
@@ -118,5 +197,23 @@ impl Queue {
         let task = hottest.map(|index| self.waiting.swap_remove(index).task);
         LENGTH.store(self.waiting.len() as u32, Ordering::Relaxed);
         task
+    }
+
+    fn take_warmest(&mut self, least_heat: u32) -> Option<Body> {
+        loop {
+            let (index, &entry) = self.warm.iter().enumerate().max_by_key(|&(_, &entry)| worth(entry))?;
+            if worth(entry) < least_heat {
+                return None;
+            }
+            self.warm.swap_remove(index);
+            if policy::claim_warm(entry.0) {
+                return Some(entry.0);
+            }
+        }
+    }
+
+    fn count_at_least(&self, heat: u32) -> usize {
+        let warm = self.warm.iter().filter(|&&entry| worth(entry) >= heat && policy::lacks_provisional_code(entry.0));
+        warm.count() + if heat == 0 { self.waiting.len() } else { 0 }
     }
 }

@@ -11,6 +11,7 @@ use crate::vm;
 pub(super) enum Event {
     Compiled,
     CompiledLoop,
+    Reused,
     Declined,
     Failed,
     /// A fact broke while the method was being compiled.
@@ -22,9 +23,10 @@ pub(super) enum Event {
 }
 
 /// For each event, its word in the log and its line in the statistics.
-const NAMES: [(&str, &str); 9] = [
+const NAMES: [(&str, &str); 10] = [
     ("compiled", "methods compiled"),
     ("compiled", "loops compiled (OSR)"),
+    ("reused", "compilations reused"),
     ("declined", "methods declined for size"),
     ("failed", "compilations failed"),
     ("discarded", "compilations outdated"),
@@ -41,11 +43,15 @@ impl Event {
     /// Counts it, and logs it under `--print-compilation`.
     pub fn note(self, details: fmt::Arguments<'_>) {
         COUNTS[self as usize].add(1);
-        if vm().options.print_compilation {
-            // One write, so that lines of different threads do not mix.
-            let line = format!("{:>7} {:<11} {details}\n", vm().started.elapsed().as_millis(), NAMES[self as usize].0);
-            eprint!("{line}");
-        }
+        log(NAMES[self as usize].0, details);
+    }
+}
+
+pub(super) fn log(word: &str, details: fmt::Arguments<'_>) {
+    if vm().options.print_compilation {
+        // One write, so that lines of different threads do not mix.
+        let line = format!("{:>7} {word:<11} {details}\n", vm().started.elapsed().as_millis());
+        eprint!("{line}");
     }
 }
 
@@ -60,7 +66,7 @@ pub fn total_time() -> Duration {
 
 pub(crate) fn statistics() -> Vec<(&'static str, String)> {
     let counts = NAMES.iter().zip(&COUNTS).map(|(&(_, name), count)| (name, count.get().to_string()));
-    counts.chain([("compile time", format!("{:.1?}", total_time()))]).collect()
+    counts.chain([("compile time", format!("{:.1?}", total_time()))]).chain(super::reuse::statistics()).collect()
 }
 
 /// Shows a method as `java.util.List.size`.

@@ -10,10 +10,10 @@ use rjvm_jit_compiler::{ExitAction, Frame, FrameValue, OnException, Resume};
 use smallvec::{SmallVec, smallvec};
 
 use super::frame::CompiledFrame;
-use super::policy;
 use super::report::{Event, Name};
 use super::virtual_objects::Completed;
 use super::x86_64::Registers;
+use super::{policy, reuse};
 use crate::interpreter::{Mode, Rebuilt};
 use crate::stack::JavaFrame;
 use crate::stubs;
@@ -23,6 +23,7 @@ use crate::threads::{Thread, continuation, monitor};
 enum Reason {
     WrongGuess,
     Hoisted,
+    Hot,
     /// The interpreter is to throw, or stress asked for it.
     Exit,
     Exception,
@@ -34,6 +35,7 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Self::WrongGuess => "a guard failed",
             Self::Hoisted => "a guard in front of a loop failed",
+            Self::Hot => "it is hot enough for better code",
             Self::Exit => "a rare case is left to the interpreter",
             Self::Exception => "an exception needs a handler that is not compiled",
             Self::Invalid => "the code was invalidated",
@@ -72,6 +74,7 @@ pub(super) unsafe extern "C" fn exit(thread: &mut Thread, registers: &mut Regist
     let reason = match registers.argument as u32 {
         action if action == ExitAction::Invalidate as u32 => Reason::WrongGuess,
         action if action == ExitAction::Hoisted as u32 => Reason::Hoisted,
+        action if action == ExitAction::Hot as u32 => Reason::Hot,
         _ => Reason::Exit,
     };
     // SAFETY: only compiled code calls the helper.
@@ -101,7 +104,11 @@ fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registe
     match reason {
         Reason::Invalid => {}
         Reason::Hoisted => policy::note_failed_hoisting(frame.code, body.method, bci),
-        _ => policy::note_exit(frame.code, reason == Reason::WrongGuess),
+        Reason::Hot => policy::note_hot(frame.code),
+        _ => {
+            frame.safepoint.frames().for_each(|it| reuse::note_learnt(frame.activation(it).body));
+            policy::note_exit(frame.code, reason == Reason::WrongGuess);
+        }
     }
     thread.scope(|thread| {
         let values = Completed::new(thread, frame, registers.position, &mut registers.result);

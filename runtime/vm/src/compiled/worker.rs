@@ -1,19 +1,23 @@
 //! The compiler's thread.
 
 use std::mem::offset_of;
-use std::ops::RangeInclusive;
+use std::ops::{RangeFrom, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use rjvm_heap::layout::{MIB, YOUNG_START_REFERENCE};
-use rjvm_jit_compiler::{ClassLayout, CompileError, CompiledCode, Compiler, Inspection, Layout, Request, ThreadLayout};
+use rjvm_jit_compiler::{
+    ClassLayout, CompileError, CompiledCode, Compiler, Inspection, Layout, Processor, Request, ThreadLayout,
+};
 
 use super::answers::{MAX_INLINE_ALLOCATION, VmAnswers, method_id};
+use super::code::Tier;
 use super::constants::Objects;
-use super::install::{self, Refusal};
-use super::queue::{self, Task};
+use super::install::{self, Origin, Refusal};
+use super::queue::{self, Ending, Task, Work};
 use super::report::{self, Event};
-use super::{call_sites, inspection, policy};
+use super::reuse::{self, Notes};
+use super::{call_sites, ending, inspection, policy, renewal, versions};
 use crate::metadata::{ClassData, MethodData};
 use crate::objects::mirror;
 use crate::threads::{DEFAULT_STACK_SIZE, LockStack, Thread};
@@ -37,17 +41,25 @@ fn serve() {
     let thread = Thread::attach(DEFAULT_STACK_SIZE, Default::default())
         .unwrap_or_else(|error| fatal(format_args!("cannot attach the compiler's thread: {error}")));
     thread.enter_safe_state();
-    let (mut worker, wanted) = (Worker { thread, compiler: new_compiler() }, wanted_numbers());
-    for number in 1.. {
-        let task = queue::take();
-        let _versions = super::versions::keep();
-        if wanted.contains(&number) && task.body.method.existing_body() == Some(task.body) {
-            worker.run(task, number);
-        } else {
-            policy::note_declined(task.body);
+    let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: wanted_numbers() };
+    loop {
+        match queue::take() {
+            Work::Idle => worker.look_around(),
+            Work::End(ending) => worker.end(ending),
+            work => {
+                let _versions = versions::keep();
+                worker.run(work);
+            }
         }
-        queue::finish(task);
     }
+}
+
+pub(super) fn is_bisecting() -> bool {
+    std::env::var_os(RANGE_VARIABLE).is_some()
+}
+
+pub(super) fn processor() -> Processor {
+    Processor::host(vm().options.may_use_avx)
 }
 
 fn wanted_numbers() -> RangeInclusive<u32> {
@@ -57,7 +69,8 @@ fn wanted_numbers() -> RangeInclusive<u32> {
 }
 
 fn new_compiler() -> Compiler {
-    Compiler::new(layout()).unwrap_or_else(|error| fatal(format_args!("{error}; -Xint runs without the compiler")))
+    Compiler::new(layout(), processor())
+        .unwrap_or_else(|error| fatal(format_args!("{error}; -Xint runs without the compiler")))
 }
 
 fn layout() -> Layout {
@@ -97,39 +110,95 @@ fn layout() -> Layout {
 }
 
 struct Worker {
-    /// In the safe state between tasks.
+    /// In the safe state between tasks, until the VM ends.
     thread: &'static mut Thread,
-    compiler: Compiler,
+    /// A run that finds all its code in the cache needs none.
+    compiler: Option<Compiler>,
+    numbers: RangeFrom<u32>,
+    wanted: RangeInclusive<u32>,
 }
 
 impl Worker {
-    fn run(&mut self, task: Task, number: u32) {
-        let (started, objects) = (Instant::now(), Objects::default());
+    fn run(&mut self, work: Work) {
+        match work {
+            Work::Hot(task) => {
+                let tier = policy::tier_for(task);
+                if !policy::is_served(task, tier) {
+                    self.serve(task, tier);
+                }
+                queue::finish(task);
+            }
+            Work::Warm(body) => self.serve(Task { body, loop_entry: None }, Tier::Provisional),
+            Work::Idle | Work::End(_) => unreachable!("neither is a compilation"),
+        }
+    }
+
+    fn look_around(&mut self) {
+        reuse::save_profiles();
+        self.thread.leave_safe_state();
+        renewal::run_if_due();
+        self.thread.enter_safe_state();
+    }
+
+    /// The program is over, so its other threads must not run on meanwhile.
+    fn end(&mut self, Ending { least_heat, done }: Ending) -> ! {
+        self.thread.leave_safe_state();
+        self.thread.stop_the_world_for_good();
+        let mut count = 0;
+        while let Some((work, left)) = queue::take_last(least_heat) {
+            ending::show_progress(count, left);
+            self.run(work);
+            count += 1;
+        }
+        ending::show_progress(count, 0);
+        let _ = done.send(());
+        loop {
+            std::thread::park();
+        }
+    }
+
+    fn serve(&mut self, task: Task, tier: Tier) {
+        let number = self.numbers.next().expect("the range has no end");
+        if !self.wanted.contains(&number) || task.body.method.existing_body() != Some(task.body) {
+            return policy::note_declined(task.body);
+        }
+        let (started, objects, was_safe) = (Instant::now(), Objects::default(), self.thread.is_in_safe_state());
         let mut inspection = inspection::begin(task, number);
-        let compiled = self.compile(task, &objects, inspection.as_mut());
+        let compiled = self.compile(task, tier, &objects, inspection.as_mut());
         let mut kept = Vec::new();
 
         // No world stops during an installation, so no code becomes invalid in its course.
-        self.thread.leave_safe_state();
-        let bytecode_size = compiled.as_ref().map_or(0, |compiled| compiled.bytecode_size);
-        let installed = compiled.map_err(Refusal::Compiler).and_then(|mut compiled| {
-            let needed = install::objects_needed(&mut compiled);
-            install::install(self.thread, task, number, compiled, self.compiler.isa()).inspect(|_| kept = needed)
+        if was_safe {
+            self.thread.leave_safe_state();
+        }
+        let sizes = compiled.as_ref().map_or((0, 0), |(compiled, _)| (compiled.bytecode_size, compiled.bytes.len()));
+        let installed = compiled.map_err(Refusal::Compiler).and_then(|(mut compiled, notes)| {
+            reuse::save(task, tier, &compiled, &notes);
+            if !policy::is_wanted_now(task, tier) {
+                policy::note_made(task.body, tier);
+                return Ok(None);
+            }
+            let (needed, used_saved_profile) = (install::objects_needed(&mut compiled), notes.used_saved_profile);
+            let isa = self.compiler.as_ref().expect("it has just compiled").isa();
+            let origin = Origin::Compiler { number, isa, used_saved_profile };
+            install::install(self.thread, task, tier, compiled, origin).inspect(|_| kept = needed).map(Some)
         });
-        if let (Some(inspection), Ok(code)) = (&mut inspection, &installed) {
+        if let (Some(inspection), Ok(Some(code))) = (&mut inspection, &installed) {
             inspection.add_installed(code.start, &call_sites::copy_of(*code));
         }
         objects.release_all_but(&kept);
-        self.thread.enter_safe_state();
+        if was_safe {
+            self.thread.enter_safe_state();
+        }
         inspection.iter().for_each(inspection::show);
 
         let time = started.elapsed();
         report::add_time(time);
+        let event = if task.loop_entry.is_some() { Event::CompiledLoop } else { Event::Compiled };
+        let effort = format_args!("{} bytes to {} in {time:.1?}", sizes.0, sizes.1);
         match installed {
-            Ok(code) => {
-                let event = if task.loop_entry.is_some() { Event::CompiledLoop } else { Event::Compiled };
-                event.note(format_args!("{code}: {bytecode_size} bytes to {} in {time:.1?}", code.size));
-            }
+            Ok(Some(code)) => event.note(format_args!("{code}: {effort}")),
+            Ok(None) => event.note(format_args!("#{number} {task} (for the cache): {effort}")),
             Err(refusal @ Refusal::Outdated) => {
                 policy::note_broken_fact(task.body);
                 Event::Discarded.note(format_args!("#{number} {task}: {refusal}"));
@@ -146,24 +215,27 @@ impl Worker {
     fn compile(
         &mut self,
         task: Task,
+        tier: Tier,
         objects: &Objects,
         inspection: Option<&mut Inspection>,
-    ) -> Result<CompiledCode, CompileError> {
-        let (options, method) = (&vm().options, task.body.method);
+    ) -> Result<(CompiledCode, Notes), CompileError> {
+        let (options, method) = (&vm().options, method_id(task.body.method));
         let request = Request {
             osr_entry: task.loop_entry,
             stress_seed: options.stress.deopt.then_some(options.stress.seed),
-            ..Request::new(method_id(method))
+            ..if tier == Tier::Full { Request::new(method) } else { Request::provisional(method) }
         };
-        let answers = VmAnswers::new(self.thread, objects, task.body);
+        let answers = VmAnswers::new(self.thread, objects, task.body, tier);
+        let compiler = self.compiler.get_or_insert_with(new_compiler);
         let compile = || match inspection {
-            Some(inspection) => self.compiler.compile_inspected(&answers, &request, inspection),
-            None => self.compiler.compile(&answers, &request),
+            Some(inspection) => compiler.compile_inspected(&answers, &request, inspection),
+            None => compiler.compile(&answers, &request),
         };
-        catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| {
+        let compiled = catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| {
             eprintln!("rjvm-jit: the compiler panicked on {task}, which stays interpreted");
-            self.compiler = new_compiler();
+            self.compiler = None;
             Err(CompileError::Backend("it panicked".into()))
-        })
+        });
+        Ok((compiled?, answers.into_notes()))
     }
 }

@@ -78,6 +78,11 @@ pub(super) enum Op {
 }
 
 impl Op {
+    /// The others only prepare for the instruction of their bytecode, or need no profile.
+    pub fn does_the_work(self) -> bool {
+        !matches!(self, Op::Loop | Op::Move | Op::Const)
+    }
+
     fn is_between(self, first: Op, last: Op) -> bool {
         (first as u8..=last as u8).contains(&(self as u8))
     }

@@ -115,9 +115,20 @@ impl ClassCounts {
 
 impl Body {
     pub fn site_profile(self, bci: u32) -> SiteProfile {
-        let Some(site) = self.instruction_for(bci) else {
-            return SiteProfile { reached: true, ..SiteProfile::default() };
-        };
+        self.instruction_for(bci).map_or(SiteProfile { reached: true, ..SiteProfile::default() }, Self::profile_of)
+    }
+
+    /// Of each bytecode that has an instruction of its own, in order.
+    pub fn site_profiles(self) -> impl Iterator<Item = (u32, SiteProfile)> {
+        let mut previous = None;
+        let working = self.instructions_from(self.prologue.into()).filter(|(_, site)| site.op().does_the_work());
+        let sites = working.map(move |(index, site)| (u32::from(self.bcis[index]), site));
+        sites
+            .filter(move |&(bci, _)| previous.replace(bci) != Some(bci))
+            .map(|(bci, site)| (bci, Self::profile_of(site)))
+    }
+
+    fn profile_of(site: &Instruction) -> SiteProfile {
         let (op, y) = (site.op(), site.y.load(Ordering::Acquire));
         let mut profile = SiteProfile {
             reached: site.has(flag::REACHED),
@@ -144,15 +155,17 @@ impl Body {
 
     /// How often the switch at `bci` went to `target`, by any of its cases.
     pub fn switch_count(self, bci: u32, target: u32) -> u32 {
-        let (Some(site), Some((Bytecode::Switch(switch), _))) =
-            (self.instruction_for(bci), self.code().map(|code| code.decode(bci)))
-        else {
-            return 0;
-        };
+        let Some((Bytecode::Switch(switch), _)) = self.code().map(|code| code.decode(bci)) else { return 0 };
         let targets = switch.cases().map(|(_, target)| target).chain([switch.default()]);
-        // SAFETY: the instruction for a switch bytecode is a switch.
-        let cases = unsafe { SwitchCase::all_of(site) }.iter().zip(targets).filter(|&(_, to)| to == target);
-        cases.fold(0, |total, (case, _)| total.saturating_add(case.count.load(Ordering::Relaxed)))
+        let counts = self.case_counts(bci).zip(targets).filter(|&(_, to)| to == target);
+        counts.fold(0, |total, (count, _)| total.saturating_add(count))
+    }
+
+    /// For a switch: how often each case was taken, and then the default.
+    pub fn case_counts(self, bci: u32) -> impl Iterator<Item = u32> {
+        let site = self.instruction_for(bci).filter(|site| matches!(site.op(), Op::TableSwitch | Op::LookupSwitch));
+        // SAFETY: the instruction is a switch.
+        site.into_iter().flat_map(|site| unsafe { SwitchCase::all_of(site) }).map(|it| it.count.load(Ordering::Relaxed))
     }
 
     /// Whether the method's leaf has ever left a call to the method itself.
@@ -160,8 +173,8 @@ impl Body {
         self.instructions_from(1).next().is_some_and(|(_, leaf)| leaf.has(flag::DECLINED))
     }
 
-    /// Whether an exception was ever tested against the handler that starts at `bci`.
-    pub fn handler_reached(self, bci: u32) -> bool {
-        self.catches.iter().any(|entry| entry.handler.handler == bci && entry.reached.load(Ordering::Relaxed))
+    /// Where the handlers start that an exception has been tested against.
+    pub fn reached_handlers(self) -> impl Iterator<Item = u32> {
+        self.catches.as_slice().iter().filter(|it| it.reached.load(Ordering::Relaxed)).map(|it| it.handler.handler)
     }
 }

@@ -67,17 +67,32 @@ pub fn check_class(thread: &mut Thread, from: Class, target: Class) -> Result<()
     Err(thread.throw(Exception::IllegalAccessError, message))
 }
 
-/// `named` is the class that the reference names, and `holder` the one that declares the member.
-fn can_access_member(thread: &mut Thread, from: Class, named: Class, holder: Class, access: Access) -> Result<bool> {
+/// `named` is the class that the reference names, and `holder` the one that declares the member. `None` if the answer
+/// is whether they are nestmates.
+fn verdict(from: Class, named: Class, holder: Class, access: Access) -> Option<bool> {
     if access.contains(Access::PUBLIC) || from == holder || is_reflection_accessor(from) {
-        return Ok(true);
-    }
-    if access.contains(Access::PRIVATE) {
-        return from.is_nestmate_of(thread, holder);
+        return Some(true);
     }
     let is_related = || access.is_static() || named.is_subtype_of(from) || from.is_subtype_of(named);
-    Ok(from.same_package(holder)
-        || access.contains(Access::PROTECTED) && !from.is_interface() && from.is_subtype_of(holder) && is_related())
+    (!access.contains(Access::PRIVATE)).then(|| {
+        from.same_package(holder)
+            || access.contains(Access::PROTECTED) && !from.is_interface() && from.is_subtype_of(holder) && is_related()
+    })
+}
+
+fn can_access_member(thread: &mut Thread, from: Class, named: Class, holder: Class, access: Access) -> Result<bool> {
+    verdict(from, named, holder, access).map_or_else(|| from.is_nestmate_of(thread, holder), Ok)
+}
+
+/// False also if finding out would load a nest's host.
+pub(super) fn allows_quietly(from: Class, named: Class, holder: Class, access: Access) -> bool {
+    let are_nestmates = || from.nest_host_quietly().is_some_and(|host| holder.nest_host_quietly() == Some(host));
+    verdict(from, named, holder, access).unwrap_or_else(are_nestmates)
+}
+
+/// It is public there, though `Object` declares it protected.
+pub(super) fn is_array_clone(named: Class, method: Method) -> bool {
+    named.is_array() && method.name.is("clone")
 }
 
 fn refuse_member(thread: &mut Thread, from: Class, holder: Class, access: Access, member: Arguments<'_>) -> Thrown {
@@ -92,8 +107,7 @@ fn refuse_member(thread: &mut Thread, from: Class, holder: Class, access: Access
 }
 
 pub fn check_method(thread: &mut Thread, from: Class, named: Class, method: Method) -> Result<()> {
-    let is_array_clone = named.is_array() && method.name.is("clone");
-    if is_array_clone || can_access_member(thread, from, named, method.class, method.access)? {
+    if is_array_clone(named, method) || can_access_member(thread, from, named, method.class, method.access)? {
         return Ok(());
     }
     Err(refuse_member(thread, from, method.class, method.access, format_args!("method '{method}'")))

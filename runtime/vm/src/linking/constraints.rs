@@ -82,6 +82,26 @@ pub(crate) fn admit<T>(thread: &mut Thread, loader: Loader, class: Class, record
     Err(thread.throw(Exception::LinkageError, message))
 }
 
+/// Holds the loader to a class that it has not been asked for, unless a constraint bears on that.
+pub(super) fn admit_quietly(loader: Loader, class: Class) -> bool {
+    if class.loader == loader || class.name.starts_with(b"java/") || loader.find_loaded(class.name).is_some() {
+        return true;
+    }
+    let mut table = TABLE.lock();
+    let is_constrained = table.0.contains_key(&(class.name, loader));
+    (!is_constrained || table.root(class.name, loader).1 == Some(class)) && loader.record_unconstrained(class) == class
+}
+
+/// Whether the classes' loaders agree on the descriptor, in a way that can cause no error later.
+pub(super) fn hold_quietly(descriptor: Symbol, classes: [Class; 2]) -> bool {
+    let loaders = classes.map(|class| class.loader);
+    let agree = |(_, name): (&[u8], &[u8])| match loaders.map(|loader| loader.type_quietly(name)) {
+        [Some(one), Some(other)] => one == other,
+        _ => loaders.iter().all(|loader| loader.is_built_in()) && TABLE.lock().impose(Symbol::new(name), loaders),
+    };
+    loaders[0] == loaders[1] || contested_types(descriptor).all(agree)
+}
+
 /// Each type in the descriptor on which loaders can disagree, with the name of its class or its elements' class.
 fn contested_types(descriptor: Symbol) -> impl Iterator<Item = (&'static [u8], &'static [u8])> {
     let descriptor = descriptor.bytes();

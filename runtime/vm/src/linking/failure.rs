@@ -63,6 +63,12 @@ pub(super) fn resolve_once<Fresh, T>(
     })
 }
 
+/// Publishes a result that was found without any attempt that could fail.
+pub(super) fn unless_failed<T>(what: Resolvable, publish: impl FnOnce() -> T) -> Option<T> {
+    let failures = FAILURES.lock();
+    (!failures.contains_key(&what)).then(publish)
+}
+
 /// A new error of the same class, message and cause, with the stack trace of this attempt.
 fn repeat(thread: &mut Thread, first: Root) -> Thrown {
     thread.throw_made(|thread| {

@@ -61,6 +61,7 @@ impl Class {
         let _guard = TRANSITION.lock();
         if self.init_state() == InitState::Loaded {
             constants.into_iter().for_each(|(field, value)| self.mirror().set_value(thread, field, value));
+            self.note_linked();
             self.state.init.store(InitState::Linked as u8, Ordering::Release);
         }
         Ok(())

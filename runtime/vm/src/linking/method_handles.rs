@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::failure::{self, Resolvable};
 use super::lookup::describe_alone;
 use super::{CallSite, Link, MemberReference, access, bootstraps, trace};
+use crate::cache::Moment;
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownClass, KnownField, KnownMethod};
 use crate::metadata::{Class, HandleIntrinsic, Method, MethodData, Pool, Symbol};
@@ -43,7 +44,7 @@ static NATIVES_CLASS: KnownClass = KnownClass::new(NATIVES);
 
 const INVOKE_VIRTUAL: i32 = ReferenceKind::InvokeVirtual as i32;
 
-static LINKS: LazyLock<Mutex<FxHashMap<Resolvable, Link>>> = LazyLock::new(Mutex::default);
+static LINKS: LazyLock<Mutex<FxHashMap<Resolvable, (Link, Moment)>>> = LazyLock::new(Mutex::default);
 static INTRINSICS: LazyLock<Mutex<FxHashMap<(HandleIntrinsic, Symbol), Method>>> = LazyLock::new(Mutex::default);
 
 /// Each `invokedynamic` instruction links by itself; signature-polymorphic calls share their pool entry's link.
@@ -56,11 +57,23 @@ fn key(site: CallSite) -> Resolvable {
 }
 
 pub(super) fn existing_link(site: CallSite) -> Option<Link> {
-    LINKS.lock().get(&key(site)).copied()
+    LINKS.lock().get(&key(site)).map(|entry| entry.0)
+}
+
+/// When the site was linked, for one that has been.
+pub(crate) fn linked_at(site: CallSite) -> Moment {
+    LINKS.lock().get(&key(site)).map_or(Moment::NEVER, |entry| entry.1)
+}
+
+/// Links a call of `invokeBasic` or `linkTo*`, which takes no Java code and so can be done at any time.
+pub(super) fn link_intrinsic(site: CallSite, declaration: Method) {
+    if let Some(adapter) = intrinsic(declaration, site.body.pool.constants().descriptor(site.index)) {
+        LINKS.lock().insert(key(site), (Link { adapter, appendix: None }, Moment::default()));
+    }
 }
 
 fn link_once(thread: &mut Thread, site: CallSite, link: impl FnOnce(&mut Thread) -> Result<Link>) -> Result<Link> {
-    let publish = |_: &mut Thread, fresh| *LINKS.lock().entry(key(site)).or_insert(fresh);
+    let publish = |_: &mut Thread, fresh| LINKS.lock().entry(key(site)).or_insert((fresh, Moment::next())).0;
     failure::resolve_once(thread, key(site), || existing_link(site), link, publish)
         .inspect_err(|_| trace::unresolved(thread, site.body.pool, site.index))
 }
@@ -77,12 +90,10 @@ fn adapter_from(thread: &mut Thread, upcall: impl FnOnce(&mut Thread, Handle) ->
 }
 
 pub(super) fn link_polymorphic(thread: &mut Thread, site: CallSite, declaration: Method) -> Result<Link> {
+    link_intrinsic(site, declaration);
     link_once(thread, site, |thread| {
         let pool = site.body.pool;
         let descriptor = pool.constants().descriptor(site.index);
-        if let Some(adapter) = intrinsic(declaration, descriptor) {
-            return Ok(Link { adapter, appendix: None });
-        }
         let (name, type_) =
             (string::intern_mutf8(thread, &declaration.name)?, method_type(thread, pool.class, descriptor)?);
         adapter_from(thread, |thread, appendix| {

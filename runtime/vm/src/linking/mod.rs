@@ -11,6 +11,7 @@ pub mod lookup_table;
 mod member_reference;
 pub mod method_handles;
 mod nest;
+mod quiet;
 mod resolution;
 mod selection;
 pub(crate) mod trace;

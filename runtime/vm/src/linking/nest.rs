@@ -25,9 +25,20 @@ impl Class {
         Ok(self.state.nest_host.publish(host))
     }
 
+    /// Its host, if that is loaded and agrees.
+    pub(super) fn nest_host_quietly(self) -> Option<Class> {
+        self.state.nest_host.get().or_else(|| {
+            let host = match self.pool().and_then(|pool| Some((pool, pool.attributes().nest_host()?))) {
+                Some((pool, index)) => pool.class_quietly(index).filter(|host| host.is_host_of(self))?,
+                None => self,
+            };
+            Some(self.state.nest_host.publish(host))
+        })
+    }
+
     fn validate_host(self, thread: &mut Thread, pool: Pool, index: u16) -> Result<Class> {
         let refusal = match pool.resolve_class(thread, index).map_err(|thrown| thread.catch(thrown)) {
-            Ok(host) if host.same_package(self) && host.lists_nest_member(self) => return Ok(host),
+            Ok(host) if host.is_host_of(self) => return Ok(host),
             Ok(host) => {
                 let (ours, theirs) = (self.loader.describe(thread), host.loader.describe(thread));
                 let reason = match host.same_package(self) {
@@ -49,8 +60,8 @@ impl Class {
         Ok(self)
     }
 
-    fn lists_nest_member(self, member: Class) -> bool {
-        self.pool().is_some_and(|pool| {
+    fn is_host_of(self, member: Class) -> bool {
+        self.pool().filter(|_| self.same_package(member)).is_some_and(|pool| {
             pool.attributes().nest_members().any(|index| pool.constants().class_name(index) == member.name.bytes())
         })
     }

@@ -145,9 +145,15 @@ impl Loader {
         self.namespace.read().get(&name).copied()
     }
 
+    /// As [`Loader::record`], for a name that has no constraint.
+    pub(crate) fn record_unconstrained(self, class: Class) -> Class {
+        *self.namespace.write().entry(class.name).or_insert(class)
+    }
+
     /// Enters a class in the namespace, and returns the one that has the name now.
     pub(super) fn record(self, thread: &mut Thread, class: Class) -> Result<Class> {
-        constraints::admit(thread, self, class, || *self.namespace.write().entry(class.name).or_insert(class))
+        crate::cache::note_given(self, class);
+        constraints::admit(thread, self, class, || self.record_unconstrained(class))
     }
 
     /// The error for a second class of a name. `module` and `access` are that class's.

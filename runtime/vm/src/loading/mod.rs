@@ -23,4 +23,4 @@ pub use image::{Image, ImageError};
 pub use loader::{Loader, LoaderData};
 pub use module::{Module, ModuleData};
 pub use request::Need;
-pub(crate) use request::Requests;
+pub(crate) use request::{Requests, has_security_manager};

@@ -50,6 +50,11 @@ impl Requests {
     }
 }
 
+pub(crate) fn has_security_manager() -> bool {
+    let field = release::has_security_manager().then(|| SECURITY_MANAGER.class().if_loaded()).flatten();
+    field.is_some_and(|system| system.mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some())
+}
+
 impl Class {
     /// The class or array class that a name means in this class. It checks no access but the security manager's.
     pub fn resolve_name(self, thread: &mut Thread, name: Symbol, need: Need) -> Result<Class> {

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Thread;
 use crate::stubs::Assembler;
@@ -99,18 +99,9 @@ impl Thread {
 
     /// Runs `body` while no other thread runs Java or VM code. Objects may move before it starts.
     pub fn stop_the_world<T>(&mut self, body: impl FnOnce(&mut World<'_>) -> T) -> T {
-        self.enter_safe_state();
-        let threads = THREADS.lock();
-        self.is_safe.store(false, Ordering::SeqCst);
-        let caller = Attached(self);
-        // SAFETY: a listed thread is alive, and only its atomics and constants are read while it runs.
-        let others = || threads.iter().filter(|&&attached| attached != caller).map(|attached| unsafe { &*attached.0 });
-
-        STOPPING.store(true, Ordering::SeqCst);
-        others().for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
-        others().for_each(wait_until_safe);
+        let threads = self.stop_others();
         let result = body(&mut World(&threads));
-        let unfaulted = others().filter(|thread| !thread.has_faulted.load(Ordering::SeqCst));
+        let unfaulted = others(&threads, self).filter(|thread| !thread.has_faulted.load(Ordering::SeqCst));
         unfaulted.for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
 
         let guard = RESUME_LOCK.lock();
@@ -119,6 +110,26 @@ impl Thread {
         RESUMED.notify_all();
         result
     }
+
+    /// The process is ending. The caller must not enter the safe state again.
+    pub(crate) fn stop_the_world_for_good(&mut self) {
+        std::mem::forget(self.stop_others());
+    }
+
+    fn stop_others(&mut self) -> MutexGuard<'static, Vec<Attached>> {
+        self.enter_safe_state();
+        let threads = THREADS.lock();
+        self.is_safe.store(false, Ordering::SeqCst);
+        STOPPING.store(true, Ordering::SeqCst);
+        others(&threads, self).for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
+        others(&threads, self).for_each(wait_until_safe);
+        threads
+    }
+}
+
+fn others(threads: &[Attached], caller: *const Thread) -> impl Iterator<Item = &Thread> {
+    // SAFETY: a listed thread is alive, and only its atomics and constants are read while it runs.
+    threads.iter().filter(move |attached| !std::ptr::eq(attached.0, caller)).map(|attached| unsafe { &*attached.0 })
 }
 
 /// [`Thread::enter_safe_state`] in x86-64 code.

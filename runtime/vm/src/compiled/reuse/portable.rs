@@ -1,0 +1,199 @@
+//! A compilation as the cache holds it: each id is an index into a table that names things by their keys.
+
+use std::hash::Hash;
+
+use rjvm_jit_compiler::{Bci, ClassId, CompiledCode, Fact, FieldId, MethodId, ObjectId, Renaming};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Key;
+use crate::compiled::answers::{call_site_at, class_of, field_of, method_of};
+use crate::compiled::code::Tier;
+use crate::compiled::constants::object_of;
+use crate::compiled::queue::Task;
+use crate::linking::CallTarget;
+use crate::metadata::{Class, Method};
+
+/// What the compiler was told and may rely on, beyond the facts that it lists.
+#[derive(Default)]
+pub(in crate::compiled) struct Notes {
+    /// The objects whose classes it knows.
+    pub classified: FxHashSet<ObjectId>,
+    /// A class, and what a name in its descriptors means to it.
+    pub sightings: FxHashSet<(Class, Class)>,
+    /// The classes that calls name, as the method and the pool index of the class.
+    pub receivers: FxHashSet<(MethodId, u16)>,
+    /// The classes of methods for which the VM's own code may stand in.
+    pub stood_in_for: FxHashSet<Class>,
+    pub used_saved_profile: bool,
+}
+
+/// Most variants that cannot be used yet lack a class, so this comes first and is decoded alone.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Head {
+    /// Another VM may have put other code into the slot.
+    pub loop_entry: Option<Bci>,
+    pub tier: Tier,
+    /// The last to be loaded comes first.
+    pub classes: Vec<ClassNeed>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct ClassNeed {
+    pub key: Key,
+    pub index: u32,
+    pub is_initialized: bool,
+    /// The code contains or replaces one of its methods, so no agent may have redefined it.
+    pub is_original: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum MethodName {
+    Declared {
+        class: u32,
+        slot: u16,
+    },
+    /// One that the VM makes when it links a call. A fact leads to it.
+    Made {
+        class: u32,
+        signature: Key,
+    },
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Tables {
+    pub methods: Vec<MethodName>,
+    /// Its class and its slot.
+    pub fields: Vec<(u32, u32)>,
+    /// Its class, if the code relies on that. A fact leads to it.
+    pub objects: Vec<Option<u32>>,
+    /// As in [`Notes`], with the key of the name: a class's own key may leave out its digits.
+    pub sightings: Vec<(u32, u32, Key)>,
+}
+
+/// `None` for a method that the VM has made.
+pub(super) fn slot_of(method: Method) -> Option<u16> {
+    let methods = method.class.methods;
+    methods.as_ptr_range().contains(&std::ptr::from_ref(&*method)).then(|| method.slot() as u16)
+}
+
+pub(super) fn signature_of(method: Method) -> Key {
+    Key::of(&(method.name.bytes(), method.descriptor.bytes()))
+}
+
+/// Gives each thing the next free index.
+struct Numbering<T>(FxHashMap<T, u32>, Vec<T>);
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Self(FxHashMap::default(), Vec::new())
+    }
+}
+
+impl<T: Copy + Eq + Hash> Numbering<T> {
+    fn number(&mut self, thing: T) -> u32 {
+        *self.0.entry(thing).or_insert_with(|| {
+            self.1.push(thing);
+            self.1.len() as u32 - 1
+        })
+    }
+}
+
+#[derive(Default)]
+struct Numberings {
+    classes: Numbering<Class>,
+    methods: Numbering<MethodId>,
+    fields: Numbering<FieldId>,
+    objects: Numbering<ObjectId>,
+}
+
+impl Renaming for Numberings {
+    fn class(&mut self, class: &mut ClassId) {
+        class.0 = self.classes.number(class_of(*class));
+    }
+
+    fn method(&mut self, method: &mut MethodId) {
+        method.0 = self.methods.number(*method);
+    }
+
+    fn field(&mut self, field: &mut FieldId) {
+        field.0 = self.fields.number(*field);
+    }
+
+    fn object(&mut self, object: &mut ObjectId) {
+        object.0 = self.objects.number(*object);
+    }
+}
+
+/// A link within the JDK is the same in every run that has both classes. Gives the class that it leads to.
+fn link_within_jdk(fact: &Fact) -> Option<Class> {
+    let (user, class) = match *fact {
+        Fact::ResolvesClass { method, class, .. } => (method, class_of(class)),
+        Fact::ResolvesField { method, field, .. } => (method, field_of(field).class),
+        Fact::ResolvesCall { method, bci, target } => {
+            let is_plain = !matches!(call_site_at(method_of(method).body(), bci).linked()?, CallTarget::Linked(_));
+            slot_of(method_of(target)).filter(|_| is_plain)?;
+            (method, method_of(target).class)
+        }
+        _ => return None,
+    };
+    is_within_jdk(method_of(user).class, class).then_some(class)
+}
+
+fn is_within_jdk(user: Class, used: Class) -> bool {
+    [user, used].iter().all(|class| class.is_from_image() && class.loader.is_built_in())
+}
+
+/// `None` if it mentions a class that has no key, or one that an agent has changed.
+pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &Notes) -> Option<Vec<u8>> {
+    let (mut code, mut names, mut tables) = (compiled.clone(), Numberings::default(), Tables::default());
+    let (mut initialized, mut originals) = (FxHashSet::default(), notes.stood_in_for.clone());
+    originals.insert(task.body.method.class);
+    for &(method, index) in &notes.receivers {
+        let class = method_of(method).body().pool.resolved_class(index)?;
+        code.facts.push(Fact::ResolvesClass { method, index, class: ClassId(class.id()) });
+    }
+    code.facts.retain(|fact| match *fact {
+        Fact::Initialized(class) => {
+            initialized.insert(class_of(class));
+            false
+        }
+        Fact::Inlined(method) => {
+            originals.insert(method_of(method).class);
+            true
+        }
+        _ => link_within_jdk(fact).map(|class| names.classes.number(class)).is_none(),
+    });
+    code.facts.iter_mut().for_each(|fact| fact.rename(&mut names));
+    code.rename(&mut names);
+
+    let Numberings { mut classes, methods, fields, objects } = names;
+    originals.iter().chain(&initialized).for_each(|&class| _ = classes.number(class));
+    tables.methods.extend(methods.1.into_iter().map(method_of).map(|method| {
+        let class = classes.number(method.class);
+        match slot_of(method) {
+            Some(slot) => MethodName::Declared { class, slot },
+            None => MethodName::Made { class, signature: signature_of(method) },
+        }
+    }));
+    tables.fields.extend(fields.1.into_iter().map(field_of).map(|it| (classes.number(it.class), it.slot() as u32)));
+    let class_if_known = |id| notes.classified.contains(&id).then(|| classes.number(Class::of(object_of(id))));
+    tables.objects.extend(objects.1.into_iter().map(class_if_known));
+    for &(viewer, seen) in &notes.sightings {
+        let index = classes.number(seen);
+        if !is_within_jdk(viewer, seen) {
+            tables.sightings.push((classes.number(viewer), index, Key::of_bytes(&seen.name)));
+        }
+    }
+
+    let mut order: Vec<(u32, Class)> = (0..).zip(classes.1).collect();
+    let ready_at = |class: Class| if initialized.contains(&class) { class.initialized_at() } else { class.loaded_at() };
+    order.sort_by_key(|&(_, class)| std::cmp::Reverse(ready_at(class)));
+    let need = |(index, class): (u32, Class)| {
+        let (is_initialized, is_original) = (initialized.contains(&class), originals.contains(&class));
+        let key = class.key().filter(|_| !(is_original && class.is_redefined()))?;
+        Some(ClassNeed { key, index, is_initialized, is_original })
+    };
+    let head = Head { loop_entry: task.loop_entry, tier, classes: order.into_iter().map(need).collect::<Option<_>>()? };
+    postcard::to_stdvec(&(head, tables, code)).ok()
+}
