@@ -3,7 +3,7 @@
 mod common;
 mod harness;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use harness::mode::Mode;
 use harness::oracle::Oracle;
@@ -28,9 +28,21 @@ fn main() -> ExitCode {
 }
 
 fn compare(oracle: &Oracle, mode: Mode, program: &Program) -> Result<(), Failed> {
+    let cache = tempfile::tempdir()?;
+    let command = || {
+        let mut command = common::rjvm(&oracle.jdk);
+        command.args(mode.option()).env("RJVM_CACHE_DIR", cache.path());
+        command
+    };
+    if matches!(mode, Mode::Cached) {
+        compare_run(oracle, command().arg("--cache-fill"), program)?;
+    }
+    compare_run(oracle, &mut command(), program)
+}
+
+fn compare_run(oracle: &Oracle, command: &mut Command, program: &Program) -> Result<(), Failed> {
     let expected = oracle.expected_output(program)?;
-    let mut command = common::rjvm(&oracle.jdk);
-    let outcome = oracle.run(command.args(mode.option()), program)?;
+    let outcome = oracle.run(command, program)?;
     let problem = if outcome.stdout != expected {
         format!("stdout differs:\n{}", report::difference(&expected, &outcome.stdout))
     } else if outcome.code() != Some(program.exit) {
@@ -38,5 +50,5 @@ fn compare(oracle: &Oracle, mode: Mode, program: &Program) -> Result<(), Failed>
     } else {
         return Ok(());
     };
-    Err(report::failure(&problem, &command, &outcome))
+    Err(report::failure(&problem, command, &outcome))
 }

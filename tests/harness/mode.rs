@@ -8,10 +8,12 @@ pub enum Mode {
     Interpreted,
     Compiled,
     Stress,
+    /// From a cache that a first run has filled.
+    Cached,
 }
 
 impl Mode {
-    pub const ALL: [Mode; 4] = [Mode::Default, Mode::Interpreted, Mode::Compiled, Mode::Stress];
+    pub const ALL: [Mode; 5] = [Mode::Default, Mode::Interpreted, Mode::Compiled, Mode::Stress, Mode::Cached];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -19,12 +21,14 @@ impl Mode {
             Mode::Interpreted => "xint",
             Mode::Compiled => "xcomp",
             Mode::Stress => "stress",
+            Mode::Cached => "cached",
         }
     }
 
     pub fn option(self) -> Option<String> {
         match self {
             Mode::Default => None,
+            Mode::Cached => Some("--cache=on".into()),
             Mode::Interpreted => Some("-Xint".into()),
             Mode::Compiled => Some("-Xcomp".into()),
             Mode::Stress => {

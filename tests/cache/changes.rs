@@ -1,0 +1,125 @@
+//! The program, its settings or its machine are not those that filled the cache.
+
+use crate::common;
+use crate::shop::{Classes, ORIGINAL, SOURCE, Shop, compile, has_reused};
+
+fn edited(old: &str, new: &str) -> Classes {
+    assert!(SOURCE.contains(old));
+    compile(&SOURCE.replace(old, new))
+}
+
+/// Once with what the original has left in the cache, and once with what the new classes have added.
+fn check_change(class_path: &'static str, classes: &Classes) -> String {
+    let shop = Shop::warm(class_path);
+    let before = shop.expected(&[]);
+    shop.install(class_path, classes);
+    let changed = shop.check(&["--cache-fill", "--print-compilation"]);
+    assert!(has_reused(&changed, "java."), "the JDK's code is still good:\n{}", changed.stderr);
+    shop.check(&[]);
+    shop.install(class_path, &ORIGINAL);
+    assert_eq!(shop.check(&[]).stdout, before);
+    changed.stdout
+}
+
+#[test]
+fn a_repeat_run_starts_from_cached_code_in_every_loader() {
+    for jdk in common::jdks() {
+        let mut shop = Shop::cold("shop.jar");
+        shop.jdk = jdk;
+        assert!(!shop.reuses_code(&["--cache-fill"]));
+        let log = shop.check(&["--print-compilation", "--stats"]).stderr;
+        // The same bytes in three loaders are three classes.
+        for method in ["shop.Shop.sell(", "shop.Shop.label("] {
+            let events = log.lines().filter(|line| line.contains(method)).filter_map(|it| it.split_whitespace().nth(1));
+            assert!(events.filter(|&event| event == "reused").count() >= 3, "{method}\n{log}");
+        }
+        assert!(log.lines().any(|line| line.starts_with("cache: code") && !line.contains(" 0 found")), "{log}");
+    }
+}
+
+#[test]
+fn a_changed_method_or_constant_is_noticed_with_the_same_size_and_time() {
+    let size = |classes: &Classes| classes.iter().map(|(_, bytes)| bytes.len()).sum::<usize>();
+    let original = Shop::cold("classes").expected(&[]);
+    for classes in [edited("price / 7", "price / 9"), edited(r#"parseInt("100")"#, r#"parseInt("200")"#)] {
+        assert_eq!(size(&classes), size(&ORIGINAL));
+        for class_path in ["classes", "shop.jar"] {
+            assert_ne!(check_change(class_path, &classes), original);
+        }
+    }
+}
+
+#[test]
+fn a_superclass_changes_its_layout() {
+    let grown = edited("/* more fields */", "long origin = -1; int size = -2;");
+    let goods = |(name, _): &(String, _)| name == "shop/Goods.class";
+    let classes = ORIGINAL.iter().filter(|it| !goods(it)).chain(grown.iter().filter(|it| goods(it))).cloned().collect();
+    check_change("shop.jar", &classes);
+}
+
+#[test]
+fn a_new_subclass_overrides_what_was_the_only_implementation() {
+    let added = edited(
+        "class Bonus {",
+        "class NewTill extends Till { int ring(int price) { return 2 * price; } }\nclass Bonus {",
+    );
+    let classes = ORIGINAL.iter().chain(added.iter().filter(|it| it.0 == "shop/NewTill.class")).cloned().collect();
+    assert_ne!(check_change("classes", &classes), Shop::cold("classes").expected(&[]));
+}
+
+#[test]
+fn a_removed_class_fails_at_its_first_use() {
+    let classes = ORIGINAL.iter().filter(|it| it.0 != "shop/Bonus.class").cloned().collect();
+    assert!(check_change("shop.jar", &classes).contains("NoClassDefFoundError: shop/Bonus"));
+}
+
+#[test]
+fn the_order_of_the_class_path_decides() {
+    let mut shop = Shop::cold("shop.jar:other.jar");
+    shop.install("other.jar", &edited("return price + 1;", "return price + 5;"));
+    let first = shop.check(&["--cache-fill"]).stdout;
+    shop.class_path = "other.jar:shop.jar";
+    assert_ne!(shop.check(&["--cache-fill"]).stdout, first);
+    shop.class_path = "shop.jar:other.jar";
+    assert!(shop.reuses_code(&[]));
+}
+
+#[test]
+fn a_static_final_that_differs_between_runs_comes_to_be_loaded() {
+    let shop = Shop::warm("shop.jar");
+    shop.check(&["-Dcurrency=euros", "-Dtable=9"]);
+    shop.check(&["-Dseed=2", "--cache-fill"]);
+    assert!(shop.reuses_code(&["-Dseed=3"]));
+}
+
+#[test]
+fn another_heap_size_shares_the_code_and_another_processor_does_not() {
+    let shop = Shop::warm("shop.jar");
+    assert!(shop.reuses_code(&["-Xmx24m"]));
+    assert!(shop.reuses_code(&["-Xmx20g"]));
+    assert_eq!(shop.reuses_code(&["-XX:UseAVX=0", "--cache-fill"]), !is_x86_feature_detected!("avx"));
+    assert!(shop.reuses_code(&["-XX:UseAVX=0"]));
+    assert!(shop.reuses_code(&[]));
+}
+
+#[test]
+fn another_jdk_has_entries_of_its_own() {
+    let mut shop = Shop::warm("shop.jar");
+    for jdk in common::jdks().into_iter().skip(1) {
+        shop.jdk = jdk;
+        assert!(!shop.reuses_code(&[]));
+    }
+    shop.jdk = common::jdks().remove(0);
+    assert!(shop.reuses_code(&[]));
+}
+
+#[test]
+fn a_new_program_uses_the_code_of_the_libraries_that_it_shares() {
+    let shop = Shop::warm("shop.jar");
+    let mut classes = ORIGINAL.clone();
+    classes.push(("META-INF/MANIFEST.MF".into(), b"Main-Class: Main\n".to_vec()));
+    shop.install("renamed.jar", &classes);
+    let mut command = shop.within(common::rjvm(&shop.jdk));
+    let outcome = shop.check_command(command.args(["--print-compilation", "-jar", "renamed.jar"]), &shop.expected(&[]));
+    assert!(has_reused(&outcome, "shop.Shop.sell"), "{}", outcome.stderr);
+}
