@@ -33,7 +33,7 @@ pub enum Kind {
     Method,
     Code,
     Profile,
-    /// That a field's value or a method's being the only implementation has not lasted.
+    /// That a constant has differed between runs.
     Doubt,
     /// A class of a built-in loader's jar, inflated.
     ClassFile,

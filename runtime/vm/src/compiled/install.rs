@@ -153,9 +153,10 @@ fn copy(compiled: &CompiledCode) -> Option<u32> {
     // SAFETY: the memory was just set aside, and is mapped writable.
     let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, compiled.bytes.len()) };
     bytes.copy_from_slice(&compiled.bytes);
-    for &Relocation { offset, symbol, addend } in &compiled.relocations {
-        let distance = values[symbol as usize].wrapping_add_signed(addend).wrapping_sub(start as u32 + offset);
-        bytes[offset as usize..][..size_of::<u32>()].copy_from_slice(&distance.to_le_bytes());
+    for &Relocation { offset, symbol, addend, is_absolute } in &compiled.relocations {
+        let origin = if is_absolute { 0 } else { start as u32 + offset };
+        let value = values[symbol as usize].wrapping_add_signed(addend).wrapping_sub(origin);
+        bytes[offset as usize..][..size_of::<u32>()].copy_from_slice(&value.to_le_bytes());
     }
     Some(start as u32)
 }

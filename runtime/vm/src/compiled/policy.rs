@@ -56,7 +56,7 @@ const STRESS_INVALIDATIONS: u32 = 2;
 const HORIZON_CALLS: u32 = 3;
 
 /// Installing cached code costs about as much as interpreting this many calls.
-const WARM: u32 = 100;
+const WARM: u32 = 200;
 
 /// A call of provisional code costs about this much less than an interpreted one.
 const PROVISIONAL_SPEED: u32 = 8;

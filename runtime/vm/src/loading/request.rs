@@ -50,11 +50,6 @@ impl Requests {
     }
 }
 
-pub(crate) fn has_security_manager() -> bool {
-    let field = release::has_security_manager().then(|| SECURITY_MANAGER.class().if_loaded()).flatten();
-    field.is_some_and(|system| system.mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some())
-}
-
 impl Class {
     /// The class or array class that a name means in this class. It checks no access but the security manager's.
     pub fn resolve_name(self, thread: &mut Thread, name: Symbol, need: Need) -> Result<Class> {
@@ -79,7 +74,7 @@ impl Class {
 }
 
 /// Whether one is installed now.
-pub(super) fn has_security_manager() -> bool {
+pub(crate) fn has_security_manager() -> bool {
     release::has_security_manager()
         && SECURITY_MANAGER.class().loaded().mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some()
 }
