@@ -74,8 +74,9 @@ fn list(jdk: &Jdk, folder: &str, inputs: &[Source], jars: &[&str], schedule: Sch
     let benchmark = |name: &str| {
         let own = groups.iter().filter(|source| group_name(source).as_deref() == name.split('/').next());
         let mut hasher = DefaultHasher::new();
-        shared().chain(own).for_each(|source| source.text.hash(&mut hasher));
-        let java_options = vec!["-cp".into(), class_path.clone()];
+        shared().chain(own.clone()).for_each(|source| source.text.hash(&mut hasher));
+        let options = own.filter_map(|group| group.header("options")).flat_map(str::split_whitespace);
+        let java_options = options.chain(["-cp", &class_path]).map(String::from).collect();
         Benchmark { name: name.into(), java_options, schedule, version: hasher.finish() }
     };
     Ok(listing.stdout.lines().map(benchmark).collect())

@@ -34,6 +34,7 @@ mod verify;
 pub mod writer;
 
 pub use access::Access;
+pub use annotations::renumber_annotations;
 pub use attributes::{
     Attribute, Attributes, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter, RecordComponent,
 };

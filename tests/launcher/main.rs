@@ -3,8 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod agents;
 mod command_line;
 mod jars;
 mod modules;
 mod project;
+mod tools;
 mod vm_options;

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fmt::Debug;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -28,7 +29,7 @@ pub static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
         let outcome = common::run(javac.args(files_under(&sources.join(folder))));
         assert_eq!(outcome.code(), Some(0), "{}", outcome.stderr);
     };
-    for folder in ["app", "plain", "versioned"] {
+    for folder in ["agent", "app", "plain", "versioned"] {
         compile(folder, &[]);
     }
     let patches = PATCHED.map(|module| format!("--patch-module={module}=patches/{module}"));
@@ -45,7 +46,7 @@ pub fn files_under(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// Its name has a space and other scripts. It has the compiled `app`, `plain`, `versioned` and `patches`.
+/// Its name has a space and other scripts. It has the compiled `agent`, `app`, `plain`, `versioned` and `patches`.
 pub struct Project {
     pub jdk: Jdk,
     folder: TempDir,
@@ -93,9 +94,23 @@ impl Project {
         common::run(command.args(arguments).envs(self.variables.iter().copied()).current_dir(&self.folder))
     }
 
-    pub fn tool(&self, name: &str, line: &str) {
+    /// Returns its stdout.
+    pub fn tool(&self, name: &str, line: &str) -> String {
         let outcome = self.run(common::jdk_tool(&self.jdk, name), &words(&format!("{QUICK_START} {line}")));
         assert_eq!(outcome.code(), Some(0), "{name}: {}{}", outcome.stdout, outcome.stderr);
+        outcome.stdout
+    }
+
+    /// Packs some of the files of `agent`, with these lines of a manifest.
+    pub fn agent_jar(&self, name: &str, manifest: &[&str], files: &[&str]) {
+        let mut jar = zip::ZipWriter::new(fs::File::create(self.path(name)).unwrap());
+        let manifest = format!("Manifest-Version: 1.0\n{}\n", manifest.join("\n")).into_bytes();
+        let files = files.iter().map(|&file| (file, self.read(&format!("agent/{file}"))));
+        for (file, bytes) in [("META-INF/MANIFEST.MF", manifest)].into_iter().chain(files) {
+            jar.start_file(file, zip::write::SimpleFileOptions::default()).unwrap();
+            jar.write_all(&bytes).unwrap();
+        }
+        jar.finish().unwrap();
     }
 
     pub fn rjvm(&self, line: &str) -> Outcome {

@@ -1,6 +1,7 @@
 //! What the JDK calls: `JVM_*` exports, JNI, natives and management.
 
 mod classes;
+mod diagnostics;
 mod export;
 mod foreign;
 mod invoke;

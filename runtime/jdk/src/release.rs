@@ -65,3 +65,13 @@ pub fn has_long_buffer_capacity() -> bool {
 pub fn has_management_version_4() -> bool {
     at_least(21)
 }
+
+/// `Thread.dump_to_file` has its Java side.
+pub fn has_thread_dumper() -> bool {
+    at_least(21)
+}
+
+/// A thread dump gives the kernel's id of a thread in decimal, and twice.
+pub fn dumps_decimal_thread_ids() -> bool {
+    at_least(19)
+}

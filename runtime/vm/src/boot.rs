@@ -29,6 +29,8 @@ pub struct Hooks {
     pub find_native: fn(&mut Thread, Method) -> Result<NativeFn>,
     /// The leaves that need the VM. Each counts only in the releases where its method is native.
     pub leaves: &'static [LeafClass],
+    /// Told of the first `OutOfMemoryError` and its message, before it is thrown. It must not allocate.
+    pub on_exhaustion: fn(&mut Thread, &str),
     /// The address of JNI's function table.
     pub jni_functions: usize,
 }

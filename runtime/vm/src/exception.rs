@@ -193,7 +193,7 @@ impl Thread {
 
     #[cold]
     pub(crate) fn throw_out_of_memory(&mut self) -> Thrown {
-        crate::out_of_memory::react(HEAP_IS_FULL);
+        crate::out_of_memory::react(self, HEAP_IS_FULL);
         let Some(last_resort) = LAST_OUT_OF_MEMORY.get().and_then(|root| root.raw()) else {
             crate::fatal(format_args!("the heap is too small to start the JDK"));
         };

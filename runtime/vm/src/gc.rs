@@ -1,7 +1,7 @@
 //! The VM's side of collection: stopping the world, naming the roots, and following up.
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_heap::{Collection, Outcome, Request, Roots, Slot};
+use rjvm_heap::{Collection, ObjectRef, Outcome, Request, Roots, Slot};
 
 use crate::exception::Result;
 use crate::loading::Loader;
@@ -35,12 +35,22 @@ impl Roots for World<'_> {
     }
 }
 
+impl World<'_> {
+    /// Visits each object in the heap that can be reached. `visit` must not call into the heap.
+    pub fn for_each_object(&mut self, visit: impl FnMut(ObjectRef)) {
+        let heap = &vm().heap;
+        self.threads().for_each(|thread| heap.retire(&mut thread.mutator));
+        // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
+        unsafe { heap.for_each_object(self, visit) }
+    }
+}
+
 pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     let heap = &vm().heap;
     let collect = |world: &mut World<'_>| {
         world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
         // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
-        let outcome = crate::gc_history::record(|| unsafe { heap.collect(request, world) });
+        let outcome = crate::gc_history::record(request, || unsafe { heap.collect(request, world) });
         if outcome.collection > Some(Collection::Minor) {
             string::sweep_interned();
         }

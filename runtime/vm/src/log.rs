@@ -138,6 +138,11 @@ fn decoration(decorator: LogDecorator, topic: Topic) -> String {
 /// `localtime_r` or `gmtime_r`.
 type Zone = unsafe extern "C" fn(*const libc::time_t, *mut libc::tm) -> *mut libc::tm;
 
+/// As a thread dump begins.
+pub fn local_time() -> String {
+    calendar_time(c"%Y-%m-%d %H:%M:%S", libc::localtime_r)
+}
+
 fn calendar_time(format: &CStr, zone: Zone) -> String {
     let mut text = [0_u8; 64];
     // SAFETY: each pointer is to a local of the right type, and `strftime` is told the buffer's size.

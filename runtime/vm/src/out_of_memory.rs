@@ -21,7 +21,7 @@ impl Thread {
     /// Throws an `OutOfMemoryError` for which the heap still has room.
     #[cold]
     pub(crate) fn throw_limit_exceeded(&mut self, message: &str) -> Thrown {
-        react(message);
+        react(self, message);
         self.throw(Exception::OutOfMemoryError, message)
     }
 
@@ -41,15 +41,13 @@ impl Thread {
 
 /// Carries out `-XX:OnOutOfMemoryError` and its kin, for the first error only.
 #[cold]
-pub(crate) fn react(message: &str) {
+pub(crate) fn react(thread: &mut Thread, message: &str) {
     static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
     if HAS_HAPPENED.swap(true, Ordering::Relaxed) {
         return;
     }
     let reaction = &vm().options.on_out_of_memory;
-    if reaction.wants_heap_dump {
-        eprintln!("rjvm-jit: java.lang.OutOfMemoryError: {message}. No heap dump is written: this VM has none.");
-    }
+    (vm().hooks.on_exhaustion)(thread, message);
     for command in reaction.commands.iter().flat_map(|commands| commands.split(';')) {
         let command = command.replace("%p", &process::id().to_string());
         if let Err(error) = Command::new("/bin/sh").args(["-c", &command]).status() {

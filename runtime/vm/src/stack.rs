@@ -5,8 +5,12 @@
 //! and the *mounts* of continuations. A thread's anchor is its newest segment or, with a tag, the frame of the stub
 //! through which Java code has left.
 
+mod locks;
+
 use std::ops::ControlFlow;
 
+pub(crate) use locks::LockPlace;
+pub use locks::walk_with_locks;
 use rjvm_heap::Slot;
 
 use crate::compiled::CompiledFrame;

@@ -112,11 +112,11 @@ fn generic_signature(thread: &mut Thread, class: Class) -> Result<Option<Handle>
 }
 
 fn annotations(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    attributes::bytes(thread, class.attributes(), attributes::ANNOTATIONS)
+    attributes::bytes(thread, class, class.attributes(), attributes::ANNOTATIONS)
 }
 
 fn type_annotations(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    attributes::bytes(thread, class.attributes(), attributes::TYPE_ANNOTATIONS)
+    attributes::bytes(thread, class, class.attributes(), attributes::TYPE_ANNOTATIONS)
 }
 
 fn signers(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {

@@ -61,14 +61,14 @@ impl Parameter for Entry {
         // SAFETY: the caller vouches for the three arguments.
         let (owner, index) =
             unsafe { (Class::unpack(thread, arguments, first + 1)?, i32::unpack(thread, arguments, first + 2)?) };
-        Self::new(thread, owner, index)
+        Self::new(thread, u16::try_from(index).ok().and_then(|index| owner.reflected_constant(index)))
     }
 }
 
 impl Entry {
-    fn new(thread: &mut Thread, owner: Class, index: i32) -> Result<Self> {
-        match (owner.pool(), u16::try_from(index)) {
-            (Some(pool), Ok(index @ 1..)) if usize::from(index) < pool.constants().len() => Ok(Self { pool, index }),
+    fn new(thread: &mut Thread, place: Option<(Pool, u16)>) -> Result<Self> {
+        match place {
+            Some((pool, index @ 1..)) if usize::from(index) < pool.constants().len() => Ok(Self { pool, index }),
             _ => Err(thread.throw(Exception::IllegalArgumentException, "Constant pool index out of bounds")),
         }
     }
@@ -101,8 +101,8 @@ fn is_member(constant: Constant<'_>) -> bool {
 }
 
 /// The Utf8 entry at an index that nothing has checked.
-pub fn text(thread: &mut Thread, owner: Class, index: i32) -> Result<&'static [u8]> {
-    Entry::new(thread, owner, index)?.text(thread)
+pub fn text(thread: &mut Thread, pool: Pool, index: u16) -> Result<&'static [u8]> {
+    Entry::new(thread, Some((pool, index)))?.text(thread)
 }
 
 fn pool_object(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
@@ -115,7 +115,7 @@ fn pool_object(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
 }
 
 fn size(_: &mut Thread, _this: Handle, owner: Class) -> i32 {
-    owner.pool().map_or(0, |pool| pool.constants().len() as i32)
+    owner.reflected_constant_count() as i32
 }
 
 fn tag_at(_: &mut Thread, Entry { pool, index }: Entry) -> i32 {

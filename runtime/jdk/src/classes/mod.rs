@@ -11,7 +11,7 @@ mod conversion;
 mod either;
 mod invocation;
 mod loader;
-mod modules;
+pub mod modules;
 mod names;
 mod nesting;
 pub mod reflection;
@@ -50,4 +50,4 @@ macro_rules! fields {
     };
 }
 
-use fields;
+pub(crate) use fields;

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use rjvm_vm::exception::{Exception, Result};
+use rjvm_vm::known::KnownMethod;
 use rjvm_vm::loading::module::{Audience, Descriptor};
 use rjvm_vm::loading::{Loader, Module};
 use rjvm_vm::metadata::Symbol;
@@ -40,6 +41,19 @@ exports! {
 
 pub fn version(module: Module) -> Option<Symbol> {
     if module == Module::java_base() { *JAVA_BASE_VERSION.get()? } else { module.version }
+}
+
+/// A named module as stack traces show it: `java.base@25`.
+pub fn describe(module: Module) -> Option<String> {
+    Some(format!("{}{}", module.name?, version(module).map(|version| format!("@{version}")).unwrap_or_default()))
+}
+
+/// Makes one of the JDK's modules usable, even if the boot layer lacks it.
+pub fn load(thread: &mut Thread, name: &str) -> Result<()> {
+    static LOAD: KnownMethod =
+        KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
+    let name = string::new(thread, name)?;
+    LOAD.call(thread, &[name.into()]).map(drop)
 }
 
 fn define(

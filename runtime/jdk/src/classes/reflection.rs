@@ -81,7 +81,7 @@ impl MemberLayout {
         object.set(self.modifiers.get(), i32::from(access.0));
         let signature = attributes::signature(thread, table)?;
         object.set_object(thread, self.signature.get(), signature);
-        set_attribute(thread, object, &self.annotations, table, ANNOTATIONS)?;
+        set_attribute(thread, object, &self.annotations, holder, table, ANNOTATIONS)?;
         Ok(object)
     }
 
@@ -117,7 +117,7 @@ impl ExecutableLayout {
             method.pool().resolve_class(thread, index).map(Class::mirror)
         })?;
         object.set_object(thread, self.exception_types.get(), exceptions);
-        set_attribute(thread, object, &self.parameter_annotations, table, PARAMETER_ANNOTATIONS)?;
+        set_attribute(thread, object, &self.parameter_annotations, holder, table, PARAMETER_ANNOTATIONS)?;
         Ok(object)
     }
 }
@@ -132,10 +132,11 @@ fn set_attribute(
     thread: &mut Thread,
     object: Handle,
     field: &KnownField,
+    holder: Class,
     table: Option<Attributes<'_>>,
     name: &[u8],
 ) -> Result<()> {
-    let bytes = attributes::bytes(thread, table, name)?;
+    let bytes = attributes::bytes(thread, holder, table, name)?;
     object.set_object(thread, field.get(), bytes);
     Ok(())
 }
@@ -165,7 +166,7 @@ pub fn method_object(thread: &mut Thread, method: Method) -> Result<Handle> {
     let object = METHOD.create(thread, method)?;
     set_name(thread, object, &METHOD_NAME, &method.name)?;
     set_type(thread, object, &RETURN_TYPE, method.class, method.signature().result())?;
-    set_attribute(thread, object, &DEFAULT_VALUE, method.attributes(), ANNOTATION_DEFAULT)?;
+    set_attribute(thread, object, &DEFAULT_VALUE, method.class, method.attributes(), ANNOTATION_DEFAULT)?;
     Ok(object)
 }
 
@@ -248,19 +249,20 @@ fn component_object(thread: &mut Thread, pool: Pool, component: RecordComponent<
     object.set_object(thread, COMPONENT_ACCESSOR.get(), accessor);
     let signature = attributes::signature(thread, table)?;
     object.set_object(thread, COMPONENT_SIGNATURE.get(), signature);
-    set_attribute(thread, object, &COMPONENT_ANNOTATIONS, table, ANNOTATIONS)?;
-    set_attribute(thread, object, &COMPONENT_TYPE_ANNOTATIONS, table, TYPE_ANNOTATIONS)?;
+    set_attribute(thread, object, &COMPONENT_ANNOTATIONS, class, table, ANNOTATIONS)?;
+    set_attribute(thread, object, &COMPONENT_TYPE_ANNOTATIONS, class, table, TYPE_ANNOTATIONS)?;
     Ok(object)
 }
 
 fn parameters(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
     let method = method_of(thread, executable);
+    let pool = method.pool();
     let Some(parameters) = method.attributes().and_then(Attributes::method_parameters) else { return Ok(None) };
     let element = PARAMETER.load(thread)?;
     let array = thread.new_object_array(element, parameters.enumerate(), |thread, (index, parameter)| {
         let object = blank(thread, &PARAMETER)?;
         if parameter.name != 0 {
-            let name = constant_pool::text(thread, method.class, parameter.name.into())?;
+            let name = constant_pool::text(thread, pool, parameter.name)?;
             set_name(thread, object, &PARAMETER_NAME, name)?;
         }
         object.set(PARAMETER_MODIFIERS.get(), i32::from(parameter.access.0));
@@ -272,11 +274,11 @@ fn parameters(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>>
 }
 
 fn method_type_annotations(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
-    let table = method_of(thread, executable).attributes();
-    attributes::bytes(thread, table, TYPE_ANNOTATIONS)
+    let method = method_of(thread, executable);
+    attributes::bytes(thread, method.class, method.attributes(), TYPE_ANNOTATIONS)
 }
 
 fn field_type_annotations(thread: &mut Thread, field: Handle) -> Result<Option<Handle>> {
-    let table = field_of(thread, field).attributes();
-    attributes::bytes(thread, table, TYPE_ANNOTATIONS)
+    let field = field_of(thread, field);
+    attributes::bytes(thread, field.class, field.attributes(), TYPE_ANNOTATIONS)
 }

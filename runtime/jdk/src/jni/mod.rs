@@ -30,7 +30,12 @@ const JNI_OK: i32 = 0;
 const JNI_ERR: i32 = -1;
 
 pub fn hooks() -> Hooks {
-    Hooks { find_native: binding::find_native, leaves: crate::leaves::LEAVES, jni_functions: table::address() }
+    Hooks {
+        find_native: binding::find_native,
+        leaves: crate::leaves::LEAVES,
+        on_exhaustion: crate::diagnostics::heap_dump::dump_on_exhaustion,
+        jni_functions: table::address(),
+    }
 }
 
 /// The code that C expects. An exception stays pending.

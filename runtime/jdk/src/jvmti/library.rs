@@ -4,9 +4,6 @@ use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rjvm_vm::exception;
-use rjvm_vm::known::KnownMethod;
-use rjvm_vm::objects::string;
 use rjvm_vm::options::Options;
 use rjvm_vm::threads::Thread;
 use rjvm_vm::vm;
@@ -14,9 +11,6 @@ use rjvm_vm::vm;
 use super::{class_paths, in_native};
 use crate::export::exports;
 use crate::jni::{invocation, libraries};
-
-static LOAD_MODULE: KnownMethod =
-    KnownMethod::new("jdk/internal/module/Modules", "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
 
 exports! {
     JVM_PrintWarningAtDynamicAgentLoad => |_: &mut Thread| vm().options.attach.loads_agents.is_none(),
@@ -48,10 +42,5 @@ pub fn load_agents(options: &mut Options) -> Result<(), String> {
 
 /// Loads an agent into the running VM, and runs its `agentmain`. Returns the status that the attach API expects.
 pub fn load_agent(thread: &mut Thread, agent: &OsStr) -> Result<i32, String> {
-    let module = string::new(thread, "java.instrument").and_then(|name| LOAD_MODULE.call(thread, &[name.into()]));
-    if let Err(thrown) = module {
-        let failure = thread.catch(thrown);
-        return Err(exception::describe(thread, failure));
-    }
     in_native(thread, |_| call_entry(&vm().options.jdk.home, c"Agent_OnAttach", agent))
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use rjvm_vm::exception::Result;
 use rjvm_vm::loading::Loader;
+use rjvm_vm::log::Topic;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::{TIME_STALLS, Thread};
 use rjvm_vm::{compiled, host, vm};
@@ -53,8 +54,8 @@ pub(super) fn milliseconds(time: Duration) -> i64 {
 }
 
 pub(super) fn optional_support(_: &mut Thread, features: *mut u32) -> i32 {
-    /// Of the nine features, all but the first: detecting low memory.
-    const SUPPORTED: u32 = 0b1_1111_1110;
+    /// All nine features.
+    const SUPPORTED: u32 = 0b1_1111_1111;
     // SAFETY: the library passes a `jmmOptionalSupport`, which is 32 bits.
     unsafe { features.write(SUPPORTED) };
     0
@@ -78,7 +79,7 @@ pub(super) fn long(thread: &mut Thread, bean: Option<Handle>, attribute: i32) ->
         COLLECTION_TIME => milliseconds(memory::collector_totals(thread, bean)?.time),
         COLLECTION_COUNT => memory::collector_totals(thread, bean)?.count as i64,
         UPTIME => milliseconds(vm().started.elapsed()),
-        FLAG_COUNT => flags::count() as i64,
+        FLAG_COUNT => flags::all().len() as i64,
         PROCESS_ID => std::process::id().into(),
         PHYSICAL_MEMORY => host::memory_limit() as i64,
         COLLECTOR_ATTRIBUTE_COUNT => memory::COLLECTOR_ATTRIBUTES.into(),
@@ -96,14 +97,14 @@ fn switch(attribute: i32) -> Option<&'static AtomicBool> {
 }
 
 pub(super) fn boolean(_: &mut Thread, attribute: i32) -> bool {
-    switch(attribute).is_some_and(|switch| switch.load(Relaxed))
+    switch(attribute).map_or(attribute == VERBOSE_CLASS && Topic::Load.is_on(), |switch| switch.load(Relaxed))
 }
 
 /// Returns the old value.
 pub(super) fn set_boolean(thread: &mut Thread, attribute: i32, value: bool) -> Result<bool> {
     match attribute {
         VERBOSE_GC if value => Err(unsupported(thread, "MemoryMXBean.setVerbose")),
-        VERBOSE_CLASS if value => Err(unsupported(thread, "ClassLoadingMXBean.setVerbose")),
+        VERBOSE_CLASS if value != Topic::Load.is_on() => Err(unsupported(thread, "ClassLoadingMXBean.setVerbose")),
         _ => Ok(switch(attribute).is_some_and(|switch| switch.swap(value, Relaxed))),
     }
 }

@@ -20,9 +20,10 @@ use super::attributes::milliseconds;
 const UNDEFINED: i64 = -1;
 /// The library insists on one: the number of threads that collect.
 pub(super) const COLLECTOR_ATTRIBUTES: i32 = 1;
+pub(super) const COLLECTING_THREADS: i32 = 1;
 
 const HELPER: &str = "sun/management/ManagementFactoryHelper";
-const EXTENDED_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
+pub(super) const EXTENDED_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
 const COLLECTOR_FACTORY: &str = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/management/GarbageCollectorMXBean;";
 
 static POOL_BEAN: KnownClass = KnownClass::new("java/lang/management/MemoryPoolMXBean");
@@ -37,7 +38,7 @@ static CREATE_EXTENDED_COLLECTOR: KnownMethod =
     KnownMethod::new(EXTENDED_COLLECTOR, "createGarbageCollector", COLLECTOR_FACTORY);
 
 /// Something that has one bean, made when it is first asked for.
-trait Managed: Copy + 'static {
+pub(super) trait Managed: Copy + 'static {
     const ALL: &[Self];
 
     fn root(self) -> &'static OnceLock<Root>;
@@ -61,7 +62,7 @@ trait Managed: Copy + 'static {
 
 /// The heap's pools come first, in the order of [`gc_history::History::peak_used`].
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pool {
+pub(super) enum Pool {
     Eden,
     Survivor,
     Old,
@@ -70,7 +71,7 @@ enum Pool {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Manager {
+pub(super) enum Manager {
     Minor,
     Full,
     Metadata,
@@ -94,7 +95,10 @@ impl Managed for Pool {
             Self::Code => "CodeCache",
         };
         let name = string::new(thread, name)?;
-        CREATE_POOL.call(thread, &[name.into(), self.is_heap().into(), UNDEFINED.into(), UNDEFINED.into()])
+        // The nursery fills up all the time, so a threshold on its usage would say nothing.
+        let [usage, collection] = [!Manager::Minor.manages(self), self.is_heap()]
+            .map(|has_threshold| Value::Long(if has_threshold { 0 } else { UNDEFINED }));
+        CREATE_POOL.call(thread, &[name.into(), self.is_heap().into(), usage, collection])
     }
 }
 
@@ -107,13 +111,7 @@ impl Managed for Manager {
     }
 
     fn create_bean(self, thread: &mut Thread) -> Result<Value> {
-        let name = match self {
-            Self::Minor => "Copy",
-            Self::Full => "MarkSweepCompact",
-            Self::Metadata => "Metaspace Manager",
-            Self::Code => "CodeCacheManager",
-        };
-        let name = string::new(thread, name)?;
+        let name = string::new(thread, self.name())?;
         if matches!(self, Self::Metadata | Self::Code) {
             return CREATE_MANAGER.call(thread, &[name.into()]);
         }
@@ -129,7 +127,7 @@ impl Pool {
         Manager::Full.manages(self)
     }
 
-    fn usage(self, heap: &Statistics) -> PoolUsage {
+    pub fn usage(self, heap: &Statistics) -> PoolUsage {
         let growing = |used: usize, max| PoolUsage { used, committed: used.next_multiple_of(PAGE_SIZE), max };
         match self {
             Self::Eden => heap.eden,
@@ -152,7 +150,16 @@ impl Pool {
 }
 
 impl Manager {
-    fn manages(self, pool: Pool) -> bool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Minor => "Copy",
+            Self::Full => "MarkSweepCompact",
+            Self::Metadata => "Metaspace Manager",
+            Self::Code => "CodeCacheManager",
+        }
+    }
+
+    pub fn manages(self, pool: Pool) -> bool {
         match self {
             Self::Minor => matches!(pool, Pool::Eden | Pool::Survivor),
             Self::Full => matches!(pool, Pool::Eden | Pool::Survivor | Pool::Old),
@@ -161,7 +168,7 @@ impl Manager {
         }
     }
 
-    fn totals(self, heap: &Statistics) -> CollectionTotals {
+    pub fn totals(self, heap: &Statistics) -> CollectionTotals {
         if self == Self::Minor { heap.minor } else { heap.full }
     }
 
@@ -179,6 +186,16 @@ fn new_usage(thread: &mut Thread, initial: i64, usage: PoolUsage) -> Result<Hand
     let committed = usage.committed.max(usage.used);
     let [used, committed, max] = [usage.used, committed, usage.max.max(committed)].map(|size| Value::Long(size as i64));
     NEW_USAGE.construct(thread, &[initial.into(), used, committed, max])
+}
+
+pub(super) fn new_pool_usage(thread: &mut Thread, usage: PoolUsage) -> Result<Handle> {
+    new_usage(thread, UNDEFINED, usage)
+}
+
+/// A `MemoryUsage[]`, in the order of all pools.
+pub(super) fn all_usages(thread: &mut Thread, heap: &Statistics) -> Result<Handle> {
+    let class = NEW_USAGE.get(thread)?.class;
+    thread.new_object_array(class, Pool::ALL, |thread, pool| new_pool_usage(thread, pool.usage(heap)))
 }
 
 /// The pools of a manager, or all of them.
@@ -287,8 +304,9 @@ pub(super) fn last_collection(thread: &mut Thread, bean: Option<Handle>, report:
     report.ordinal = 0;
     let Some(record) = collector.last_collection() else { return Ok(()) };
     for (array, heap) in [(report.usage_before, record.before), (report.usage_after, record.after)] {
-        for (index, pool) in Pool::ALL.iter().enumerate().take(array.length()) {
-            let usage = new_usage(thread, UNDEFINED, pool.usage(&heap))?;
+        let usages = all_usages(thread, &heap)?;
+        for index in 0..array.length().min(usages.length()) {
+            let usage = usages.element(thread, index);
             array.set_element(thread, index, usage);
         }
     }
@@ -296,8 +314,8 @@ pub(super) fn last_collection(thread: &mut Thread, bean: Option<Handle>, report:
     (report.start, report.end) = (milliseconds(record.start), milliseconds(record.end));
     report.attribute_count = report.attribute_capacity.min(COLLECTOR_ATTRIBUTES);
     if report.attribute_count > 0 {
-        // SAFETY: there is room for a value. One thread does all the collecting.
-        unsafe { report.attributes.write(1) };
+        // SAFETY: there is room for a value.
+        unsafe { report.attributes.write(COLLECTING_THREADS.into()) };
     }
     Ok(())
 }

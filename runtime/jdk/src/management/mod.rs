@@ -1,10 +1,14 @@
 //! The management interface (JMM): the table of functions behind the platform's MXBeans.
 
 mod attributes;
-mod flags;
+mod commands;
+pub mod flags;
 mod memory;
+mod notifications;
 mod thread_info;
-mod thread_usage;
+mod thread_snapshot;
+pub mod thread_state;
+pub mod thread_usage;
 
 use std::sync::LazyLock;
 
@@ -13,6 +17,7 @@ use rjvm_vm::known;
 use rjvm_vm::objects::{Handle, string};
 use rjvm_vm::threads::Thread;
 
+use crate::diagnostics::heap_dump;
 use crate::export::c_function;
 use crate::release;
 
@@ -62,24 +67,24 @@ static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| {
         entry!(flags::describe),
         lacking!("HotspotThreadMBean.getInternalThreadCpuTimes"),
         entry!(attributes::reset_statistic),
-        lacking!("A memory pool's sensor"),
-        lacking!("A memory pool's threshold"),
+        entry!(notifications::set_sensor),
+        entry!(notifications::set_threshold),
         entry!(memory::pool_usage_after_collection),
         entry!(memory::describe_collector_attributes),
         entry!(memory::last_collection),
         entry!(thread_usage::cpu_time),
         entry!(thread_usage::fill_cpu_times),
-        lacking!("HotSpotDiagnosticMXBean.dumpHeap"),
+        entry!(heap_dump::dump_for_bean),
         entry!(thread_info::deadlocked),
-        lacking!("HotSpotDiagnosticMXBean.setVMOption"),
+        entry!(flags::set),
         RESERVED,
         entry!(thread_info::dump),
-        entry!(set_collection_notifications),
-        // There are no diagnostic commands: none to list, describe or run, and no new ones to announce.
-        entry!(|thread: &mut Thread| strings(thread, [])),
-        entry!(|_: &mut Thread| ()),
-        lacking!("A diagnostic command"),
-        lacking!("A diagnostic command"),
+        entry!(notifications::set_enabled),
+        entry!(commands::names),
+        entry!(commands::describe),
+        entry!(commands::describe_parameters),
+        entry!(commands::run),
+        // The commands never change, so there are no new ones to announce.
         entry!(|_: &mut Thread| ()),
     ];
     let total_allocated = entry!(thread_usage::total_allocated_bytes);
@@ -101,10 +106,6 @@ fn version() -> i32 {
 
 fn unsupported(thread: &mut Thread, what: impl std::fmt::Display) -> Thrown {
     thread.throw(Exception::UnsupportedOperationException, format_args!("{what} is not supported"))
-}
-
-fn set_collection_notifications(thread: &mut Thread, _collector: Handle, is_enabled: bool) -> Result<()> {
-    if is_enabled { Err(unsupported(thread, "Notification by a GarbageCollectorMXBean")) } else { Ok(()) }
 }
 
 fn strings<'a>(thread: &mut Thread, texts: impl IntoIterator<Item = &'a str>) -> Result<Handle> {

@@ -14,10 +14,14 @@ const ABSENT: i64 = -1;
 
 static ID: KnownField = KnownField::new("java/lang/Thread", "tid");
 
+pub fn id_of(object: Handle) -> i64 {
+    object.get(ID.get())
+}
+
 /// The live platform thread with each id.
 fn find(thread: &mut Thread, ids: &[i64]) -> Vec<Option<Handle>> {
     let live = registry::platform_threads(thread);
-    let by_id: FxHashMap<i64, Handle> = live.into_iter().map(|object| (object.get(ID.get()), object)).collect();
+    let by_id: FxHashMap<i64, Handle> = live.into_iter().map(|object| (id_of(object), object)).collect();
     ids.iter().map(|id| by_id.get(id).copied()).collect()
 }
 
@@ -61,7 +65,7 @@ pub(super) fn total_allocated_bytes(thread: &mut Thread) -> i64 {
 }
 
 /// Nanoseconds, from the clock that Linux keeps for each thread.
-fn read_cpu_clock(os_id: Option<libc::pid_t>, includes_system: bool) -> i64 {
+pub fn read_cpu_clock(os_id: Option<libc::pid_t>, includes_system: bool) -> i64 {
     const OF_THREAD: i32 = 4;
     const USER_TIME: i32 = 1;
     const ALL_TIME: i32 = 2;
@@ -93,7 +97,7 @@ pub(super) fn fill_cpu_times(thread: &mut Thread, ids: Handle, results: Handle, 
 
 pub(super) fn reset_stall_times(thread: &mut Thread, id: i64) {
     let objects = registry::platform_threads(thread).into_iter();
-    let chosen = objects.filter(|object| id == IMPLIED || object.get::<i64>(ID.get()) == id);
+    let chosen = objects.filter(|&object| id == IMPLIED || id_of(object) == id);
     for shared in chosen.filter_map(|object| registry::shared(thread, object)) {
         shared.blocked.reset_time();
         shared.waited.reset_time();

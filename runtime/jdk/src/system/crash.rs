@@ -60,7 +60,7 @@ pub fn describe_frame(frame: JavaFrame) -> String {
 }
 
 /// Unlike `eprintln`, it does not panic when stderr is closed.
-pub(super) fn print(line: impl Display) {
+pub fn print(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 

@@ -17,7 +17,7 @@ pub const VM_NAME: &str = "rjvm-jit OpenJDK 64-Bit Server VM";
 const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib";
 
 /// Where tools look for a VM's files. It follows neither `TMPDIR` nor `java.io.tmpdir`.
-const TEMPORARY_DIRECTORY: &str = "/tmp";
+pub const TEMPORARY_DIRECTORY: &str = "/tmp";
 
 static SET_PROPERTY: KnownMethod =
     KnownMethod::new("java/util/Properties", "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
@@ -42,21 +42,24 @@ fn system_properties(thread: &mut Thread) -> Result<Handle> {
     strings(thread, texts.chain(fixed.iter().map(|(name, value)| [name.as_ref(), value.as_os_str()])).flatten())
 }
 
+pub fn mode_name(options: &Options) -> &'static str {
+    match options.mode {
+        ExecutionMode::Mixed => "mixed mode",
+        ExecutionMode::Interpret => "interpreted mode",
+        ExecutionMode::Compile => "compiled mode",
+    }
+}
+
 /// Those that `-D` may replace. Without `sun.nio.MaxDirectMemorySize`, the JDK takes the heap's limit.
 fn default_properties(options: &Options) -> Vec<(&'static str, OsString)> {
     let library_path = match std::env::var_os("LD_LIBRARY_PATH") {
         Some(path) => [&path, OsStr::new(SYSTEM_LIBRARY_PATH)].join(OsStr::new(":")),
         None => SYSTEM_LIBRARY_PATH.into(),
     };
-    let mode = match options.mode {
-        ExecutionMode::Mixed => "mixed mode",
-        ExecutionMode::Interpret => "interpreted mode",
-        ExecutionMode::Compile => "compiled mode",
-    };
     let mut properties = vec![
         ("java.home", options.jdk.home.clone().into()),
         ("java.library.path", library_path),
-        ("java.vm.info", mode.into()),
+        ("java.vm.info", mode_name(options).into()),
     ];
     if options.mode != ExecutionMode::Interpret {
         properties.push(("sun.management.compiler", "rjvm-jit Cranelift Compiler".into()));

@@ -34,6 +34,7 @@ unsafe extern "C" {
 
 /// Ends the process. Exit handlers do not run, because they would free what live threads are using.
 pub fn halt(status: i32) -> ! {
+    crate::diagnostics::remove_files();
     cache::finish();
     if vm().options.stats {
         statistics::report();

@@ -4,15 +4,16 @@ use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, SystemTime};
 
 use libc::{SIG_ERR, SIG_IGN, sighandler_t};
-use rjvm_vm::backtrace;
 use rjvm_vm::exception::Result;
 use rjvm_vm::known::KnownMethod;
 use rjvm_vm::threads::Thread;
 
 use super::crash;
-use super::threads::{self, registry, snapshot};
+use super::threads;
+use crate::diagnostics::{self, perf_data};
 
 /// What the JDK passes, in place of a function, for a signal that it wants dispatched.
 const JAVA_HANDLER: sighandler_t = 2;
@@ -44,6 +45,18 @@ impl Semaphore {
     fn raw(&self) -> *mut libc::sem_t {
         self.0.get().cast()
     }
+
+    /// Returns once it has been posted to or the time is up, and leaves its count as it is.
+    fn await_post(&self, limit: Duration) {
+        let end = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + limit;
+        let end = libc::timespec { tv_sec: end.as_secs() as i64, tv_nsec: end.subsec_nanos().into() };
+        // SAFETY: `install` initialised the semaphore.
+        unsafe {
+            if libc::sem_timedwait(self.raw(), &end) == 0 {
+                libc::sem_post(self.raw());
+            }
+        }
+    }
 }
 
 /// Takes over the signals that must not end a Java program. It is called once, before any other thread exists.
@@ -62,7 +75,8 @@ pub fn install(reduce_usage: bool) {
 
 /// Signals that came earlier have been waiting for it.
 pub fn start_dispatcher(thread: &mut Thread) -> Result<()> {
-    threads::spawn_system(thread, "Signal Dispatcher", dispatch_forever)
+    threads::spawn_system(thread, "Signal Dispatcher", dispatch_forever)?;
+    diagnostics::start(thread)
 }
 
 pub(super) fn name_of(signal: c_int) -> &'static str {
@@ -106,6 +120,10 @@ extern "C" fn enqueue(signal: c_int) {
 }
 
 fn dispatch_forever(thread: &mut Thread) {
+    thread.blocking(|| {
+        ARRIVALS.await_post(perf_data::DELAY);
+        perf_data::publish();
+    });
     loop {
         // SAFETY: `install` initialised the semaphore. An interrupted wait only causes an idle round.
         thread.blocking(|| unsafe { libc::sem_wait(ARRIVALS.raw()) });
@@ -118,23 +136,14 @@ fn dispatch_forever(thread: &mut Thread) {
 }
 
 fn dispatch(thread: &mut Thread, signal: c_int) {
-    if signal == libc::SIGQUIT {
-        print_threads(thread);
-    } else if let Err(thrown) = DISPATCH.call(thread, &[signal.into()]) {
+    let outcome = match signal {
+        libc::SIGQUIT => diagnostics::on_quit_signal(thread),
+        _ => DISPATCH.call(thread, &[signal.into()]).map(drop),
+    };
+    if let Err(thrown) = outcome {
         let class = thread.catch(thrown).class();
         crash::print(format_args!("rjvm-jit: {class} occurred while dispatching {}", name_of(signal)));
     }
-}
-
-fn print_threads(thread: &mut Thread) {
-    let objects: Vec<_> = registry::platform_threads(thread).into_iter().map(Some).collect();
-    let stacks = snapshot::inspect(thread, &objects, |other| snapshot::visible_frames(other, backtrace::MAX_DEPTH));
-    let mut lines = vec!["Full thread dump:".to_owned()];
-    for (object, frames) in objects.into_iter().zip(stacks).filter_map(|(object, frames)| object.zip(frames)) {
-        lines.push(format!("\n\"{}\"", threads::name_of(thread, object)));
-        lines.extend(frames.into_iter().map(crash::describe_frame));
-    }
-    thread.blocking(|| crash::print(lines.join("\n")));
 }
 
 #[unsafe(no_mangle)]

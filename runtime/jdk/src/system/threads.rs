@@ -7,7 +7,7 @@ pub mod snapshot;
 use std::sync::atomic::AtomicI64;
 use std::time::{Duration, SystemTime};
 
-pub use lifecycle::{attach, create_main, exit_current, name_of, spawn_system};
+pub use lifecycle::{attach, create_main, exit_current, name_of, rank_of, spawn_system};
 pub use registry::wait_for_non_daemons;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::native::NativeClass;
@@ -74,7 +74,6 @@ exports! {
     JVM_DumpThreads => snapshot::stack_traces,
     JVM_GetStackTrace => snapshot::stack_trace,
 
-    JVM_CreateThreadSnapshot => |thread: &mut Thread| unsupported(thread, "HotSpotDiagnosticMXBean.dumpThreads"),
     JVM_StopThread => stop,
     JVM_SuspendThread => |thread: &mut Thread| unsupported(thread, "Thread.suspend"),
     // No thread is ever suspended.

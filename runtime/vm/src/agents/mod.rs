@@ -1,6 +1,7 @@
 //! What agents do to classes: transforming their bytes as they are defined, and giving them new versions later.
 
 mod compatibility;
+mod numbering;
 mod redefinition;
 mod transformation;
 

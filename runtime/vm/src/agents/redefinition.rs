@@ -119,14 +119,14 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
         enable_preview: vm().options.enable_preview || class.is_privileged,
     };
     let file = ClassFile::parse(&transformed.bytes, options).map_err(Refusal::Format)?;
-    let methods =
-        compatibility::match_methods(&ClassFile::with_pool(current.constants()), &file).map_err(Refusal::Mismatch)?;
+    let methods = compatibility::match_methods(&ClassFile::with_pool(current.first().constants()), &file)
+        .map_err(Refusal::Mismatch)?;
     if known::OBJECT.is(class) && !has_empty_constructor(&file) {
         return Err(Refusal::ObjectConstructor);
     }
     thread.check_metadata_room(file.bytes.len())?;
     class.link(thread)?;
-    let pool = new_version(class, &file, &methods);
+    let pool = new_version(current, &file, &methods);
     if vm().options.verify != Verify::None {
         verification::verify_version(thread, pool)?;
     }
@@ -140,8 +140,8 @@ fn has_empty_constructor(file: &ClassFile<'_>) -> bool {
 }
 
 /// `methods` are those of `file`, in the class's order.
-fn new_version(class: Class, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
-    let arena = &class.loader.data().arena;
+fn new_version(current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
+    let (class, arena) = (current.class, &current.class.loader.data().arena);
     let offsets = |members: &[Member]| arena.collect(members.iter().map(|member| member.attributes_offset));
     let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
     arena.add(PoolData {
@@ -154,7 +154,11 @@ fn new_version(class: Class, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
         offsets: arena.copy(&file.pool_offsets),
         attributes_offset: file.attributes_offset,
         cells: arena.collect((0..file.pool().len()).map(|index| AtomicU32::new(own_cell(index)))),
-        revision: Some(arena.add(Revision { fields: offsets(&file.fields), methods: offsets(methods) })),
+        revision: Some(arena.add(Revision {
+            first: current.first(),
+            fields: offsets(&file.fields),
+            methods: offsets(methods),
+        })),
     })
 }
 

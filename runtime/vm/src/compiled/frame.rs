@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use rjvm_heap::Slot;
-use rjvm_jit_compiler::{Frame, Safepoint};
+use rjvm_jit_compiler::{Frame, FrameValue, Location, Safepoint};
 
 use super::answers::method_of;
 use super::code::Code;
-use crate::stack::JavaFrame;
+use crate::stack::{JavaFrame, LockPlace};
 use crate::threads::Thread;
 
 #[derive(Clone, Copy)]
@@ -42,6 +42,20 @@ impl CompiledFrame {
 
     pub fn for_each_slot(&self, visit: &mut dyn FnMut(Slot)) {
         self.safepoint.reference_slots().for_each(|offset| visit(Slot::from_address(self.address(offset))));
+    }
+
+    /// Of the activation at this depth, unless the code has done without the object.
+    pub fn lock_bits(&self, depth: usize, place: LockPlace) -> Option<u32> {
+        let location = self.safepoint.frames().nth(depth)?.values().find_map(|value| match value {
+            FrameValue::Local(slot, at) => (place == LockPlace::Local(slot)).then_some(at),
+            FrameValue::Monitor(at) => (place == LockPlace::Method).then_some(at),
+            FrameValue::Stack(_) => None,
+        })?;
+        match location {
+            Location::Slot(offset) => Some(self.word(offset) as u32),
+            Location::Constant(constant) => Some(super::constants::bits(constant) as u32),
+            Location::Virtual(_) => None,
+        }
     }
 
     pub(super) fn activation(&self, frame: Frame<'_>) -> JavaFrame {

@@ -12,7 +12,7 @@ use super::Body;
 use super::instruction::Instruction;
 use super::operands::{Operand, Registers};
 use super::translate::{self, Probe, Snapshot};
-use crate::stack::RESERVED_BYTES;
+use crate::stack::{LockPlace, RESERVED_BYTES};
 
 pub(super) const HEADER_SLOTS: usize = size_of::<Header>() / size_of::<u64>();
 
@@ -163,6 +163,15 @@ impl Frame {
         next.header().body = body;
         next.header().link = u32::from(size) << 1 | u32::from(starts_segment);
         next
+    }
+
+    pub fn lock_bits(self, place: LockPlace) -> Option<u32> {
+        let body = self.body();
+        let registers = body
+            .method_body()
+            .map_or(Some(Registers::without_code(body.method)), |code| Registers::new(body.method, &code))?;
+        let register = if let LockPlace::Local(slot) = place { registers.local(slot) } else { registers.lock() };
+        Some(self.get(register) as u32)
     }
 
     pub fn for_each_slot(self, visit: &mut dyn FnMut(Slot)) {

@@ -29,6 +29,7 @@ pub struct PoolData {
 
 /// Where a later version of a class has the attributes of each declared member, by the member's slot.
 pub(crate) struct Revision {
+    pub first: Pool,
     pub fields: MetaSlice<u32>,
     pub methods: MetaSlice<u32>,
 }

@@ -23,7 +23,7 @@ pub static CLASS_DATA: KnownField = KnownField::new("java/lang/Class", "classDat
 pub static NAME: KnownField = KnownField::new("java/lang/Class", "name");
 pub static COMPONENT_TYPE: KnownField = KnownField::new("java/lang/Class", "componentType");
 static MODULE: KnownField = KnownField::new("java/lang/Class", "module");
-static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoader");
+pub static CLASS_LOADER: KnownField = KnownField::new("java/lang/Class", "classLoader");
 static MODIFIERS: KnownField = KnownField::new("java/lang/Class", "modifiers");
 static PRIMITIVE: KnownField = KnownField::new("java/lang/Class", "primitive");
 

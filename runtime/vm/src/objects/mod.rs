@@ -15,6 +15,5 @@ pub(crate) use handle::HandleStack;
 pub use handle::{Handle, HandleMark, Primitive};
 pub use identity::identity_hash;
 pub(crate) use locals::Locals;
-pub(crate) use root::for_each_root;
-pub use root::{Root, Strength};
+pub use root::{Root, Strength, for_each_root};
 pub use value::Value;

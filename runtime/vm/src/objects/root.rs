@@ -91,7 +91,7 @@ impl Root {
     }
 }
 
-pub(crate) fn for_each_root(strength: Strength, mut visit: impl FnMut(Slot)) {
+pub fn for_each_root(strength: Strength, mut visit: impl FnMut(Slot)) {
     let table = TABLES[strength as usize].lock();
     for root in table.chunks.iter().flat_map(|chunk| chunk.ids()).map(Root).filter(|root| root.raw().is_some()) {
         visit(root.slot());

@@ -162,7 +162,7 @@ impl Thread {
     }
 
     /// Every reference that this stopped thread holds.
-    pub(crate) fn for_each_slot(&mut self, visit: &mut dyn FnMut(Slot)) {
+    pub fn for_each_slot(&mut self, visit: &mut dyn FnMut(Slot)) {
         let fields = [
             &mut self.pending_exception,
             &mut self.current_thread,

@@ -204,6 +204,11 @@ pub(super) fn is_current(thread: &Thread, object: Handle) -> bool {
     thread.carrier_ref() == Some(object.raw())
 }
 
+/// Whether a platform thread is a daemon, and its priority.
+pub fn rank_of(thread: &mut Thread, object: Handle) -> (bool, i32) {
+    (get_held(thread, object, &DAEMON).int() != 0, get_held(thread, object, &PRIORITY).int())
+}
+
 pub fn name_of(thread: &mut Thread, object: Handle) -> String {
     object.get_object(thread, NAME.get()).map(|name| string::to_string(thread, name)).unwrap_or_default()
 }

@@ -1,0 +1,3 @@
+public class Helper {
+    public String toString() { return "helper"; }
+}
