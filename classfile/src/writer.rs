@@ -281,6 +281,11 @@ impl CodeWriter<'_> {
         self.class_op(0xc1, class)
     }
 
+    pub fn getstatic(&mut self, field: MemberName<'_>) -> &mut Self {
+        let index = self.pool.member(tag::FIELD, field);
+        self.op_with(0xb2, index)
+    }
+
     pub fn getfield(&mut self, field: MemberName<'_>) -> &mut Self {
         let index = self.pool.member(tag::FIELD, field);
         self.op_with(0xb4, index)

@@ -85,6 +85,10 @@ impl Collector {
         })
     }
 
+    pub fn back_first_objects(&self) {
+        self.eden.back_first_page();
+    }
+
     pub fn set_reference_layout(&mut self, layout: ReferenceLayout) {
         self.reference_layout = Some(layout);
     }

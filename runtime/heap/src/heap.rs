@@ -83,6 +83,11 @@ impl Heap {
         Ok(Self { collector, pending: PendingList::default(), max })
     }
 
+    /// Has the system provide the memory of the first objects now, which spares the first allocation its wait.
+    pub fn back_first_objects(&self) {
+        self.collector.lock().back_first_objects();
+    }
+
     /// Tells where the fields of `java.lang.ref.Reference` lie. Until then, referents are strong.
     pub fn set_reference_layout(&self, layout: ReferenceLayout) {
         self.collector.lock().set_reference_layout(layout);

@@ -32,6 +32,10 @@ impl Space {
         Ok(Self { mapping, bottom: start, top: start, dirty_end: start })
     }
 
+    pub fn back_first_page(&self) {
+        self.mapping.populate(self.mapping.start()..self.mapping.start() + PAGE_SIZE);
+    }
+
     pub fn bottom(&self) -> usize {
         self.bottom
     }

@@ -1,5 +1,6 @@
 //! Starting a Java program: what to run, and running it.
 
+mod boot_layer;
 mod entry_point;
 mod initialization;
 mod jar_failure;
@@ -8,10 +9,10 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use rjvm_vm::Vm;
 use rjvm_vm::known::KnownMethod;
 use rjvm_vm::options::Options;
 use rjvm_vm::threads::{Thread, machine_stack_size};
+use rjvm_vm::{Vm, host, vm};
 
 pub(crate) use self::jar_failure::explain_refused_jar;
 use crate::system::{crash, halt, signals, threads};
@@ -76,9 +77,21 @@ pub fn launch(mut options: Options, launch: Launch) -> i32 {
     // The first thread's stack has whatever size the shell chose, so Java code gets a new one.
     let builder = std::thread::Builder::new().name("main".into()).stack_size(machine_stack_size(stack_size));
     match builder.spawn(move || run_main_thread(stack_size, &launch)) {
-        Ok(main) => main.join().unwrap_or(FAILURE),
+        Ok(main) => {
+            warm_up();
+            main.join().unwrap_or(FAILURE)
+        }
         Err(error) => cannot_start(error),
     }
+}
+
+/// Does on the idle first thread what the main one, which is reading the boot image, would soon wait for.
+fn warm_up() {
+    jni::libraries::load_core();
+    vm().heap.back_first_objects();
+    // SAFETY: it changes no locale in use. The C library keeps the files, which libjava is about to ask for.
+    unsafe { libc::newlocale(libc::LC_ALL_MASK, c"".as_ptr(), std::ptr::null_mut()) };
+    host::processor_count();
 }
 
 fn cannot_start(reason: impl Display) -> i32 {

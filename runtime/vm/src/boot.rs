@@ -63,7 +63,7 @@ pub fn vm() -> &'static Vm {
 }
 
 impl Vm {
-    /// Reserves memory and opens the JDK. Next, a thread attaches and calls [`Thread::load_first_classes`].
+    /// Reserves memory and opens the JDK. Next, a thread attaches and calls [`crate::boot_image::load_classes`].
     pub fn create(options: Options, hooks: Hooks) -> std::result::Result<&'static Vm, BootError> {
         let started = Instant::now();
         crate::log::start(&options.log)?;
@@ -106,7 +106,7 @@ fn heap_sizes(options: &Options) -> (usize, usize) {
 
 impl Thread {
     /// Loads the classes that the VM itself relies on. It runs no Java code.
-    pub fn load_first_classes(&mut self) -> Result<()> {
+    pub(crate) fn load_first_classes(&mut self) -> Result<()> {
         for class in [&known::OBJECT, &known::CLASS] {
             class.load(self)?;
         }
@@ -123,8 +123,13 @@ impl Thread {
         for class in others {
             class.load(self)?;
         }
-        let [referent, next, discovered] = [&REFERENT, &NEXT, &DISCOVERED].map(|field| field.get().offset);
-        vm().heap.set_reference_layout(ReferenceLayout { referent, next, discovered });
+        describe_references();
         loading::create_primitive_classes(self)
     }
+}
+
+/// Tells the collector the layout of `java.lang.ref.Reference`.
+pub(crate) fn describe_references() {
+    let [referent, next, discovered] = [&REFERENT, &NEXT, &DISCOVERED].map(|field| field.get().offset);
+    vm().heap.set_reference_layout(ReferenceLayout { referent, next, discovered });
 }

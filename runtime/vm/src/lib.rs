@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod backtrace;
 mod boot;
+pub mod boot_image;
 pub mod cache;
 mod call;
 pub mod code_heap;

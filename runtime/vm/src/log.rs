@@ -42,6 +42,10 @@ impl Topic {
         sinks().iter().any(|sink| sink.topics.contains(&self))
     }
 
+    pub fn any_is_on() -> bool {
+        Self::ALL.into_iter().any(Self::is_on)
+    }
+
     /// Writes a line to each output that wants the topic. Callers ask [`Topic::is_on`] first.
     #[cold]
     pub fn write(self, text: fmt::Arguments<'_>) {

@@ -40,6 +40,7 @@ pub fn report() {
         ("classes verified", CLASSES_VERIFIED.get().to_string()),
         ("methods translated", METHODS_TRANSLATED.get().to_string()),
     ];
+    lines.push(("boot image", crate::boot_image::describe()));
     lines.extend(compiled::statistics());
     lines.extend(crate::cache::statistics());
     lines.extend([

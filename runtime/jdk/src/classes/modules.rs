@@ -70,12 +70,16 @@ fn define(
     let name = Symbol::new(string::to_mutf8(thread, name));
     let version = version.map(|version| Symbol::new(string::to_mutf8(thread, version)));
     let packages = package_names.map_or(Ok(Vec::new()), |array| packages(thread, array))?;
+    define_described(thread, object, Descriptor { name, version, is_open, packages })
+}
+
+pub fn define_described(thread: &mut Thread, object: Handle, descriptor: Descriptor) -> Result<()> {
     match object.get_object(thread, LOADER.get()) {
-        Some(loader) => check_packages(thread, loader, &packages)?,
-        None if name.is("java.base") => _ = JAVA_BASE_VERSION.set(version),
+        Some(loader) => check_packages(thread, loader, &descriptor.packages)?,
+        None if descriptor.name.is("java.base") => _ = JAVA_BASE_VERSION.set(descriptor.version),
         None => {}
     }
-    Module::define(thread, object, Descriptor { name, version, is_open, packages })
+    Module::define(thread, object, descriptor)
 }
 
 fn packages(thread: &mut Thread, array: Handle) -> Result<Vec<Symbol>> {

@@ -2,12 +2,13 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStringExt;
+use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{io, ptr};
 
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
-use rjvm_vm::exception::{Exception, Result};
+use rjvm_vm::exception::Exception;
 use rjvm_vm::threads::Thread;
 use rjvm_vm::{fatal, vm};
 
@@ -18,9 +19,9 @@ use crate::release;
 static LIBJAVA: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 /// Loads `libjava`, which holds the natives that the JDK needs before it can load a library itself.
-pub fn load_core(thread: &mut Thread) -> Result<()> {
-    LIBJAVA.store(thread.blocking(|| open_in_jdk("libjava.so")), Ordering::Release);
-    Ok(())
+pub fn load_core() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| LIBJAVA.store(open_in_jdk("libjava.so"), Ordering::Release));
 }
 
 /// The address of a symbol in `libjava`.

@@ -12,7 +12,7 @@ use rjvm_vm::vm;
 
 use super::{FAILURE, Launch, Program, Stream, jar_failure};
 use crate::release;
-use crate::system::platform_string;
+use crate::system::{platform_string, threads};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 const REPORT_ON_STDERR: Value = Value::Int(1);
@@ -66,6 +66,9 @@ pub(super) fn run(thread: &mut Thread, launch: &Launch) -> Result<i32> {
 }
 
 fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
+    if !vm().options.java_agents.is_empty() {
+        threads::await_early_threads(thread);
+    }
     crate::jvmti::start_agents(thread);
     if launch.management_agent {
         START_MANAGEMENT_AGENT.call(thread, &[])?;
@@ -84,6 +87,7 @@ fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
 }
 
 fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Result<()> {
+    threads::await_early_threads(thread);
     let takes_arguments = main_takes_arguments();
     class.initialize(thread)?;
     let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };

@@ -1,12 +1,13 @@
 //! The JDK's own initialisation, in the order that its classes count on.
 
 use rjvm_vm::backtrace::{self, BACKTRACE};
-use rjvm_vm::compiled;
 use rjvm_vm::exception::{CAUSE, Result, message_of};
 use rjvm_vm::known::{self, KnownClass, KnownField, KnownMethod};
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
+use rjvm_vm::{boot_image, compiled};
 
+use super::boot_layer;
 use crate::jni;
 use crate::system::{crash, signals, threads};
 
@@ -24,14 +25,13 @@ static METHOD_HANDLE_CORE: [KnownClass; 4] = [
 ];
 
 static START_SYSTEM: KnownMethod = KnownMethod::new("java/lang/System", "initPhase1", "()V");
-static START_MODULES: KnownMethod = KnownMethod::new("java/lang/System", "initPhase2", "(ZZ)I");
 static START_SYSTEM_LOADER: KnownMethod = KnownMethod::new("java/lang/System", "initPhase3", "()V");
 
 /// `false` if the module system refused its options, which the JDK has then explained.
 pub(super) fn initialize_jdk(thread: &mut Thread) -> Result<bool> {
-    thread.load_first_classes()?;
+    boot_image::load_classes(thread)?;
     compiled::start();
-    jni::libraries::load_core(thread)?;
+    thread.blocking(jni::libraries::load_core);
 
     // `String` turns on `COMPACT_STRINGS` itself, as the VM's own strings assume.
     initialize_all(thread, [&known::STRING, &SYSTEM, &known::CLASS])?;
@@ -42,10 +42,11 @@ pub(super) fn initialize_jdk(thread: &mut Thread) -> Result<bool> {
     thread.prepare_for_exhaustion()?;
     initialize_all(thread, &METHOD_HANDLE_CORE)?;
 
-    let (on_stderr, with_stack_trace) = (false, false);
-    if START_MODULES.call(thread, &[on_stderr.into(), with_stack_trace.into()])?.int() != 0 {
+    if !boot_layer::start(thread)? {
         return Ok(false);
     }
+    // A saved layer has its identity hashes already. Those to come must not repeat them.
+    thread.begin_second_random_sequence();
     START_SYSTEM_LOADER.call(thread, &[])?;
     signals::start_dispatcher(thread)?;
     Ok(true)

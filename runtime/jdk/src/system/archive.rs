@@ -1,4 +1,6 @@
 //! Class data sharing: the answers of a VM that neither maps nor writes one of HotSpot's archives.
+//!
+//! A saved boot layer is in place, with its modules defined, before the JDK asks: see `launch/boot_layer.rs`.
 
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::native::NativeClass;
@@ -11,6 +13,7 @@ use crate::export::exports;
 
 pub const NATIVES: &[NativeClass] = natives! {
     "jdk/internal/misc/CDS" {
+        "defineArchivedModules(Ljava/lang/ClassLoader;Ljava/lang/ClassLoader;)V" => nothing_to_do,
         "getCDSConfigStatus()I" => |_: &mut Thread| JVM_GetCDSConfigStatus(),
         "getRandomSeedForDumping()J" => |_: &mut Thread| JVM_GetRandomSeedForDumping(),
         "initializeFromArchive(Ljava/lang/Class;)V" => nothing_to_do,
@@ -21,7 +24,7 @@ pub const NATIVES: &[NativeClass] = natives! {
 };
 
 exports! {
-    JVM_DefineArchivedModules => refuse,
+    JVM_DefineArchivedModules => nothing_to_do,
     JVM_DumpClassListToFile => refuse,
     JVM_DumpDynamicArchive => refuse,
     JVM_InitializeFromArchive => nothing_to_do,

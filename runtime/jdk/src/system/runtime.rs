@@ -35,6 +35,7 @@ unsafe extern "C" {
 /// Ends the process. Exit handlers do not run, because they would free what live threads are using.
 pub fn halt(status: i32) -> ! {
     crate::diagnostics::remove_files();
+    rjvm_vm::boot_image::finish();
     cache::finish();
     if vm().options.stats {
         statistics::report();

@@ -79,6 +79,13 @@ impl Class {
         classes.insert(key, (self, 0));
     }
 
+    /// For a class of the boot image, which another run has loaded.
+    pub(crate) fn identify_again(self) {
+        self.identify();
+        self.note_linked();
+        self.note_initialized();
+    }
+
     /// An agent has given it other code than that which its key covers. Its structure is still the same.
     pub(crate) fn is_redefined(self) -> bool {
         self.pool() != self.state.identity.pool.get()

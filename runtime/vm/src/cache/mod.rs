@@ -11,7 +11,7 @@ mod shelf;
 mod upkeep;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub enum Kind {
     Verification,
     /// A method in the interpreter's form.
     Translation,
+    /// What a program has used of the boot loader's classes.
+    Usage,
 }
 
 impl Kind {
@@ -55,6 +57,7 @@ impl Kind {
         "cache: format checks",
         "cache: verifications",
         "cache: translations",
+        "cache: usage of the JDK",
     ];
 
     fn apply_to(self, key: Key) -> Key {
@@ -70,6 +73,7 @@ static DAMAGED: Count = Count::zero();
 static CACHE: OnceLock<Result<Cache, &str>> = OnceLock::new();
 
 struct Cache {
+    program: Key,
     shelf: Shelf,
     opened: OnceLock<Opened>,
     is_writable: bool,
@@ -94,8 +98,10 @@ impl Cache {
         // Versions and random names of temporary jars differ in their digits.
         let program: Vec<_> = cache.program.as_encoded_bytes().iter().filter(|byte| !byte.is_ascii_digit()).collect();
         let is_writable = cache.mode == CacheMode::On;
+        let program = Key::of(&program);
         Ok(Cache {
-            shelf: Shelf::new(folder, Key::of(&program)),
+            program,
+            shelf: Shelf::new(folder, program),
             opened: OnceLock::new(),
             is_writable,
             is_filling: is_writable && cache.fill,
@@ -176,7 +182,30 @@ pub fn write_file(name: &str, write: impl FnOnce(&mut File) -> io::Result<()>) {
 /// For a file that is damaged.
 pub fn discard_file(name: &str) {
     DAMAGED.add(1);
+    remove_file(name);
+}
+
+pub(crate) fn remove_file(name: &str) {
     writable().inspect(|cache| cache.shelf.folder.remove(name));
+}
+
+/// A file for [`map_checked_file`]: these bytes, and their checksum.
+pub fn write_checked_file(name: &str, bytes: &[u8]) {
+    write_file(name, |file| file.write_all(bytes).and_then(|()| file.write_all(&crc32fast::hash(bytes).to_le_bytes())));
+}
+
+pub fn map_checked_file(name: &str) -> Option<&'static [u8]> {
+    let bytes: &[u8] = Box::leak(Box::new(pack::map(&open_file(name)?).ok()?));
+    let sound = bytes.split_last_chunk().filter(|&(content, &sum)| crc32fast::hash(content).to_le_bytes() == sum);
+    if sound.is_none() {
+        discard_file(name);
+    }
+    sound.map(|(content, _)| content)
+}
+
+/// Names the program across runs.
+pub(crate) fn program() -> Option<Key> {
+    readable().map(|cache| cache.program)
 }
 
 /// The VM is about to end. The calling thread is safe, or not attached.

@@ -47,6 +47,10 @@ impl Counter {
         self.remaining.store(self.remaining.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
     }
 
+    pub(crate) fn has_counted(&self) -> bool {
+        self.granted.load(Ordering::Relaxed) != 0
+    }
+
     pub fn total(&self) -> u32 {
         self.granted.load(Ordering::Relaxed).saturating_sub(self.remaining.load(Ordering::Relaxed) as u32)
     }
@@ -183,8 +187,30 @@ impl Body {
         method_body(self.method, self.pool, self.code)
     }
 
+    /// Unlike [`Body::code`], it does not touch the class file.
+    pub fn has_code(self) -> bool {
+        !self.code.is_empty()
+    }
+
     pub fn code(self) -> Option<Code<'static>> {
         (!self.code.is_empty()).then(|| Code::new(self.code))
+    }
+
+    fn leaf_instruction(self) -> Option<&'static Instruction> {
+        self.instructions_from(1).next().map(|(_, second)| second).filter(|second| second.op() == Op::Leaf)
+    }
+
+    pub(crate) fn has_leaf(self) -> bool {
+        self.leaf_instruction().is_some()
+    }
+
+    /// # Safety
+    /// The executable has moved this far since the body was made, in another process.
+    pub(crate) unsafe fn move_leaf(self, distance: usize) {
+        let Some(at) = self.leaf_instruction() else { return };
+        let address = (u64::from(at.y()) << 32 | u64::from(at.x())).wrapping_add(distance as u64);
+        at.x.store(address as u32, Ordering::Relaxed);
+        at.y.store((address >> 32) as u32, Ordering::Relaxed);
     }
 
     /// Whether it is in tier 1.

@@ -115,6 +115,8 @@ pub(super) mod flag {
     pub const NULL_SEEN: u8 = 1 << 2;
     pub const VOLATILE: u8 = 1 << 3;
     pub const DECLINED: u8 = 1 << 4;
+    /// All that it still waits for is the initialisation of a class.
+    pub const RESOLVED: u8 = 1 << 5;
 }
 
 /// Threads quicken and count without locks: the operands of a new operation are stored before it is.

@@ -31,10 +31,14 @@ pub fn primitive_array_class(element: BasicType) -> Class {
     primitive_class(element).state.array_class.get().expect("made with the primitive type")
 }
 
+pub(crate) fn adopt_primitive_class(basic_type: BasicType, class: Class) {
+    PRIMITIVES[basic_type as usize].get_or_init(|| class);
+}
+
 pub(crate) fn create_primitive_classes(thread: &mut Thread) -> Result<()> {
     for basic_type in BasicType::PRIMITIVES.into_iter().chain([BasicType::Void]) {
         let class = create(thread, Symbol::new(basic_type.java_name()), ClassKind::Primitive(basic_type), None, None);
-        PRIMITIVES[basic_type as usize].get_or_init(|| class);
+        adopt_primitive_class(basic_type, class);
         if basic_type != BasicType::Void {
             class.array_class(thread)?;
         }

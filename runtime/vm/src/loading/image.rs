@@ -1,9 +1,11 @@
 //! The JDK's `lib/modules` image: a perfect hash table from resource names to their bytes.
 
 use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
+use rjvm_heap::layout::HEAP_END;
 
 use crate::cache::Key;
 
@@ -40,12 +42,28 @@ struct Location {
     size: usize,
 }
 
+/// Maps the file for good, and if it can at the same address in each run, because boot images point into it.
+fn map(path: &Path) -> io::Result<&'static [u8]> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len() as usize;
+    // SAFETY: the address is only a wish. An installed JDK is replaced by renaming files, never by writing into them.
+    unsafe {
+        match libc::mmap((2 * HEAP_END) as *mut _, size, libc::PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), 0) {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            start => Ok(std::slice::from_raw_parts(start.cast(), size)),
+        }
+    }
+}
+
 impl Image {
     pub fn open(path: &Path) -> Result<Self, ImageError> {
-        // SAFETY: an installed JDK is replaced by renaming files, never by writing into them.
-        let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
-        let map = map.map_err(|error| ImageError::Unreadable(path.into(), error))?;
-        Self::index(Box::leak(Box::new(map))).ok_or_else(|| ImageError::Unrecognized(path.into()))
+        let bytes = map(path).map_err(|error| ImageError::Unreadable(path.into(), error))?;
+        Self::index(bytes).ok_or_else(|| ImageError::Unrecognized(path.into()))
+    }
+
+    /// Where its class files are mapped.
+    pub(crate) fn address(&self) -> usize {
+        self.data.as_ptr().addr()
     }
 
     fn index(bytes: &'static [u8]) -> Option<Self> {

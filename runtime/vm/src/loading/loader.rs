@@ -46,10 +46,9 @@ pub struct LoaderData {
     is_built_in: bool,
 }
 
-impl Loader {
-    fn create(object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Loader {
-        let arena = Arena::new();
-        let loader = arena.vacancy(0).fill(LoaderData {
+impl LoaderData {
+    fn new(arena: Arena, object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Self {
+        Self {
             arena,
             object,
             namespace: RwLock::default(),
@@ -58,9 +57,29 @@ impl Loader {
             unnamed_module: MetaCell::empty(),
             is_privileged,
             is_built_in,
-        });
+        }
+    }
+}
+
+impl Loader {
+    fn create(object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Loader {
+        let arena = Arena::new();
+        let loader = arena.vacancy(0).fill(LoaderData::new(arena, object, is_privileged, is_built_in));
         loader.unnamed_module.set(Module::new(loader, None, None, true));
         loader
+    }
+
+    /// # Safety
+    /// It is the boot loader of an image with these classes, nothing has used it since, and there is no other.
+    pub(crate) unsafe fn revive_as_boot(self, classes: &[Class]) {
+        // SAFETY: an arena is plain data, and the rest of what it owned was in the process that wrote the image.
+        unsafe { self.overwrite(LoaderData::new(std::ptr::read(&self.arena), None, true, true)) };
+        self.unnamed_module.set(Module::new(self, None, None, true));
+        self.classes.lock().extend(classes);
+        let mut namespace = self.namespace.write();
+        namespace.reserve(2 * classes.len());
+        namespace.extend(classes.iter().filter(|class| class.pool().is_some()).map(|&class| (class.name, class)));
+        ALL.lock().push(*BOOT.get_or_init(|| self));
     }
 
     pub fn boot() -> Loader {

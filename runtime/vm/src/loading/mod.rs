@@ -14,7 +14,7 @@ mod request;
 mod supertypes;
 mod vtable;
 
-pub(crate) use array::create_primitive_classes;
+pub(crate) use array::{adopt_primitive_class, create_primitive_classes};
 pub use array::{primitive_array_class, primitive_class};
 pub use boot_path::BootPath;
 pub(crate) use define::complete_first_mirrors;

@@ -1,11 +1,16 @@
 //! Modules as access control needs them: who reads whom, and which packages are exported (JVMS 5.3.6).
 
+mod announcement;
+mod record;
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::announcement::Announcements;
+pub use self::record::ModuleRecord;
 use super::Loader;
 use crate::exception::{Exception, Result};
 use crate::known::KnownField;
@@ -18,6 +23,7 @@ static MODULE_ID: KnownField = KnownField::new("java/lang/Module", "vmModule");
 static LOADER: KnownField = KnownField::new("java/lang/Module", "loader");
 
 static JAVA_BASE: OnceLock<Module> = OnceLock::new();
+static DEFINED: Mutex<Vec<Module>> = Mutex::new(Vec::new());
 
 pub type Module = Meta<ModuleData>;
 
@@ -57,8 +63,12 @@ pub struct Descriptor {
 
 impl Module {
     pub(super) fn new(loader: Loader, name: Option<Symbol>, version: Option<Symbol>, is_open: bool) -> Module {
-        let (object, reads, reads_all_unnamed) = Default::default();
-        loader.arena.add(ModuleData { name, version, loader, is_open, object, reads, reads_all_unnamed })
+        loader.arena.add(ModuleData::new(loader, name, version, is_open))
+    }
+
+    /// In the order of their definition.
+    pub fn all_named() -> Vec<Module> {
+        DEFINED.lock().clone()
     }
 
     /// It exists before the JDK defines it, since the first classes belong to it.
@@ -76,8 +86,8 @@ impl Module {
     pub fn define(thread: &mut Thread, object: Handle, descriptor: Descriptor) -> Result<()> {
         let Descriptor { name, version, is_open, packages } = descriptor;
         let loader = loader_of(thread, object);
-        let is_java_base = loader.is_boot() && name.is("java.base");
-        let module = if is_java_base { Module::java_base() } else { Module::new(loader, Some(name), version, is_open) };
+        let announced = Module::announced_as(name).filter(|module| loader.is_boot() && module.object.get().is_none());
+        let module = announced.unwrap_or_else(|| Module::new(loader, Some(name), version, is_open));
         if !loader.is_boot() {
             check_unused(thread, module, &packages)?;
         }
@@ -95,11 +105,10 @@ impl Module {
         drop(known);
         object.set(MODULE_ID.get(), module.id());
         module.set_object(thread, object);
-        if is_java_base {
-            loader
-                .defined_classes()
-                .into_iter()
-                .for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
+        DEFINED.lock().push(module);
+        if announced.is_some() {
+            let own = loader.defined_classes().into_iter().filter(|class| class.module == module);
+            own.for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
         }
         Ok(())
     }
@@ -223,6 +232,11 @@ impl Class {
 }
 
 impl ModuleData {
+    fn new(loader: Loader, name: Option<Symbol>, version: Option<Symbol>, is_open: bool) -> Self {
+        let (object, reads, reads_all_unnamed) = Default::default();
+        Self { name, version, loader, is_open, object, reads, reads_all_unnamed }
+    }
+
     fn is_jdk(&self) -> bool {
         self.name.is_some_and(|name| name.starts_with(b"java.") || name.starts_with(b"jdk."))
     }

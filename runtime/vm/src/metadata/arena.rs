@@ -46,6 +46,15 @@ impl<T> Meta<T> {
         self.0.get() as usize
     }
 
+    /// Replaces the value without dropping it.
+    ///
+    /// # Safety
+    /// Nothing is using the value.
+    pub(crate) unsafe fn overwrite(self, value: T) {
+        // SAFETY: the arena is writable, and the caller has the value to itself.
+        unsafe { (self.address() as *mut T).write(value) }
+    }
+
     #[inline]
     pub fn data<'a>(self) -> &'a T {
         // SAFETY: a `Meta` is made only from an initialised `T` in an arena, which outlives its users.

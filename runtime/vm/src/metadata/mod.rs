@@ -18,5 +18,6 @@ pub(crate) use method::describe as describe_method;
 pub use method::{HandleIntrinsic, Method, MethodData};
 pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
-pub(crate) use region::reserve_regions;
+pub(crate) use region::{fill_range, reserve_regions, used_range};
 pub use symbol::Symbol;
+pub(crate) use symbol::Symbols;

@@ -22,6 +22,7 @@ pub(super) struct Region {
 /// Before anything is put in an arena.
 pub(crate) fn reserve_regions() -> io::Result<()> {
     let records = reserve(METADATA_RANGE, Protection::ReadWrite)?;
+    records.prefer_huge_pages(records.range());
     let class_files = reserve_anywhere(CLASS_FILE_SPACE, Protection::ReadWrite)?;
     REGIONS.get_or_init(|| [records, class_files].map(Region::new));
     Ok(())
@@ -33,6 +34,25 @@ pub(super) fn records() -> &'static Region {
 
 pub(super) fn class_files() -> &'static Region {
     &REGIONS.get().expect("the regions are reserved first")[1]
+}
+
+/// The part of the metadata range that arenas have taken, while no other thread uses it.
+pub(crate) fn used_range() -> &'static [u8] {
+    // SAFETY: it is mapped for good.
+    unsafe { std::slice::from_raw_parts(records().memory.start() as *const u8, records().used()) }
+}
+
+/// Lets `fill` write the first `size` bytes of the metadata range, if no arena has taken any. They stay if it succeeds.
+pub(crate) fn fill_range<T>(size: usize, fill: impl FnOnce(&mut [u8]) -> Option<T>) -> Option<T> {
+    let Region { memory, used } = Some(records()).filter(|it| it.used() == 0 && size < it.memory.range().len() / 2)?;
+    let pages = memory.start()..memory.start() + size.next_multiple_of(PAGE_SIZE);
+    // SAFETY: the memory is mapped, and nothing else uses it.
+    let outcome = fill(unsafe { std::slice::from_raw_parts_mut(memory.start() as *mut u8, size) });
+    match outcome {
+        Some(_) => used.store(pages.len(), Ordering::Relaxed),
+        None => memory.release(pages),
+    }
+    outcome
 }
 
 impl Region {

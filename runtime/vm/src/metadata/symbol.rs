@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Deref;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hashbrown::HashTable;
@@ -10,10 +11,34 @@ use parking_lot::Mutex;
 use rjvm_classfile::mutf8;
 use rustc_hash::FxBuildHasher;
 
-use super::{Arena, Meta};
+use super::{Arena, Meta, MetaSlice};
 
 static ARENA: Arena = Arena::new();
 static TABLE: Mutex<HashTable<Symbol>> = Mutex::new(HashTable::new());
+/// Those of the boot image, which are not in the table.
+static FROZEN: OnceLock<Symbols> = OnceLock::new();
+
+/// A set that no longer changes: an open-addressed table in an arena, at most half full.
+#[derive(Clone, Copy)]
+pub(crate) struct Symbols(MetaSlice<Option<Symbol>>);
+
+impl Symbols {
+    /// The cells of a table of this size, in the order in which a hash probes them.
+    fn probe(size: usize, hash: u32) -> impl Iterator<Item = usize> {
+        (hash as usize..).map(move |cell| cell & (size - 1))
+    }
+
+    #[inline]
+    fn find(self, hash: u32, text: &[u8]) -> Option<Symbol> {
+        let mut symbols = Self::probe(self.0.len(), hash).map_while(|cell| self.0[cell]);
+        symbols.find(|symbol| symbol.0.hash == hash && symbol.bytes() == text)
+    }
+
+    /// Before any symbol is made.
+    pub fn adopt(self) {
+        FROZEN.get_or_init(|| self);
+    }
+}
 
 /// The text follows it in the arena.
 #[repr(C)]
@@ -39,7 +64,24 @@ impl Symbol {
     /// The symbol for `text`, if anything has that name.
     pub fn existing(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
-        TABLE.lock().find(widen(hash(text)), |symbol| symbol.bytes() == text).copied()
+        let hash = hash(text);
+        Self::frozen(hash, text).or_else(|| TABLE.lock().find(widen(hash), |symbol| symbol.bytes() == text).copied())
+    }
+
+    #[inline]
+    fn frozen(hash: u32, text: &[u8]) -> Option<Self> {
+        FROZEN.get()?.find(hash, text)
+    }
+
+    /// A copy of the table, for a later run to adopt. This run has adopted none.
+    pub(crate) fn freeze_all(arena: &Arena) -> Symbols {
+        let table = TABLE.lock();
+        let mut cells = vec![None; (2 * table.len() + 1).next_power_of_two()];
+        for &symbol in table.iter() {
+            let vacant = Symbols::probe(cells.len(), symbol.0.hash).find(|&cell| cells[cell].is_none());
+            cells[vacant.expect("the table is at most half full")] = Some(symbol);
+        }
+        Symbols(arena.copy(&cells))
     }
 
     /// # Safety
@@ -56,6 +98,9 @@ impl Symbol {
 
     fn intern(text: &[u8]) -> Self {
         let hash = hash(text);
+        if let Some(symbol) = Self::frozen(hash, text) {
+            return symbol;
+        }
         let mut table = TABLE.lock();
         let entry = table.entry(widen(hash), |symbol| symbol.bytes() == text, |symbol| widen(symbol.0.hash));
         *entry

@@ -3,6 +3,7 @@
 mod allocation;
 pub mod array_copy;
 pub mod boxing;
+mod graph;
 mod handle;
 mod identity;
 mod locals;
@@ -11,6 +12,7 @@ mod root;
 pub mod string;
 mod value;
 
+pub use graph::{Graph, Limits};
 pub(crate) use handle::HandleStack;
 pub use handle::{Handle, HandleMark, Primitive};
 pub use identity::identity_hash;

@@ -68,6 +68,15 @@ impl Root {
         TABLES[strength as usize].lock().free.push(self);
     }
 
+    pub(crate) fn strong_chunks() -> Vec<MetaSlice<AtomicU32>> {
+        TABLES[Strength::Strong as usize].lock().chunks.clone()
+    }
+
+    /// Takes on those of the boot image, before any root is made.
+    pub(crate) fn adopt_strong_chunks(chunks: &[MetaSlice<AtomicU32>]) {
+        TABLES[Strength::Strong as usize].lock().chunks.extend(chunks);
+    }
+
     pub fn address(self) -> u32 {
         self.0.id()
     }

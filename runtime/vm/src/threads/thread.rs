@@ -153,6 +153,11 @@ impl Thread {
         self.scoped_value_cache = cache.map(Handle::raw);
     }
 
+    /// Makes its random numbers independent of how many it has drawn so far.
+    pub fn begin_second_random_sequence(&mut self) {
+        self.random = !(vm().options.stress.seed ^ self.id << 32);
+    }
+
     /// SplitMix64, seeded by the thread's id and the stress seed, so that runs repeat.
     pub(crate) fn next_random(&mut self) -> u64 {
         self.random = self.random.wrapping_add(0x9E37_79B9_7F4A_7C15);

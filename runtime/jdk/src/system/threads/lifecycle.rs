@@ -1,13 +1,14 @@
 //! How a Java thread begins and ends: the main thread, started threads, and native threads that attach.
 
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::{self, KnownField, KnownMethod};
 use rjvm_vm::objects::{Handle, Root, Value, string};
 use rjvm_vm::threads::{HeldField, Shared, Status, Thread, monitor, start_os_thread};
-use rjvm_vm::vm;
+use rjvm_vm::{fatal, vm};
 
 use super::registry;
 use crate::release;
@@ -40,6 +41,9 @@ static ADD_TO_GROUP: KnownMethod = KnownMethod::new(GROUP, "add", "(Ljava/lang/T
 
 static SYSTEM_GROUP: OnceLock<Root> = OnceLock::new();
 static MAIN_GROUP: OnceLock<Root> = OnceLock::new();
+
+/// Each tells that its thread has attached. `None` after [`await_early_threads`].
+static EARLY_REPORTS: Mutex<Option<Vec<Receiver<()>>>> = Mutex::new(Some(Vec::new()));
 
 /// Makes the first two thread groups, and the calling thread's `Thread`. `System.initPhase1` comes next.
 pub fn create_main(thread: &mut Thread) -> Result<()> {
@@ -158,13 +162,29 @@ fn spawn(thread: &mut Thread, object: Handle, body: fn(&mut Thread)) -> Result<(
         body(thread);
         exit_current(thread);
     };
-    if thread.blocking(|| start_os_thread(stack_size, run) && attached.recv().is_ok()) {
+    if thread.blocking(|| start_os_thread(stack_size, run) && has_attached(attached)) {
         return Ok(());
     }
     Status::New.store_in(object.raw());
     registry::remove(thread, object, &shared, 0);
     let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
     Err(thread.throw(Exception::OutOfMemoryError, message))
+}
+
+fn has_attached(report: Receiver<()>) -> bool {
+    if let Some(reports) = &mut *EARLY_REPORTS.lock() {
+        reports.push(report);
+        return true;
+    }
+    report.recv().is_ok()
+}
+
+/// Before any code but the JDK's runs. The threads that the JDK has started so far were not waited for.
+pub fn await_early_threads(thread: &mut Thread) {
+    let reports = EARLY_REPORTS.lock().take().unwrap_or_default();
+    if !thread.blocking(|| reports.iter().all(|report| report.recv().is_ok())) {
+        fatal(format_args!("there is no memory for the stacks of the JDK's first threads"));
+    }
 }
 
 /// Ends the calling thread's life in Java, and detaches it. A pending exception counts as uncaught.

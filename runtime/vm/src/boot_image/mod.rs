@@ -1,0 +1,130 @@
+//! The boot image: the boot loader's classes as a program needs them, loaded, linked and translated. See
+//! docs/boot-image.md.
+//!
+//! A run notes its `usage` of the JDK. The next one `preload`s that before any Java code runs, and writes a `snapshot` of
+//! the metadata, which later runs read back. A program that has no image yet gets a common one, made by `training`.
+
+mod preload;
+mod snapshot;
+mod training;
+mod usage;
+
+use std::ffi::OsString;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rjvm_heap::layout::MIB;
+
+use self::usage::Usage;
+use crate::cache::{self, Key, Kind};
+use crate::exception::Result;
+use crate::loading::Loader;
+use crate::log::Topic;
+use crate::metadata::Arena;
+use crate::options::{Options, Verify};
+use crate::threads::Thread;
+use crate::vm;
+
+/// Reading an image takes time too, so one of this size no longer grows.
+const LARGEST_GROWING: usize = 40 * MIB;
+
+static START: OnceLock<Start> = OnceLock::new();
+static IS_UNUSUAL: AtomicBool = AtomicBool::new(false);
+
+/// The image that this run began with.
+struct Start {
+    /// It is the program's own, not the common one.
+    is_own: bool,
+    was_read: bool,
+    /// In bytes of the metadata range.
+    size: usize,
+    classes: usize,
+}
+
+/// Loads the first classes, and as many more as an image holds. It runs no Java code.
+pub fn load_classes(thread: &mut Thread) -> Result<()> {
+    if is_suitable(&vm().options) {
+        let own_usage = || Usage::decode(cache::find(Kind::Usage, own_key())?);
+        let common_usage = || Usage::decode(training::run()?.leak());
+        if begin_with(thread, true, own_usage)? || begin_with(thread, false, common_usage)? {
+            return Ok(());
+        }
+    }
+    thread.load_first_classes()
+}
+
+/// Reads an image, or makes it. Says whether it could do either.
+fn begin_with(thread: &mut Thread, is_own: bool, usage: impl FnOnce() -> Option<Usage<'static>>) -> Result<bool> {
+    let name = file_name(if is_own { own_key() } else { Key::of(&vm().options.finalization) });
+    let was_read = snapshot::read(thread, &name)?;
+    if !was_read {
+        let Some(usage) = cache::is_writable().then(usage).flatten() else { return Ok(false) };
+        thread.load_first_classes()?;
+        preload::preload(thread, &usage)?;
+        snapshot::write(thread, &name);
+    }
+    let (size, classes) = (Arena::addresses_used(), Loader::boot().classes.lock().len());
+    START.get_or_init(|| Start { is_own, was_read, size, classes });
+    Ok(true)
+}
+
+/// Whether the boot loader's classes are the JDK's own, and nothing needs to see each of them being loaded.
+fn is_suitable(options: &Options) -> bool {
+    let is_mapped = || vm().image.class(b"java.base", b"java/lang/Object").is_some_and(|it| vm().image.holds(it));
+    cache::is_readable()
+        && options.module_patches.is_empty()
+        && options.verify != Verify::All
+        && options.java_agents.is_empty()
+        && !crate::agents::is_transforming()
+        && !Topic::any_is_on()
+        && is_mapped()
+}
+
+/// The properties that stand for the module options.
+pub fn module_properties() -> impl Iterator<Item = &'static (OsString, OsString)> {
+    vm().options.properties.iter().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"jdk.module."))
+}
+
+/// Whether the boot layer follows from the options and the JDK alone.
+pub fn has_fixed_modules() -> bool {
+    module_properties().all(|(name, _)| name != "jdk.module.path" && name != "jdk.module.upgrade.path")
+}
+
+fn own_key() -> Key {
+    let choosing = ["jdk.module.main", "jdk.module.addmods", "jdk.module.limitmods"].map(str::as_bytes);
+    let is_choosing = |name: &OsString| choosing.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix));
+    let modules: Vec<_> = module_properties().filter(|(name, _)| is_choosing(name)).collect();
+    Key::of(&(cache::program(), modules, has_fixed_modules(), vm().options.finalization))
+}
+
+fn file_name(key: Key) -> String {
+    format!("{key}.image")
+}
+
+/// This run has done work that the next ones will not, so it does not show what they need.
+pub fn note_unusual_run() {
+    IS_UNUSUAL.store(true, Ordering::Relaxed);
+}
+
+/// The VM is about to end. Notes what the program has used, if its next run should make an image of that.
+pub fn finish() {
+    if training::is_under_way() {
+        return training::report(&Usage::of_this_run(0));
+    }
+    let Some(start) = START.get().filter(|_| cache::is_writable() && !IS_UNUSUAL.load(Ordering::Relaxed)) else {
+        return;
+    };
+    if !start.is_own {
+        return cache::save(Kind::Usage, own_key(), Usage::of_this_run(start.size).encode());
+    }
+    if start.size < LARGEST_GROWING && usage::has_outgrown(start.size) {
+        cache::save(Kind::Usage, own_key(), Usage::of_this_run(0).encode());
+        cache::remove_file(&file_name(own_key()));
+    }
+}
+
+pub(crate) fn describe() -> String {
+    let Some(Start { is_own, was_read, size, classes }) = START.get() else { return "none".into() };
+    let (whose, how) = (if *is_own { "the program's" } else { "common" }, if *was_read { "read" } else { "made" });
+    format!("{whose}, {how}: {classes} classes in {} KiB", size >> 10)
+}
