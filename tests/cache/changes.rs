@@ -50,6 +50,14 @@ fn a_changed_method_or_constant_is_noticed_with_the_same_size_and_time() {
 }
 
 #[test]
+fn a_changed_method_costs_only_the_code_that_contains_it() {
+    let shop = Shop::warm("shop.jar");
+    shop.install("shop.jar", &edited("turn % 5000 == 4999", "turn % 5000 == 4998"));
+    let outcome = shop.check(&["--print-compilation"]);
+    assert!(has_reused(&outcome, "shop.Shop.label") && !has_reused(&outcome, "shop.Shop.sell"), "{}", outcome.stderr);
+}
+
+#[test]
 fn a_superclass_changes_its_layout() {
     let grown = edited("/* more fields */", "long origin = -1; int size = -2;");
     let goods = |(name, _): &(String, _)| name == "shop/Goods.class";

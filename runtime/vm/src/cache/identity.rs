@@ -1,8 +1,9 @@
 //! Naming a class across runs.
 //!
-//! A class's key covers all that its layout, its vtable and its bytecode depend on. No two classes of a process have the
+//! A class's key covers all that its layout and its dispatch depend on. No two classes of a process have the
 //! same key, so whatever follows from the structure of some classes holds of those with the same keys in any other run.
 
+use std::hash::Hash;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use parking_lot::RwLock;
@@ -10,7 +11,7 @@ use rjvm_classfile::Constant;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::Key;
+use super::key::{Key, Text};
 use crate::loading::Loader;
 use crate::metadata::{Class, InitState, MetaCell, Pool, PoolData};
 use crate::vm;
@@ -86,7 +87,7 @@ impl Class {
         self.note_initialized();
     }
 
-    /// An agent has given it other code than that which its key covers. Its structure is still the same.
+    /// An agent has given it other code. Its structure is still the same.
     pub(crate) fn is_redefined(self) -> bool {
         self.pool() != self.state.identity.pool.get()
     }
@@ -128,8 +129,9 @@ impl Class {
         }
         let content = match self.pool() {
             None => Key::of_bytes(&self.name),
-            Some(pool) if self.may_be_generated() && !self.is_from_image() => key_without_counters(pool),
-            Some(pool) => pool.digest,
+            Some(pool) if self.is_from_image() => pool.digest,
+            Some(pool) if self.is_generated() => key_without_counters(pool),
+            Some(_) => self.key_of_members(),
         };
         let supertypes = self.superclass.iter().chain(self.interfaces.iter());
         let supertypes: SmallVec<[Key; 4]> = supertypes.map(|supertype| supertype.key()).collect::<Option<_>>()?;
@@ -139,9 +141,19 @@ impl Class {
         Some(Key::of(&(content, supertypes, neighbours, flags, self.has_finalizer)))
     }
 
-    fn may_be_generated(self) -> bool {
+    /// A changed method then leaves the class its key, and its subclasses theirs.
+    fn key_of_members(self) -> Key {
+        let mut text = Text::default();
+        (self.name.bytes(), self.access.0, self.is_record(), self.fields.len()).hash(&mut text);
+        self.fields.iter().for_each(|it| (it.name.bytes(), it.descriptor.bytes(), it.access.0).hash(&mut text));
+        self.methods.iter().for_each(|it| (it.name.bytes(), it.descriptor.bytes(), it.access.0).hash(&mut text));
+        text.key()
+    }
+
+    /// Its name may have a counter in it.
+    fn is_generated(self) -> bool {
         self.is_hidden
-            || !self.loader.is_built_in()
+            || !self.loader.is_built_in() && self.name.iter().any(u8::is_ascii_digit)
             || self.superclass.is_some_and(|superclass| superclass.name.is("java/lang/reflect/Proxy"))
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -28,14 +27,16 @@ impl Key {
     }
 
     /// The value's hash must not depend on an address.
+    #[inline]
     pub fn of(value: &(impl Hash + ?Sized)) -> Key {
         let mut text = Text::default();
         value.hash(&mut text);
-        Key::of_bytes(&text.0)
+        text.key()
     }
 }
 
 impl Hash for Key {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.0);
         state.write_u64(self.1);
@@ -49,15 +50,46 @@ impl fmt::Display for Key {
 }
 
 /// Gathers what is hashed, since starting a streaming hasher costs more than hashing a few words.
-#[derive(Default)]
-struct Text(SmallVec<[u8; 128]>);
+pub(super) struct Text {
+    bytes: [u8; Text::CAPACITY],
+    length: usize,
+}
+
+impl Default for Text {
+    #[inline]
+    fn default() -> Self {
+        Self { bytes: [0; Text::CAPACITY], length: 0 }
+    }
+}
+
+impl Text {
+    /// The longest that the hash function has a short path for.
+    const CAPACITY: usize = 240;
+
+    #[inline]
+    pub fn key(&self) -> Key {
+        Key::of_bytes(&self.bytes[..self.length])
+    }
+
+    #[cold]
+    fn overflow(&mut self, bytes: &[u8]) {
+        let keys = [self.key(), Key::of_bytes(bytes)];
+        self.length = 0;
+        self.write(keys.as_bytes());
+    }
+}
 
 impl Hasher for Text {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        let Some(room) = self.bytes.get_mut(self.length..self.length + bytes.len()) else {
+            return self.overflow(bytes);
+        };
+        room.copy_from_slice(bytes);
+        self.length += bytes.len();
     }
 
     fn finish(&self) -> u64 {
-        Key::of_bytes(&self.0).0
+        self.key().0
     }
 }

@@ -75,8 +75,8 @@ impl Class {
 
 /// Whether one is installed now.
 pub(crate) fn has_security_manager() -> bool {
-    release::has_security_manager()
-        && SECURITY_MANAGER.class().loaded().mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some()
+    let system = release::has_security_manager().then(|| SECURITY_MANAGER.class().if_loaded()).flatten();
+    system.is_some_and(|system| system.mirror_ref().slot(SECURITY_MANAGER.offset()).load().is_some())
 }
 
 impl Loader {

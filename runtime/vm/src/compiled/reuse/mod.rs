@@ -9,6 +9,7 @@ mod portable;
 mod profile;
 mod record;
 mod replay;
+mod version;
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

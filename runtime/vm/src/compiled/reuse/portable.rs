@@ -6,8 +6,9 @@ use rjvm_jit_compiler::{Bci, ClassId, CompiledCode, Fact, FieldId, MethodId, Obj
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::version::Version;
 use crate::cache::Key;
-use crate::compiled::answers::{call_site_at, class_of, field_of, method_of};
+use crate::compiled::answers::{call_site_at, class_of, field_of, method_id, method_of};
 use crate::compiled::code::Tier;
 use crate::compiled::constants::object_of;
 use crate::compiled::queue::Task;
@@ -63,6 +64,8 @@ pub(super) enum MethodName {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tables {
     pub methods: Vec<MethodName>,
+    /// The methods whose bytecode it contains.
+    pub versions: Vec<(u32, Version)>,
     /// Its class and its slot.
     pub fields: Vec<(u32, u32)>,
     /// Its class, if the code relies on that. A fact leads to it.
@@ -164,6 +167,10 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
         }
         _ => link_within_jdk(fact).map(|class| names.classes.number(class)).is_none(),
     });
+    let inlined =
+        code.facts.iter().filter_map(|fact| if let Fact::Inlined(method) = *fact { Some(method) } else { None });
+    let contained = inlined.chain([method_id(task.body.method)]);
+    tables.versions.extend(contained.filter_map(|it| Some((names.methods.number(it), Version::of(method_of(it))?))));
     code.facts.iter_mut().for_each(|fact| fact.rename(&mut names));
     code.rename(&mut names);
 

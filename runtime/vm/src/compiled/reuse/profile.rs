@@ -7,6 +7,7 @@ use rjvm_jit_compiler::{Bci, SiteProfile};
 use serde::{Deserialize, Serialize};
 
 use super::key_of;
+use super::version::Version;
 use crate::cache::{self, Key, Kind};
 use crate::compiled::policy;
 use crate::interpreter::Body;
@@ -17,6 +18,7 @@ const ENOUGH_CALLS: u32 = 400;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::compiled) struct Profile {
+    version: Option<Version>,
     pub invocations: u32,
     /// By position. Instructions that have nothing to tell are left out.
     sites: Vec<Site>,
@@ -83,13 +85,15 @@ impl Profile {
     }
 
     fn saved(method: Method) -> Option<Profile> {
-        postcard::from_bytes(cache::find(Kind::Profile, key_of(method)?)?).ok()
+        let profile: Profile = postcard::from_bytes(cache::find(Kind::Profile, key_of(method)?)?).ok()?;
+        profile.version.is_none_or(|version| version.is_that_of(method)).then_some(profile)
     }
 
     pub(super) fn save(body: Body) {
         let Some(key) = key_of(body.method) else { return };
         let mut profile = Profile::saved(body.method).unwrap_or_default();
         profile.add(body);
+        profile.version = Version::of(body.method);
         cache::save(Kind::Profile, key, postcard::to_stdvec(&profile).expect("a vector has room"));
     }
 

@@ -24,7 +24,7 @@ pub(super) enum Obstacle {
     Lost,
     NotLoaded,
     NotInitialized,
-    Redefined,
+    Changed,
     NotLinked,
     OtherLink,
     NoConstant,
@@ -38,7 +38,7 @@ const REASONS: [&str; 10] = [
     "evicted or damaged",
     "a class is changed or not yet loaded",
     "a class is not yet initialised",
-    "a class is redefined",
+    "a method is changed",
     "a reference is not yet linked",
     "a reference links elsewhere",
     "a constant is not yet set",
@@ -52,7 +52,7 @@ static COUNTS: [Count; REASONS.len()] = [const { Count::zero() }; REASONS.len()]
 impl Obstacle {
     /// Whether it will still be there later in this run. A method handle may yet come to hold the expected object.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Lost | Self::Redefined | Self::OtherLink | Self::OtherNumber | Self::Hierarchy)
+        matches!(self, Self::Lost | Self::Changed | Self::OtherLink | Self::OtherNumber | Self::Hierarchy)
     }
 
     pub fn note(self, task: Task) {
@@ -140,9 +140,12 @@ pub(super) fn replay(
     let mut bindings = bind(classes, &tables);
     let are_original = |bindings: &Bindings| {
         let is_changed = head.classes.iter().any(|it| it.is_original && bindings.class_at(it.index).is_redefined());
-        require(!is_changed, Obstacle::Redefined)
+        require(!is_changed, Obstacle::Changed)
     };
     are_original(&bindings)?;
+    for &(method, version) in &tables.versions {
+        require(version.is_that_of(method_of(MethodId(bindings.methods[method as usize]))), Obstacle::Changed)?;
+    }
     for &(viewer, seen, name) in &tables.sightings {
         let (viewer, seen) = (bindings.class_at(viewer), bindings.class_at(seen));
         require(cache::Key::of_bytes(&seen.name) == name, Obstacle::OtherLink)?;
