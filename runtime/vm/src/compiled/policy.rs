@@ -377,7 +377,8 @@ pub(super) fn note_hot(code: Code) {
         .store(state.provisional_heat.load(Relaxed).saturating_add(HOT_CALLS / PROVISIONAL_SPEED), Relaxed);
     if state.code() == Some(code) && !state.requested(code.task).load(Relaxed) && thresholds_for(body).is_some() {
         // The next call looks for full code in the cache. If there is none, the profile may have to grow first.
-        suspend(body, USUAL.compile.saturating_sub(body.calls.total()));
+        let profiled = reuse::Profile::of(body.method).map_or(body.calls.total(), |profile| profile.invocations);
+        suspend(body, USUAL.compile.saturating_sub(profiled));
     }
 }
 
