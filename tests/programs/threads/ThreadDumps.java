@@ -9,9 +9,7 @@ public class ThreadDumps {
     static final Object lock = new int[0];
 
     static void hold() {
-        synchronized (lock) {
-            while (true) LockSupport.park("reason");
-        }
+        synchronized (lock) { while (true) LockSupport.park("reason"); }
     }
 
     public static void main(String[] arguments) throws Throwable {

@@ -9,11 +9,11 @@ use rjvm_vm::threads::Thread;
 use rjvm_vm::vm;
 
 use super::{class_paths, in_native};
-use crate::export::exports;
 use crate::jni::{invocation, libraries};
 
-exports! {
-    JVM_PrintWarningAtDynamicAgentLoad => |_: &mut Thread| vm().options.attach.loads_agents.is_none(),
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    vm().options.attach.loads_agents.is_none()
 }
 
 /// Calls `Agent_OnLoad` or `Agent_OnAttach`, and returns its status. `agent` is a jar, then `=` and any options.

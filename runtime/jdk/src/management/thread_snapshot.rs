@@ -15,6 +15,11 @@ use crate::system::threads::registry;
 static SNAPSHOT: KnownClass = KnownClass::new("jdk/internal/vm/ThreadSnapshot");
 static LOCK: KnownClass = KnownClass::new("jdk/internal/vm/ThreadSnapshot$ThreadLock");
 static STATE: KnownMethod = KnownMethod::new("java/lang/Thread", "threadState", "()Ljava/lang/Thread$State;");
+static ABBREVIATE: KnownMethod = KnownMethod::new(
+    "java/lang/StackTraceElement",
+    "of",
+    "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;",
+);
 fields!("jdk/internal/vm/ThreadSnapshot" {
     NAME = "name", STATUS = "threadStatus", CARRIER = "carrierThread", TRACE = "stackTrace", LOCKS = "locks",
     BLOCKER_TYPE = "blockerTypeOrdinal", BLOCKER = "blockerObject",
@@ -91,6 +96,7 @@ fn create(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
         Ok(lock)
     })?;
     let (trace, snapshot) = (stack_trace::elements(thread, &sight.frames)?, thread.new_instance(snapshot_class)?);
+    ABBREVIATE.call(thread, &[trace.into()])?;
     let name = object.get_object(thread, THREAD_NAME.get());
     for (field, value) in
         [(&NAME, name), (&CARRIER, carrier), (&TRACE, Some(trace)), (&LOCKS, Some(locks)), (&BLOCKER, blocker)]
