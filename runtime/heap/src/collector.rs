@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::compact::compact;
 use crate::heap::{Collection, HeapConfig, Outcome, Request};
-use crate::layout::{HEAP_END, HEAP_START, HUGE_PAGE_SIZE, MIB, YOUNG_START};
+use crate::layout::{HEAP_END, HEAP_START, HUGE_PAGE_SIZE, MIB, OBJECT_ALIGNMENT, YOUNG_START};
 use crate::live_map::LiveMap;
 use crate::mark::{Marked, SoftReferences, mark};
 use crate::object::ObjectRef;
@@ -22,6 +22,9 @@ const EDEN_RANGE: Range<usize> = YOUNG_START..YOUNG_START + 256 * MIB;
 const SURVIVOR_RANGES: [Range<usize>; 2] = [EDEN_RANGE.end..HEAP_END - 128 * MIB, HEAP_END - 128 * MIB..HEAP_END];
 const _: () = assert!(EDEN_RANGE.start + QUARANTINE_SIZE + MAX_EDEN_SIZE < EDEN_RANGE.end);
 const _: () = assert!(SURVIVOR_RANGES[1].start + QUARANTINE_SIZE + MAX_SURVIVOR_SIZE < HEAP_END);
+
+/// No thread gets more of eden at once than one of this many parts.
+const MIN_BUFFERS_IN_EDEN: usize = 32;
 
 /// The remembered set's bitmap is not worth giving back for a smaller old space.
 const SMALL_OLD_SIZE: usize = 16 * MIB;
@@ -109,10 +112,11 @@ impl Collector {
         [&self.old, &self.survivor, &self.eden].map(Space::occupied)
     }
 
-    /// Takes `wanted` bytes of eden, or what is left if that is at least `least`.
+    /// Takes up to `wanted` bytes of eden, and at least `least`.
     pub fn allocate_buffer(&mut self, least: usize, wanted: usize) -> Option<Grant> {
         let room = self.eden_capacity().saturating_sub(self.eden.used());
-        (least <= room).then(|| self.eden.allocate(wanted.min(room)))
+        let fair = (self.eden_capacity() / MIN_BUFFERS_IN_EDEN).next_multiple_of(OBJECT_ALIGNMENT).max(least);
+        (least <= room).then(|| self.eden.allocate(wanted.min(fair).min(room)))
     }
 
     /// Takes the memory of one object, if that needs no collection.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::collector::Collector;
 use crate::layout::{MAX_HEAP_SIZE, MAX_USABLE_HEAP_SIZE, MIN_HEAP_SIZE, OBJECT_ALIGNMENT};
-use crate::mutator::Mutator;
+use crate::mutator::{Mutator, ZEROING_STEP};
 use crate::object::ObjectRef;
 use crate::references::{PendingList, ReferenceLayout};
 use crate::roots::Roots;
@@ -96,20 +96,19 @@ impl Heap {
     /// Takes `size` zeroed bytes, a multiple of 8, when [`Mutator::try_allocate`] could not. Never collects:
     /// `None` asks for [`Request::Allocate`]. A large object is born old, so even its first stores need the barrier.
     pub fn allocate_slow(&self, mutator: &mut Mutator, size: usize) -> Option<usize> {
-        if let Some(address) = mutator.try_allocate(size) {
+        if let Some(address) = mutator.allocate_in_buffer(size) {
             return Some(address);
         }
         let buffer_size = mutator.next_buffer_size();
         // A buffer with much room left is worth keeping.
-        if size > buffer_size || mutator.buffer_room() > buffer_size / 16 {
+        if size > buffer_size.min(ZEROING_STEP) || mutator.whole_room() > buffer_size / 16 {
             let grant = self.collector.lock().allocate(size)?;
             mutator.count_allocation(size);
             return Some(grant.into_zeroed());
         }
         let grant = self.collector.lock().allocate_buffer(size, buffer_size)?;
-        let granted = grant.size();
-        mutator.refill(grant.into_zeroed(), granted);
-        mutator.try_allocate(size)
+        mutator.refill(grant);
+        mutator.allocate_in_buffer(size)
     }
 
     /// Takes back a thread's buffers: when it exits, and before each collection. The mutator stays usable.

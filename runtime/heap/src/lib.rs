@@ -31,6 +31,7 @@ pub use heap::{Collection, Heap, HeapConfig, HeapError, Outcome, Request};
 pub use mutator::Mutator;
 pub use object::{ObjectRef, Slot};
 pub use references::ReferenceLayout;
+pub use remembered::remembered_bitmap;
 pub use roots::Roots;
 pub use shape::{Kind, ReferenceKind, ReferenceRun, Shape};
 pub use statistics::{CollectionTotals, PoolUsage, Statistics};

@@ -3,6 +3,7 @@
 use crate::layout::{KIB, OBJECT_ALIGNMENT, YOUNG_START_REFERENCE};
 use crate::object::{ObjectRef, Slot};
 use crate::remembered;
+use crate::space::Grant;
 
 const LOG_ENTRIES: usize = 256;
 const LOG_BYTES: usize = LOG_ENTRIES * size_of::<Slot>();
@@ -10,8 +11,10 @@ type Log = [Slot; LOG_ENTRIES];
 
 /// Buffers start small so that idle threads waste little of eden.
 const MIN_BUFFER_SIZE: usize = KIB;
-/// A buffer is zeroed when handed out, and should still be in the first-level cache when it is used.
-const MAX_BUFFER_SIZE: usize = 32 * KIB;
+/// Compiled code prefetches one step ahead, which should seldom be in another thread's buffer.
+const MAX_BUFFER_SIZE: usize = 512 * KIB;
+/// A buffer is zeroed this much at a time, which should still be in the first-level cache when it is used.
+pub(crate) const ZEROING_STEP: usize = 32 * KIB;
 
 /// Per-thread state. Generated code reads and writes the public fields. The value may be moved.
 #[derive(Debug)]
@@ -23,7 +26,9 @@ pub struct Mutator {
     /// Where the barrier logs the next slot address. It is below `remembered_end` between barriers.
     pub remembered_top: usize,
     pub remembered_end: usize,
-    /// All the bytes that this thread has taken, the unused rest of its buffer included.
+    /// The part of the buffer from `alloc_end` on.
+    unzeroed: Grant,
+    /// All the bytes that this thread has taken, up to `alloc_end`.
     taken: u64,
     next_buffer_size: usize,
 }
@@ -36,6 +41,7 @@ impl Mutator {
             alloc_end: 0,
             remembered_top: log,
             remembered_end: log + LOG_BYTES,
+            unzeroed: Grant::default(),
             taken: 0,
             next_buffer_size: MIN_BUFFER_SIZE,
         }
@@ -131,25 +137,39 @@ impl Mutator {
         self.alloc_end - self.alloc_top
     }
 
+    /// With the part that is not zeroed yet.
+    pub(crate) fn whole_room(&self) -> usize {
+        self.buffer_room() + self.unzeroed.size()
+    }
+
+    /// As [`Self::try_allocate`], but goes on into the rest of the buffer.
+    pub(crate) fn allocate_in_buffer(&mut self, size: usize) -> Option<usize> {
+        if (self.buffer_room() + 1..=self.whole_room()).contains(&size) {
+            let step = self.unzeroed.split_off_front((size - self.buffer_room()).max(ZEROING_STEP));
+            self.count_allocation(step.size());
+            self.alloc_end = step.size() + step.into_zeroed();
+        }
+        self.try_allocate(size)
+    }
+
     /// How large the next buffer should be. Each refill doubles it.
     pub(crate) fn next_buffer_size(&self) -> usize {
         self.next_buffer_size
     }
 
-    /// Goes on in `size` zeroed bytes at `start`, keeping the rest of the last buffer if it is adjacent.
-    pub(crate) fn refill(&mut self, start: usize, size: usize) {
-        if start != self.alloc_end {
+    /// Goes on in a new buffer, keeping the rest of the last one if it is adjacent.
+    pub(crate) fn refill(&mut self, buffer: Grant) {
+        if buffer.start() != self.alloc_end {
             self.taken = self.allocated_bytes();
-            self.alloc_top = start;
+            (self.alloc_top, self.alloc_end) = (buffer.start(), buffer.start());
         }
-        self.alloc_end = start + size;
-        self.count_allocation(size);
+        self.unzeroed = buffer;
         self.next_buffer_size = (self.next_buffer_size * 2).min(MAX_BUFFER_SIZE);
     }
 
     pub(crate) fn drop_buffer(&mut self) {
         self.taken = self.allocated_bytes();
-        (self.alloc_top, self.alloc_end) = (0, 0);
+        (self.alloc_top, self.alloc_end, self.unzeroed) = (0, 0, Grant::default());
         self.next_buffer_size = (self.next_buffer_size / 4).max(MIN_BUFFER_SIZE);
     }
 }

@@ -14,6 +14,8 @@ const COSTLY_MINOR_SHARE: f64 = 0.06;
 const CHEAP_MINOR_SHARE: f64 = 0.01;
 /// A short program keeps a small footprint: eden outgrows its ceiling only after asking to this often.
 const REQUESTS_PER_RAISE: u32 = 8;
+/// A collection that takes this share of the time counts for several requests.
+const CRUSHING_SHARE: f64 = 0.5;
 /// Keeps one slow collection, on a busy machine for instance, from growing eden by itself.
 const SHARE_SAMPLE_CAP: f64 = 0.15;
 const MAX_TENURING_AGE: u32 = 4;
@@ -133,7 +135,7 @@ impl Policy {
         if target < before {
             self.refused_growths = self.refused_growths.saturating_sub(REQUESTS_PER_RAISE);
         } else if self.eden_target < target.min(self.max_eden_size()) {
-            self.refused_growths += 1;
+            self.refused_growths += if cost.share() < CRUSHING_SHARE { 1 } else { REQUESTS_PER_RAISE / 2 };
         }
         // Start the evidence for the next step from the middle.
         self.minor_share = (COSTLY_MINOR_SHARE + CHEAP_MINOR_SHARE) / 2.0;

@@ -24,6 +24,12 @@ pub(crate) fn lock() -> MappedMutexGuard<'static, RememberedSet> {
     MutexGuard::map(SET.lock(), |set| set.as_mut().expect("the write barrier needs a heap"))
 }
 
+/// The address of the set's bitmap, which has a bit for each four bytes below the nursery. Only a collection clears
+/// one, so a barrier that finds its slot's bit set has nothing to do.
+pub fn remembered_bitmap() -> usize {
+    lock().bitmap.start()
+}
+
 /// Owns the process's set for as long as a heap exists.
 pub(crate) struct Installation(());
 

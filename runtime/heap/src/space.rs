@@ -99,6 +99,7 @@ impl Space {
 
 /// Memory taken from a space, whose zeroing can wait until the heap's lock is released.
 #[must_use]
+#[derive(Debug, Default)]
 pub(crate) struct Grant {
     start: usize,
     size: usize,
@@ -108,6 +109,21 @@ pub(crate) struct Grant {
 impl Grant {
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// Takes the first `size` bytes, or all if there are fewer.
+    pub fn split_off_front(&mut self, size: usize) -> Grant {
+        let front = Grant { start: self.start, size: size.min(self.size), dirty_size: size.min(self.dirty_size) };
+        *self = Grant {
+            start: front.start + front.size,
+            size: self.size - front.size,
+            dirty_size: self.dirty_size - front.dirty_size,
+        };
+        front
     }
 
     pub fn into_zeroed(self) -> usize {
