@@ -8,6 +8,8 @@ use crate::object::Element;
 /// How many elements one turn of a loop takes.
 const CHUNK: usize = 64;
 const LANES: usize = 16;
+/// What portable code takes at a time where a chunk is not full.
+const GROUP: usize = 8;
 
 /// Below this length, adding up a vector takes longer than the plain loop.
 const MIN_VECTOR_LENGTH: usize = 5;
@@ -22,6 +24,17 @@ static POWERS: [i32; ONE + 1 + LANES] = {
     powers
 };
 const ONE: usize = 2 * CHUNK - 1;
+
+/// The last `count` powers at the end of a group, after zeros.
+static LAST_POWERS: [[i32; GROUP]; GROUP] = {
+    let (mut table, mut count) = ([[0; _]; _], 1);
+    while count < GROUP {
+        table[count] = table[count - 1];
+        table[count][GROUP - count] = POWERS[ONE + 1 - count];
+        count += 1;
+    }
+    table
+};
 
 pub trait Hashed: Element + Into<i32> {
     const IS_SIGNED: bool;
@@ -52,13 +65,29 @@ fn one_by_one<T: Hashed>(initial: i32, values: &[T]) -> i32 {
 
 #[inline(always)]
 fn portable<T: Hashed>(mut hash: i32, values: &[T]) -> i32 {
-    for chunk in values.chunks(CHUNK) {
-        hash = hash.wrapping_mul(POWERS[ONE - chunk.len()]);
-        for (&value, &power) in chunk.iter().zip(&POWERS[ONE + 1 - chunk.len()..]) {
+    if values.len() < GROUP {
+        return one_by_one(hash, values);
+    }
+    let (chunks, rest) = values.as_chunks::<CHUNK>();
+    for chunk in chunks {
+        hash = hash.wrapping_mul(POWERS[ONE - CHUNK]);
+        for (&value, &power) in chunk.iter().zip(&POWERS[ONE + 1 - CHUNK..]) {
             hash = hash.wrapping_add(power.wrapping_mul(value.into()));
         }
     }
-    hash
+    let mut sums = [0i32; GROUP];
+    let mut add = |group: &[T], powers: &[i32]| {
+        for lane in 0..GROUP {
+            sums[lane] = sums[lane].wrapping_add(powers[..GROUP][lane].wrapping_mul(group[..GROUP][lane].into()));
+        }
+    };
+    let (groups, odd) = rest.as_chunks::<GROUP>();
+    for (index, group) in groups.iter().enumerate() {
+        add(group, &POWERS[ONE + 1 - rest.len() + index * GROUP..]);
+    }
+    // The last group overlaps what has been added already, so only its odd lanes count.
+    add(&values[values.len() - GROUP..], &LAST_POWERS[odd.len()]);
+    sums.into_iter().fold(hash.wrapping_mul(POWERS[ONE - rest.len()]), i32::wrapping_add)
 }
 
 for_avx512! {

@@ -1,4 +1,7 @@
 //! The text kernels that scan, for AVX2. Those that write are left to the Rust compiler.
+//!
+//! A short text is read as one whole vector, whose other lanes are ignored. Near the end of a page that could fault, and
+//! the portable kernel takes over.
 
 use std::arch::asm;
 use std::arch::x86_64::*;
@@ -6,87 +9,100 @@ use std::arch::x86_64::*;
 use rjvm_heap::layout::PAGE_SIZE;
 
 use super::{Unit, portable};
-use crate::cpu::for_avx2;
+use crate::cpu::{for_avx2, up_to_avx2};
 
 const VECTOR_BYTES: usize = size_of::<__m256i>();
 
-for_avx2! {
-    /// The vector that starts at `index`. Lanes beyond the slice hold anything, so a short text needs no special case.
-    #[inline]
-    fn load<T: Unit>(units: &[T], index: usize) -> __m256i {
-        let first = units.as_ptr().wrapping_add(index);
-        let bytes_left = units.len().saturating_sub(index) * size_of::<T>();
-        if bytes_left < VECTOR_BYTES && (first as usize).wrapping_sub(1) % PAGE_SIZE >= PAGE_SIZE - VECTOR_BYTES {
-            return load_at_end_of_page(units.get(index..).unwrap_or_default());
-        }
-        let vector;
-        // SAFETY: `scan` asks only for a vector that starts in the slice, and this one ends in it or in the same page.
-        unsafe { asm!("vmovdqu {}, [{}]", out(ymm_reg) vector, in(reg) first, options(pure, readonly, nostack, preserves_flags)) };
-        vector
-    }
+/// Where a vector can be read at the start of some units, and at each index from which they fill one.
+#[derive(Clone, Copy)]
+struct Readable<T>(*const T);
 
-    #[cold]
+impl<T> Readable<T> {
+    #[inline(always)]
+    fn new(units: &[T]) -> Option<Self> {
+        let stays_in_page = units.as_ptr() as usize % PAGE_SIZE <= PAGE_SIZE - VECTOR_BYTES;
+        (stays_in_page && !units.is_empty() || size_of_val(units) >= VECTOR_BYTES).then_some(Self(units.as_ptr()))
+    }
+}
+
+for_avx2! {
+    /// # Safety
+    /// The index is 0, or the units that `units` was made of fill a vector from there.
     #[inline]
-    fn load_at_end_of_page<T: Unit>(units: &[T]) -> __m256i {
-        let mut copy = [0u8; VECTOR_BYTES];
-        // A loop of volatile reads, since a call here would give every kernel a stack frame.
-        for (index, byte) in copy.iter_mut().take(size_of_val(units)).enumerate() {
-            // SAFETY: the byte is one of the slice's.
-            *byte = unsafe { units.as_ptr().cast::<u8>().add(index).read_volatile() };
+    unsafe fn load<T>(units: Readable<T>, index: usize) -> __m256i {
+        let vector;
+        // SAFETY: all of it is mapped. It is assembly because Rust may not read beyond a slice.
+        unsafe {
+            asm!(
+                "vmovdqu {}, [{}]",
+                out(ymm_reg) vector,
+                in(reg) units.0.add(index),
+                options(pure, readonly, nostack, preserves_flags),
+            );
         }
-        // SAFETY: the copy is as large as a vector.
-        unsafe { _mm256_loadu_si256(copy.as_ptr().cast()) }
+        vector
     }
 
     /// A bit for each byte of the units that are equal.
     #[inline]
-    fn equal<T: Unit>(a: __m256i, b: __m256i) -> u32 {
+    fn equal<T>(a: __m256i, b: __m256i) -> u32 {
         _mm256_movemask_epi8(if size_of::<T>() == 1 { _mm256_cmpeq_epi8(a, b) } else { _mm256_cmpeq_epi16(a, b) }) as u32
     }
 
     #[inline]
-    fn splat<T: Unit>(unit: u16) -> __m256i {
+    fn splat<T>(unit: u16) -> __m256i {
         if size_of::<T>() == 1 { _mm256_set1_epi8(unit as i8) } else { _mm256_set1_epi16(unit as i16) }
     }
 
-    /// The first index from `start` that `hits` has a bit for, or else `end`.
+    /// The first index from `start` that `hits` has a bit for, or else `length`. It asks only for the vector at 0, and
+    /// for those that lie within the length.
     #[inline]
-    fn scan<T: Unit>(start: usize, end: usize, hits: impl Fn(usize) -> u32) -> usize {
-        let (lanes, mut index) = (VECTOR_BYTES / size_of::<T>(), start);
-        while index < end {
-            let found = hits(index);
-            if found != 0 || index + lanes >= end {
-                return end.min(index + found.trailing_zeros() as usize / size_of::<T>());
+    fn scan<T>(start: usize, length: usize, hits: impl Fn(usize) -> u32) -> usize {
+        let (size, lanes) = (size_of::<T>(), VECTOR_BYTES / size_of::<T>());
+        let (last, mut index) = (length.saturating_sub(lanes), start);
+        while index < last {
+            match hits(index) {
+                0 => index += lanes,
+                found => return index + found.trailing_zeros() as usize / size,
             }
-            index += lanes;
         }
-        end
+        let found = u64::from(hits(last)) >> ((index - last) * size);
+        length.min(index + found.trailing_zeros() as usize / size)
     }
 
+    #[inline]
     pub fn common_prefix<A: Unit, B: Unit>(a: &[A], b: &[B]) -> usize {
-        if size_of::<A>() != size_of::<B>() {
-            return portable::common_prefix(a, b);
-        }
-        let length = a.len().min(b.len());
-        let (a, b) = (&a[..length], &b[..length]);
-        scan::<A>(0, length, |index| !equal::<A>(load(a, index), load(b, index)))
+        let (Some(x), Some(y), true) = (Readable::new(a), Readable::new(b), size_of::<A>() == size_of::<B>()) else {
+            return up_to_avx2!(portable::common_prefix(a, b));
+        };
+        // SAFETY: the scan is within both.
+        scan::<A>(0, a.len().min(b.len()), |index| unsafe { !equal::<A>(load(x, index), load(y, index)) })
     }
 
     pub fn ascii_prefix(bytes: &[u8]) -> usize {
-        scan::<u8>(0, bytes.len(), |index| _mm256_movemask_epi8(load(bytes, index)) as u32)
+        let Some(readable) = Readable::new(bytes) else { return up_to_avx2!(portable::ascii_prefix(bytes)) };
+        // SAFETY: the scan is within the bytes.
+        scan::<u8>(0, bytes.len(), |index| _mm256_movemask_epi8(unsafe { load(readable, index) }) as u32)
     }
 
     pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
+        let Some(readable) = Readable::new(text) else { return up_to_avx2!(portable::find_unit(text, unit)) };
         let wanted = splat::<T>(unit.into());
-        Some(scan::<T>(0, text.len(), |index| equal::<T>(load(text, index), wanted))).filter(|&index| index < text.len())
+        // SAFETY: the scan is within the text.
+        let index = scan::<T>(0, text.len(), |index| equal::<T>(unsafe { load(readable, index) }, wanted));
+        (index < text.len()).then_some(index)
     }
 
     pub fn find<T: Unit, P: Unit>(text: &[T], pattern: &[P]) -> Option<usize> {
         let (Some(&first), Some(&last)) = (pattern.first(), pattern.last()) else { return Some(0) };
         let (first, last) = (splat::<T>(first.into()), splat::<T>(last.into()));
         let (ends, mut at) = (text.get(pattern.len() - 1..)?, 0);
+        let (Some(x), Some(y)) = (Readable::new(text), Readable::new(ends)) else {
+            return up_to_avx2!(portable::find(text, pattern));
+        };
         loop {
-            at = scan::<T>(at, ends.len(), |at| equal::<T>(load(text, at), first) & equal::<T>(load(ends, at), last));
+            // SAFETY: the scan is within the shorter of the two.
+            at = scan::<T>(at, ends.len(), |at| unsafe { equal::<T>(load(x, at), first) & equal::<T>(load(y, at), last) });
             if at == ends.len() {
                 return None;
             }
