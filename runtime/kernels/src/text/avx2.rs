@@ -13,6 +13,9 @@ use crate::cpu::{for_avx2, up_to_avx2};
 
 const VECTOR_BYTES: usize = size_of::<__m256i>();
 
+/// A pattern up to this long is compared unit by unit.
+const MAX_SHORT_PATTERN: usize = 12;
+
 /// Where a vector can be read at the start of some units, and at each index from which they fill one.
 #[derive(Clone, Copy)]
 struct Readable<T>(*const T);
@@ -54,20 +57,19 @@ for_avx2! {
         if size_of::<T>() == 1 { _mm256_set1_epi8(unit as i8) } else { _mm256_set1_epi16(unit as i16) }
     }
 
-    /// The first index from `start` that `hits` has a bit for, or else `length`. It asks only for the vector at 0, and
+    /// The first index that `hits` has a bit for, or else `length`. It asks only for the vector at 0, and
     /// for those that lie within the length.
     #[inline]
-    fn scan<T>(start: usize, length: usize, hits: impl Fn(usize) -> u32) -> usize {
+    fn scan<T>(length: usize, hits: impl Fn(usize) -> u32) -> usize {
         let (size, lanes) = (size_of::<T>(), VECTOR_BYTES / size_of::<T>());
-        let (last, mut index) = (length.saturating_sub(lanes), start);
+        let (last, mut index) = (length.saturating_sub(lanes), 0);
         while index < last {
             match hits(index) {
                 0 => index += lanes,
                 found => return index + found.trailing_zeros() as usize / size,
             }
         }
-        let found = u64::from(hits(last)) >> ((index - last) * size);
-        length.min(index + found.trailing_zeros() as usize / size)
+        length.min(last + hits(last).trailing_zeros() as usize / size)
     }
 
     #[inline]
@@ -76,40 +78,42 @@ for_avx2! {
             return up_to_avx2!(portable::common_prefix(a, b));
         };
         // SAFETY: the scan is within both.
-        scan::<A>(0, a.len().min(b.len()), |index| unsafe { !equal::<A>(load(x, index), load(y, index)) })
+        scan::<A>(a.len().min(b.len()), |index| unsafe { !equal::<A>(load(x, index), load(y, index)) })
     }
 
     pub fn ascii_prefix(bytes: &[u8]) -> usize {
         let Some(readable) = Readable::new(bytes) else { return up_to_avx2!(portable::ascii_prefix(bytes)) };
         // SAFETY: the scan is within the bytes.
-        scan::<u8>(0, bytes.len(), |index| _mm256_movemask_epi8(unsafe { load(readable, index) }) as u32)
+        scan::<u8>(bytes.len(), |index| _mm256_movemask_epi8(unsafe { load(readable, index) }) as u32)
     }
 
     pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
         let Some(readable) = Readable::new(text) else { return up_to_avx2!(portable::find_unit(text, unit)) };
         let wanted = splat::<T>(unit.into());
         // SAFETY: the scan is within the text.
-        let index = scan::<T>(0, text.len(), |index| equal::<T>(unsafe { load(readable, index) }, wanted));
+        let index = scan::<T>(text.len(), |index| equal::<T>(unsafe { load(readable, index) }, wanted));
         (index < text.len()).then_some(index)
     }
 
     pub fn find<T: Unit, P: Unit>(text: &[T], pattern: &[P]) -> Option<usize> {
         let (Some(&first), Some(&last)) = (pattern.first(), pattern.last()) else { return Some(0) };
         let (first, last) = (splat::<T>(first.into()), splat::<T>(last.into()));
-        let (ends, mut at) = (text.get(pattern.len() - 1..)?, 0);
+        let ends = text.get(pattern.len() - 1..)?;
         let (Some(x), Some(y)) = (Readable::new(text), Readable::new(ends)) else {
             return up_to_avx2!(portable::find(text, pattern));
         };
-        loop {
+        let matches = |at: usize| match text.get(at..at + pattern.len()) {
+            Some(found) if pattern.len() <= MAX_SHORT_PATTERN => found.iter().zip(pattern).skip(1).all(|(&a, &b)| a.into() == b.into()),
+            found => found.is_some_and(|found| super::common_prefix(found, pattern) == pattern.len()),
+        };
+        let at = scan::<T>(ends.len(), |at| {
             // SAFETY: the scan is within the shorter of the two.
-            at = scan::<T>(at, ends.len(), |at| unsafe { equal::<T>(load(x, at), first) & equal::<T>(load(y, at), last) });
-            if at == ends.len() {
-                return None;
+            let mut candidates = unsafe { equal::<T>(load(x, at), first) & equal::<T>(load(y, at), last) };
+            while candidates != 0 && !matches(at + candidates.trailing_zeros() as usize / size_of::<T>()) {
+                candidates &= candidates - 1;
             }
-            if common_prefix(&text[at..], pattern) == pattern.len() {
-                return Some(at);
-            }
-            at += 1;
-        }
+            candidates
+        });
+        (at < ends.len()).then_some(at)
     }
 }
