@@ -39,7 +39,8 @@ impl Compiler {
         let mut isa = cranelift_native::builder_with_options(false).map_err(backend_error)?;
         processor.cranelift_flags().try_for_each(|name| isa.enable(name)).map_err(backend_error)?;
         let isa = isa.finish(settings::Flags::new(flags)).map_err(backend_error)?;
-        let features = CpuFeatures { fma: isa.has_native_fma(), rounding: isa.has_round() };
+        let avx2 = isa.isa_flags().iter().any(|flag| flag.name == "has_avx2" && flag.as_bool() == Some(true));
+        let features = CpuFeatures { fma: isa.has_native_fma(), rounding: isa.has_round(), avx2 };
         Ok(Compiler { layout, isa, features, context: Context::new() })
     }
 
@@ -70,8 +71,8 @@ impl Compiler {
     ) -> Result<CompiledCode, CompileError> {
         let Built { graph, facts, bytecode_size } = self.optimized(answers, request, inspection.as_deref_mut())?;
         self.context.clear();
-        let Lowered { symbols, records, slot_area } =
-            lower::lower(&graph, &self.layout, self.isa.frontend_config(), &mut self.context.func);
+        let Lowered { symbols, splices, records, slot_area } =
+            lower::lower(&graph, &self.layout, self.isa.frontend_config(), self.features, &mut self.context.func);
         if let Some(inspection) = &mut inspection {
             inspection.add_lowered(answers, &graph, &records.node_starts, &symbols, &mut self.context.func);
         }
@@ -84,7 +85,7 @@ impl Compiler {
             return Err(CompileError::TooLarge);
         }
         let slot_base = frame.stackslots[slot_area].offset as i32 - frame.frame_to_fp_offset as i32;
-        let mut finished = x86_64::finish(code, &self.context.func, &symbols)?;
+        let mut finished = x86_64::finish(code, &self.context.func, &symbols, &splices)?;
         let (safepoints, call_sites) = place_records(code, &mut finished, records, slot_base);
         let compiled = CompiledCode {
             bytes: finished.bytes.into(),

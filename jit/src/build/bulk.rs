@@ -6,7 +6,7 @@ use super::calls::Call;
 use super::knowledge::Condition;
 use super::{Builder, Step};
 use crate::interface::object::{ARRAY_ELEMENTS, element_shift};
-use crate::ir::{Access, Base, BinaryOp, Callee, Op, Test, Value};
+use crate::ir::{Access, Base, BinaryOp, Callee, Op, Test, UnaryOp, Value};
 use crate::{Constant, Effect, Helper, MethodId, Symbol};
 
 /// In bytes.
@@ -154,6 +154,40 @@ impl Builder<'_> {
             let difference = this.binary(BinaryOp::Or, first, last);
             let are_equal = this.is_zero(difference);
             let result = this.truth(are_equal);
+            this.offer(alternatives, Some(result))
+        })
+    }
+
+    /// Orders two arrays of unsigned bytes if their first words decide it, and else leaves that to `compare_long`.
+    pub(super) fn bytes_order(
+        &mut self,
+        arrays: [Value; 2],
+        compare_long: impl FnOnce(&mut Self) -> Step<Option<Value>>,
+    ) -> Step<Option<Value>> {
+        const FIRST_WORD: Access = Access::new(Base::Object, ARRAY_ELEMENTS, BasicType::Long);
+        arrays.iter().try_for_each(|&array| self.guard_not_null(array))?;
+        let [length, other_length] = arrays.map(|array| self.array_length(array));
+        let [common, by_length] = [BinaryOp::Min, BinaryOp::Sub].map(|op| self.binary(op, length, other_length));
+        let (is_empty, word) = (self.is_zero(common), self.int(8));
+        self.choose(|this, alternatives| {
+            this.when(is_empty, 0.01, |this| this.offer(alternatives, Some(by_length)))?;
+            // An array is padded to whole words.
+            let [x, y] = arrays.map(|array| this.load(FIRST_WORD, &[array]));
+            let difference = this.binary(BinaryOp::Xor, x, y);
+            let equal_bits = this.unary(UnaryOp::TrailingZeros, difference);
+            let equal_bits = this.convert(equal_bits, BasicType::Int);
+            let index = this.binary_with(BinaryOp::Ushr, equal_bits, 3);
+            this.when(Condition::new(Test::GE, index, common), 0.15, |this| this.offer(alternatives, Some(by_length)))?;
+            this.when(Condition::new(Test::EQ, index, word), 0.15, |this| {
+                let result = compare_long(this)?;
+                this.offer(alternatives, result)
+            })?;
+            let element = Access::new(Base::Object, ARRAY_ELEMENTS, BasicType::Byte).indexed(0);
+            let [x, y] = arrays.map(|array| {
+                let byte = this.load(element, &[array, index]);
+                this.binary_with(BinaryOp::And, byte, 0xff)
+            });
+            let result = this.binary(BinaryOp::Sub, x, y);
             this.offer(alternatives, Some(result))
         })
     }

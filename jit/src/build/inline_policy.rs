@@ -22,12 +22,12 @@ struct Allowance {
 const ALLOWANCES: [Allowance; 4] = [
     Allowance { frequency: 2.0, size: 325, budget: 1.5 },
     Allowance { frequency: 0.25, size: 200, budget: 1.0 },
-    Allowance { frequency: 0.05, size: 70, budget: 0.8 },
-    Allowance { frequency: 0.008, size: SMALL_SIZE, budget: 0.6 },
+    Allowance { frequency: 0.1, size: 70, budget: 0.8 },
+    Allowance { frequency: 0.015, size: SMALL_SIZE, budget: 0.6 },
 ];
 
 /// A callee with more machine code than this has inlined much itself.
-const MAX_COMPILED_SIZE: u32 = 2500;
+const MAX_COMPILED_SIZE: u32 = 2000;
 
 /// A callee that is given a new object or a constant one is likely to shrink, and to let that object be removed.
 const KNOWN_ARGUMENT_BONUS: f32 = 4.0;

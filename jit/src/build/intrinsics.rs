@@ -36,6 +36,7 @@ impl Builder<'_> {
             NewArray => self.new_reflected_array(call)?,
             AllocateInstance => return Ok(self.allocate_instance(args[1]).map(Some)),
             BytesEqual => self.bytes_equal([args[0], args[1]], |this| this.call_plainly(method, call))?,
+            BytesOrder => self.bytes_order([args[0], args[1]], |this| this.call_plainly(method, call))?,
             CharsToBytes if !self.site().threw => Some(self.chars_to_bytes(args)?),
             CallerClass => {
                 let methods: Vec<MethodId> = self.scopes.iter().map(|scope| scope.method).collect();

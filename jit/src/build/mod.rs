@@ -49,6 +49,7 @@ use crate::{
 pub struct CpuFeatures {
     pub fma: bool,
     pub rounding: bool,
+    pub avx2: bool,
 }
 
 pub struct Built {

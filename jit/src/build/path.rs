@@ -183,9 +183,11 @@ impl Builder<'_> {
             self.path.block = path.block;
             self.terminate(Op::Goto, args, &[block]);
         }
+        let guard_state =
+            paths[0].guard_state.filter(|&state| paths.iter().all(|path| path.guard_state == Some(state)));
         paths.iter_mut().for_each(|path| path.merged = None);
         let merged = Some(Rc::new(Merged { block, paths }));
-        self.path = Path { block, frequency, frame, memory, guard_state: None, merged };
+        self.path = Path { block, frequency, frame, memory, guard_state, merged };
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Line, Namer};
 use crate::Symbol;
 use crate::ir::{Graph, Position, Value};
+use crate::x86_64::SPLICE;
 
 /// Lower source locations are the indices of safepoint records.
 const FIRST_FREE_LOCATION: u32 = 1 << 30;
@@ -65,5 +66,5 @@ fn symbol_index(function: &cl::Function, inst: cl::Inst) -> Option<u32> {
         _ => return None,
     };
     let cl::ExternalName::User(name) = name else { return None };
-    Some(function.params.user_named_funcs()[*name].index)
+    Some(&function.params.user_named_funcs()[*name]).filter(|name| name.namespace != SPLICE).map(|name| name.index)
 }

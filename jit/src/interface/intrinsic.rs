@@ -15,6 +15,8 @@ pub enum Intrinsic {
     AllocateInstance,
     /// Compares the `byte[]`s of two strings.
     BytesEqual,
+    /// Orders those of two Latin-1 strings.
+    BytesOrder,
     CharsToBytes,
     CallerClass,
     CurrentThread,
@@ -149,6 +151,7 @@ impl Intrinsic {
             b"jdk/internal/util/Preconditions" if name == b"checkIndex" => CheckIndex,
             b"jdk/internal/reflect/Reflection" if name == b"getCallerClass" => CallerClass,
             b"java/lang/StringLatin1" if name == b"equals" => BytesEqual,
+            b"java/lang/StringLatin1" if name == b"compareTo" && descriptor == b"([B[B)I" => BytesOrder,
             b"java/lang/StringUTF16" => match (name, descriptor) {
                 (b"toBytes", b"([CII)[B") => CharsToBytes,
                 (b"getChar", b"([BI)C") => GetChar,

@@ -13,6 +13,9 @@
 //! - Java methods use the System V convention with frame pointers, and r15 holds the thread. Every argument and the
 //!   result travel as the low bits of an integer register. Argument `i >= 6` is in `extra_arguments[i]`.
 
+/// Each allocation prefetches what lies this far on, so that the VM finds the next buffer in the cache when it zeroes it.
+pub const ALLOCATION_PREFETCH_DISTANCE: i32 = 32 << 10;
+
 /// An access below this address faults.
 pub const NULL_PAGE_SIZE: u32 = 4096;
 
@@ -87,6 +90,7 @@ pub struct ClassLayout {
 pub(crate) mod object {
     use rjvm_classfile::BasicType;
 
+    pub const OBJECT_ALIGNMENT: i64 = 8;
     pub const CLASS_MASK: i64 = !63;
     pub const LOCK_MASK: i64 = 3;
     pub const LOCKED: i64 = 1;

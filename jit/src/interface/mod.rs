@@ -18,7 +18,9 @@ pub use fact::{ConstantSource, Fact};
 pub use helper::{ExitAction, Helper, HelperClass, ImplicitException};
 pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};
 pub use intrinsic::{Effect, Intrinsic, LeafInfo, Ordering, UnsafeOperation};
-pub use layout::{ClassLayout, Layout, MAX_YOUNG_ARRAY_LENGTH, NULL_PAGE_SIZE, ThreadLayout};
+pub use layout::{
+    ALLOCATION_PREFETCH_DISTANCE, ClassLayout, Layout, MAX_YOUNG_ARRAY_LENGTH, NULL_PAGE_SIZE, ThreadLayout,
+};
 pub use profile::{MethodProfile, SiteProfile};
 pub use renaming::Renaming;
 pub use request::{CompileError, HOT_CALLS, MAX_FRAME_SIZE, MAX_IR_VALUES, Request, TURNS_PER_CALL};

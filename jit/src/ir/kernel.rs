@@ -4,6 +4,7 @@
 //! the number of turns, a long that is a positive multiple of [`Kernel::turns`]. Steps name the others by index.
 
 use rjvm_classfile::BasicType;
+use smallvec::{SmallVec, smallvec};
 
 use super::{BinaryOp, Test, UnaryOp};
 
@@ -23,12 +24,19 @@ pub struct Kernel {
     pub reductions: Vec<Reduction>,
     /// The turns go down through the arrays.
     pub descends: bool,
+    /// It has many turns, and may take twice as many at a time as [`Kernel::turns`] says.
+    pub may_be_wide: bool,
 }
 
 impl Kernel {
     /// How many turns each step covers: as many as its narrowest lanes fit in a register.
     pub fn turns(&self) -> usize {
         self.steps.iter().map(|(_, lane)| VECTOR_BYTES / lane.size()).max().unwrap_or(1)
+    }
+
+    /// How many registers a step with these lanes takes.
+    pub fn registers(&self, lane: BasicType) -> usize {
+        self.turns() * lane.size() / VECTOR_BYTES
     }
 }
 
@@ -59,6 +67,19 @@ pub enum Step {
     Mask(Test, StepIndex, StepIndex),
     /// The second where the mask is set, else the third.
     Blend([StepIndex; 3]),
+}
+
+impl Step {
+    /// The steps whose values it uses.
+    pub fn operands(self) -> SmallVec<[StepIndex; 3]> {
+        use Step::*;
+        match self {
+            Splat(_) | Series(..) | Load(_) => smallvec![],
+            Store(_, a) | Unary(_, a) | ZeroExtend(a) | Shift(_, a, _) => smallvec![a],
+            Binary(_, a, b) | Mask(_, a, b) => smallvec![a, b],
+            Fma(all) | Blend(all) => all.into(),
+        }
+    }
 }
 
 /// Combines a step's values over all turns, starting from the identity in the operand.

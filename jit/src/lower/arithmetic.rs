@@ -15,10 +15,11 @@ impl Lowering<'_> {
         if let (Test::Int(code), Some(Constant::Null)) = (test, self.graph.constant(right)) {
             let form = self.places[left].form().unwrap_or(Form::Register);
             let reference = self.in_form(left, form);
-            return self.cursor.ins().icmp_imm_u(code, reference, 0);
+            let null = self.immediate(types::I64, 0);
+            return self.cursor.ins().icmp(code, reference, null);
         }
         let is_reference = self.is_reference(left);
-        let mut operands = [self.value(left), self.operand(right)];
+        let mut operands = [self.value(left), self.right_operand(right)];
         if is_reference {
             operands = operands.map(|reference| self.low_half(reference));
         }
@@ -26,6 +27,14 @@ impl Lowering<'_> {
         match test {
             Test::Int(code) => self.cursor.ins().icmp(code, left, right),
             Test::Float(code) => self.cursor.ins().fcmp(code, left, right),
+        }
+    }
+
+    /// For an instruction that can take a constant of 32 bits.
+    fn right_operand(&mut self, value: Value) -> cl::Value {
+        match self.graph.integer(value).and_then(|number| i32::try_from(number).ok()) {
+            Some(number) => self.immediate(value_type(self.graph.kind(value)), number),
+            None => self.operand(value),
         }
     }
 
@@ -79,10 +88,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> cl::Value {
-        let (x, y) = (self.value(left), if op == BinaryOp::Xor { self.operand(right) } else { self.value(right) });
+        use BinaryOp::*;
+        let takes_constant = matches!(op, Add | And | Or | Xor | Shl | Shr | Ushr);
+        let (x, y) = (self.value(left), if takes_constant { self.right_operand(right) } else { self.value(right) });
         match (op, self.graph.integer(right), self.graph.kind(left)) {
-            (BinaryOp::Mul, Some(factor @ 3..), _) => self.multiply(x, y, factor as u64),
-            (BinaryOp::Add, _, Kind::Int | Kind::Long) => self
+            (Mul, Some(factor @ 3..), _) => self.multiply(x, y, factor as u64),
+            (Add, None, Kind::Int | Kind::Long) => self
                 .add_to_multiple(x, y)
                 .or_else(|| self.add_to_multiple(y, x))
                 .unwrap_or_else(|| self.operate(op, x, y)),

@@ -43,9 +43,11 @@ impl Lowering<'_> {
     /// With `is_caught`, the call ends its block, whose successors it returns and throws to.
     pub(super) fn call(&mut self, call: Value, callee: Callee, is_caught: bool) {
         let node = &self.graph.nodes[call];
-        let live = if node.state.is_some() { self.liveness.live_across(call) } else { &[] };
+        // Left with values that outlive a rare call, Cranelift would keep them on the stack on the usual path too.
+        let is_rare = self.graph.blocks[self.block].is_cold();
+        let live = if node.state.is_some() || is_rare { self.liveness.live_across(call) } else { &[] };
         let exposed = node.state.map(|state| self.exposed_values(state, live)).unwrap_or_default();
-        for &value in &exposed {
+        for &value in exposed.iter().chain(if is_rare { live } else { &[] }) {
             let mut place = self.places[value];
             self.spill(value, &mut place);
             self.places[value] = place;

@@ -120,11 +120,13 @@ impl Lowering<'_> {
             }
         };
         let merge = Merge { block: self.new_block(false), passings };
+        let exit =
+            arrivals[0].recent.exit.filter(|&exit| !is_loop && arrivals.iter().all(|it| it.recent.exit == Some(exit)));
         for arrival in arrivals {
             self.jump_to_merge(block, &merge, arrival, is_loop);
         }
         self.cursor.goto_bottom(merge.block);
-        self.recent = Recent::default();
+        self.recent = Recent { exit, ..Recent::default() };
         for (&value, &Passing { mut place, param }) in live.iter().chain(&data.params).zip(&merge.passings) {
             if let Some(form) = param {
                 place.set(form, self.add_param(merge.block, value, form));

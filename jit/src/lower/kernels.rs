@@ -1,4 +1,4 @@
-//! Vectorised loops: an unrolled loop, and then a plain one for what is left.
+//! Vectorised loops: an unrolled loop, with wider vectors if possible, and then a plain one for what is left.
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -10,6 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Lowering, MEMORY};
 use crate::ir::kernel::{Kernel, Operand, Step, Stream, VECTOR_BYTES};
 use crate::ir::{BinaryOp, Test, UnaryOp, Value};
+use crate::x86_64::{self, Mailbox};
 
 /// The unrolled loop has at most this many copies, and about this many instructions.
 const MAX_COPIES: usize = 4;
@@ -41,10 +42,6 @@ fn vector_type(lane: BasicType) -> cl::Type {
 }
 
 impl Setup<'_> {
-    fn registers(&self, lane: BasicType) -> usize {
-        self.kernel.turns() * lane.size() / VECTOR_BYTES
-    }
-
     /// 1 or -1.
     fn direction(&self) -> i64 {
         if self.kernel.descends { -1 } else { 1 }
@@ -59,15 +56,16 @@ impl Setup<'_> {
 
 impl Lowering<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel, args: &[Value]) {
-        let setup = self.set_up(kernel, args);
-        let size: usize = kernel.steps.iter().map(|&(_, lane)| setup.registers(lane)).sum();
+        let size: usize = kernel.steps.iter().map(|&(_, lane)| kernel.registers(lane)).sum();
         let copies = 1 << (UNROLLED_SIZE / size).clamp(1, MAX_COPIES).ilog2();
         let mut variables: Registers = smallvec![self.cursor.ins().iconst(types::I64, 0)];
         for reduction in &kernel.reductions {
             variables.push(self.splat(args[reduction.identity], kernel.steps[reduction.step].1));
         }
         let count = self.value(args[0]);
-        if copies > 1 {
+        let is_wide = kernel.may_be_wide && self.features.avx2 && self.wide_loop(kernel, args, copies, &mut variables);
+        let setup = self.set_up(kernel, args);
+        if copies > 1 && !is_wide {
             let whole = self.cursor.ins().band_imm_s(count, -((copies * kernel.turns()) as i64));
             variables = self.vector_loop(&setup, copies, whole, &variables);
         }
@@ -76,14 +74,57 @@ impl Lowering<'_> {
         self.reduced = totals.map(|(reduction, &vector)| self.combine_lanes(reduction.op, vector)).collect();
     }
 
+    /// Takes as many turns as it can with wide vectors, and moves the variables on. False if the kernel has no such form.
+    fn wide_loop(&mut self, kernel: &Kernel, args: &[Value], copies: usize, variables: &mut Registers) -> bool {
+        let mailbox = Mailbox(self.layout.thread.extra_arguments);
+        let Some(wide) = x86_64::wide_loop(kernel, copies, mailbox) else { return false };
+        // What is fetched on one path is not at hand where the two meet.
+        let places: SmallVec<[_; 8]> = args.iter().map(|&arg| self.places[arg]).collect();
+        let (count, done) = (self.value(args[0]), self.new_block(false));
+        let whole = self.cursor.ins().band_imm_s(count, -(wide.turns as i64));
+        let is_too_few = self.cursor.ins().icmp_imm_u(IntCC::Equal, whole, 0);
+        self.leave_if(is_too_few, done, &Vec::from_iter(variables.iter().map(|&value| value.into())));
+        self.store_in_thread(whole, mailbox.count());
+        for (index, &(step, lane)) in kernel.steps.iter().enumerate() {
+            let mail = match step {
+                Step::Load(stream) | Step::Store(stream, _) => self.stream_address(stream, lane, args),
+                Step::Splat(operand) => self.value(args[operand]),
+                Step::Shift(_, _, operand) => {
+                    let distance = self.wide_value(args[operand]);
+                    self.cursor.ins().band_imm_u(distance, 8 * lane.size() as i64 - 1)
+                }
+                _ => continue,
+            };
+            self.store_in_thread(mail, mailbox.step(kernel, index));
+        }
+        for (index, reduction) in kernel.reductions.iter().enumerate() {
+            let identity = self.value(args[reduction.identity]);
+            self.store_in_thread(identity, mailbox.reduction(index));
+        }
+        self.splice(wide.bytes);
+        let mut results = vec![whole.into()];
+        for (index, &total) in variables[1..].iter().enumerate() {
+            results
+                .push(self.load_from_thread(self.type_of(total), mailbox.reduction(index), Default::default()).into());
+        }
+        self.cursor.ins().jump(done, &results);
+        self.cursor.goto_bottom(done);
+        args.iter().zip(places).for_each(|(&arg, place)| self.places[arg] = place);
+        let dfg = &mut self.cursor.func.dfg;
+        variables.iter_mut().for_each(|value| *value = dfg.append_block_param(done, dfg.value_type(*value)));
+        true
+    }
+
+    fn stream_address(&mut self, stream: Stream, lane: BasicType, args: &[Value]) -> cl::Value {
+        let (array, index) = (self.address(args[stream.array]), self.value(args[stream.index]));
+        self.element_address(array, index, lane)
+    }
+
     fn set_up<'k>(&mut self, kernel: &'k Kernel, args: &[Value]) -> Setup<'k> {
         let (mut pointers, mut fixed) = (FxHashMap::default(), Vec::new());
         for &(step, lane) in &kernel.steps {
             if let Step::Load(stream) | Step::Store(stream, _) = step {
-                pointers.entry((stream.array, stream.index)).or_insert_with(|| {
-                    let (array, index) = (self.address(args[stream.array]), self.value(args[stream.index]));
-                    self.element_address(array, index, lane)
-                });
+                pointers.entry((stream.array, stream.index)).or_insert_with(|| self.stream_address(stream, lane, args));
             }
             fixed.push(match step {
                 Step::Splat(operand) => Some(self.splat(args[operand], lane)),
@@ -201,7 +242,7 @@ impl Lowering<'_> {
                 self.cursor.ins().bitselect(mask, steps[yes][at], steps[no][at])
             }
         };
-        (0..setup.registers(lane)).map(register).collect()
+        (0..setup.kernel.registers(lane)).map(register).collect()
     }
 
     /// `first + step * (position + offset + lane)` in each lane.

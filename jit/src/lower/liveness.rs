@@ -48,7 +48,7 @@ impl Liveness {
         &self.lists[self.live_in[block].clone()]
     }
 
-    /// The values from before a safepoint that are used after it.
+    /// The values from before a safepoint or a call that are used after it.
     pub fn live_across(&self, safepoint: Value) -> &[Value] {
         &self.lists[self.live_across[&safepoint].clone()]
     }
@@ -87,7 +87,7 @@ impl Liveness {
                 live.remove(value);
                 if is_last {
                     self.spans[value].0 = position;
-                    if node.op.is_safepoint() {
+                    if node.op.is_safepoint() || matches!(node.op, Op::Call(_)) {
                         let list = self.push_list(&live.members);
                         self.live_across.insert(value, list);
                     }

@@ -52,16 +52,30 @@ impl Lowering<'_> {
         };
         match constant_part {
             Some(constant) => address.offset += constant,
-            None => address.index = index.map(|(index, shift)| (self.wide_value(index), shift)),
+            None => address.index = index.map(|(index, shift)| (self.index(index), shift)),
         }
         address
     }
 
+    /// An index as a long: the same value as for the access before, if possible.
+    fn index(&mut self, index: Value) -> cl::Value {
+        let narrow = self.places[index].register;
+        let last = self.recent.element.map(|(_, (wide, _), _)| wide);
+        let is_same =
+            |&wide: &cl::Value| self.made_by(wide, cl::Opcode::Uextend).is_some_and(|args| Some(args[0]) == narrow);
+        last.filter(is_same).unwrap_or_else(|| self.wide_value(index))
+    }
+
     fn without_offset(&mut self, address: Address) -> cl::Value {
         let Some((index, shift)) = address.index else { return address.base };
+        if let Some((.., sum)) = self.recent.element.filter(|it| (it.0, it.1) == (address.base, (index, shift))) {
+            return sum;
+        }
         let scaled = if shift == 0 { index } else { self.cursor.ins().ishl_imm_u(index, i64::from(shift)) };
         // The base may be a shift too, and Cranelift makes the first one the scaled index.
-        self.cursor.ins().iadd(scaled, address.base)
+        let sum = self.cursor.ins().iadd(scaled, address.base);
+        self.recent.element = Some((address.base, (index, shift), sum));
+        sum
     }
 
     fn whole(&mut self, mut address: Address) -> cl::Value {
@@ -180,5 +194,6 @@ impl Lowering<'_> {
         self.call_helper(Helper::RememberSlot, &[slot]);
         self.cursor.ins().jump(done, &[]);
         self.cursor.goto_bottom(done);
+        self.recent.element = None;
     }
 }

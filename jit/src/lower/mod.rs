@@ -23,12 +23,14 @@ use cranelift_codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_entity::SecondaryMap;
 use rjvm_classfile::Kind;
+use rustc_hash::FxHashMap;
 
 use self::edges::Edges;
 use self::liveness::{Liveness, ValueSet};
 use self::places::{Place, Slots};
 pub use self::safepoints::Records;
 use self::symbols::Imports;
+use crate::build::CpuFeatures;
 use crate::ir::{Block, Graph, Op, State, Value};
 use crate::x86_64::Mark;
 use crate::{ExitAction, Layout, Symbol};
@@ -43,6 +45,8 @@ const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 pub struct Lowered {
     /// Indexed by the `index` of the function's user-defined external names.
     pub symbols: Vec<Symbol>,
+    /// The machine code that is to replace some calls.
+    pub splices: Vec<Vec<u8>>,
     pub records: Records,
     /// Holds all our slots.
     pub slot_area: cl::StackSlot,
@@ -55,6 +59,8 @@ struct Recent {
     exit: Option<(State, ExitAction, cl::Block)>,
     /// An object that was just allocated, and so is young.
     young: Option<Value>,
+    /// The last base and index that were added, and their sum. With one address, a load and a store can be one instruction.
+    element: Option<(cl::Value, (cl::Value, u8), cl::Value)>,
 }
 
 struct Lowering<'a> {
@@ -62,6 +68,7 @@ struct Lowering<'a> {
     layout: &'a Layout,
     liveness: &'a Liveness,
     frontend: TargetFrontendConfig,
+    features: CpuFeatures,
     cursor: FuncCursor<'a>,
     /// The IR block being lowered.
     block: Block,
@@ -70,6 +77,7 @@ struct Lowering<'a> {
     /// Meaningful for the values that are live at the cursor.
     places: SecondaryMap<Value, Place>,
     recent: Recent,
+    immediates: FxHashMap<(cl::Type, i32), cl::Value>,
     /// The results of the last kernel.
     reduced: Vec<cl::Value>,
     slots: Slots,
@@ -79,7 +87,13 @@ struct Lowering<'a> {
     scratch: ValueSet,
 }
 
-pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, function: &mut cl::Function) -> Lowered {
+pub fn lower(
+    graph: &Graph,
+    layout: &Layout,
+    frontend: TargetFrontendConfig,
+    features: CpuFeatures,
+    function: &mut cl::Function,
+) -> Lowered {
     let mut signature = cl::Signature::new(CallConv::SystemV);
     let in_registers = graph.parameters.iter().take(REGISTER_ARGUMENTS);
     signature.params.extend(in_registers.map(|&kind| cl::AbiParam::new(received_type(kind))));
@@ -92,12 +106,14 @@ pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, fun
         layout,
         liveness: &liveness,
         frontend,
+        features,
         slots: Slots::new(function),
         cursor: FuncCursor::new(function),
         block: Graph::ENTRY,
         arguments: Vec::new(),
         places: SecondaryMap::with_capacity(graph.nodes.len()),
         recent: Recent::default(),
+        immediates: FxHashMap::default(),
         reduced: Vec::new(),
         edges: Edges::new(graph),
         imports: Imports::default(),
@@ -109,7 +125,8 @@ pub fn lower(graph: &Graph, layout: &Layout, frontend: TargetFrontendConfig, fun
         lowering.lower_block(block);
     }
     let slot_area = lowering.slots.finish(lowering.cursor.func);
-    Lowered { symbols: lowering.imports.symbols, records: lowering.records, slot_area }
+    let Imports { symbols, splices, .. } = lowering.imports;
+    Lowered { symbols, splices, records: lowering.records, slot_area }
 }
 
 impl Lowering<'_> {
@@ -264,6 +281,15 @@ impl Lowering<'_> {
 
     fn int(&mut self, value: u32) -> cl::Value {
         self.cursor.ins().iconst(types::I32, i64::from(value))
+    }
+
+    /// A constant that Cranelift is sure to make a part of the instruction that uses it, so that one serves them all.
+    fn immediate(&mut self, ty: cl::Type, number: i32) -> cl::Value {
+        *self.immediates.entry((ty, number)).or_insert_with(|| {
+            let entry = self.cursor.func.layout.entry_block().expect("the function has begun");
+            let bits = if ty == types::I32 { i64::from(number as u32) } else { number.into() };
+            FuncCursor::new(self.cursor.func).at_first_insertion_point(entry).ins().iconst(ty, bits)
+        })
     }
 
     /// A value as it travels in an integer register.

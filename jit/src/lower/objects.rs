@@ -98,7 +98,7 @@ impl Lowering<'_> {
         self.leave_if(overflows, path.slow, &[]);
         self.store_in_thread(new_top, offsets.alloc_top);
         let class = self.operand(self.graph.nodes[allocation].args[0]);
-        self.cursor.ins().store(MEMORY, class, top, 0);
+        self.cursor.ins().store(Mark::ALLOCATES.flags(), class, top, 0);
         top
     }
 

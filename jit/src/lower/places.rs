@@ -11,7 +11,7 @@ use crate::ir::{Op, Value};
 use crate::{Constant, Symbol};
 
 /// A reference is its address shifted right by this.
-const REFERENCE_SHIFT: i64 = 3;
+const REFERENCE_SHIFT: i32 = 3;
 
 const SLOT_SIZE: u32 = 8;
 
@@ -136,11 +136,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn encode(&mut self, address: cl::Value) -> cl::Value {
-        self.cursor.ins().ushr_imm_u(address, REFERENCE_SHIFT)
+        let shift = self.immediate(types::I32, REFERENCE_SHIFT);
+        self.cursor.ins().ushr(address, shift)
     }
 
     pub(super) fn decode(&mut self, reference: cl::Value) -> cl::Value {
-        self.cursor.ins().ishl_imm_u(reference, REFERENCE_SHIFT)
+        let shift = self.immediate(types::I32, REFERENCE_SHIFT);
+        self.cursor.ins().ishl(reference, shift)
     }
 
     fn materialize(&mut self, value: Value, in_slot: bool) -> cl::Value {

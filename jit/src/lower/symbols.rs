@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
-use crate::x86_64::{Mark, SYMBOL_USED_ONCE};
+use crate::x86_64::{Mark, SPLICE, SYMBOL_USED_ONCE};
 use crate::{Helper, Symbol};
 
 type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
@@ -14,6 +14,7 @@ type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
 #[derive(Default)]
 pub struct Imports {
     pub symbols: Vec<Symbol>,
+    pub splices: Vec<Vec<u8>>,
     indices: FxHashMap<Symbol, u32>,
     /// By symbol and namespace.
     globals: FxHashMap<(Symbol, u32), cl::GlobalValue>,
@@ -73,6 +74,17 @@ impl Lowering<'_> {
         let signature = self.signature(convention, args, None);
         let function = self.helper_function(helper, signature);
         self.cursor.ins().call(function, args)
+    }
+
+    /// Puts machine code here, which may change the registers that a C function may.
+    pub(super) fn splice(&mut self, code: Vec<u8>) {
+        let name = cl::UserExternalName::new(SPLICE, self.imports.splices.len() as u32);
+        self.imports.splices.push(code);
+        let name = cl::ExternalName::User(self.cursor.func.declare_imported_user_function(name));
+        let signature = self.signature(CallConv::SystemV, &[], None);
+        let function =
+            self.cursor.func.import_function(cl::ExtFuncData { name, signature, colocated: true, patchable: false });
+        self.cursor.ins().call(function, &[]);
     }
 
     /// What a helper that preserves every register has left for us.

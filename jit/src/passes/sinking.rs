@@ -1,4 +1,4 @@
-//! Moves arithmetic down to the one block that uses it, if that runs less often.
+//! Moves arithmetic, and loads of what never changes, down to the one block that uses it, if that runs less often.
 
 use cranelift_entity::SecondaryMap;
 
@@ -32,7 +32,7 @@ pub fn run(graph: &mut Graph) {
             let value = graph.blocks[block].nodes[position];
             let (node, limit) = (&graph.nodes[value], MAX_SHARE * graph.blocks[block].frequency);
             let home = match uses[value] {
-                Uses::In(user) if node.op.is_arithmetic() && graph.blocks[user].frequency < limit => user,
+                Uses::In(user) if node.op.is_function_of_args() && graph.blocks[user].frequency < limit => user,
                 _ => block,
             };
             node.args.iter().for_each(|&arg| _ = uses[arg].add(home));

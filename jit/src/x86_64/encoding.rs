@@ -113,6 +113,17 @@ impl Parts {
         Some(Parts { legacy, prefix, is_wide: bits & 8 != 0, opcode, register, operand, immediate, immediate_size })
     }
 
+    /// An instruction on 64 bits, whose opcode has one byte.
+    pub fn wide(opcode: u8, register: Register, operand: Operand) -> Parts {
+        let (opcode, prefix) = (opcode.into(), Prefix::None);
+        Parts { legacy: 0, prefix, is_wide: true, opcode, register, operand, immediate: 0, immediate_size: 0 }
+    }
+
+    /// Into the second-level cache.
+    pub fn prefetch(operand: Operand) -> Parts {
+        Parts { is_wide: false, opcode: 0x0f18, ..Parts::wide(0, 2, operand) }
+    }
+
     /// The opcode of an instruction on whole general registers, whose opcode has one byte.
     pub fn plain_opcode(&self) -> Option<u8> {
         u8::try_from(self.opcode).ok().filter(|_| self.legacy == 0 && !matches!(self.prefix, Prefix::Vex(..)))
@@ -128,7 +139,7 @@ impl Parts {
 
     /// An instruction of the same width, whose opcode has one byte.
     pub fn like(self, opcode: u8, register: Register, operand: Operand) -> Parts {
-        Parts { prefix: Prefix::None, opcode: opcode.into(), register, operand, immediate_size: 0, ..self }
+        Parts { is_wide: self.is_wide, ..Parts::wide(opcode, register, operand) }
     }
 
     pub fn with_immediate(self, immediate: i32, immediate_size: usize) -> Parts {
@@ -173,6 +184,42 @@ impl Parts {
         }
         bytes.extend_from_slice(&self.immediate.to_le_bytes()[..self.immediate_size]);
         bytes
+    }
+}
+
+/// An operation of AVX.
+#[derive(Clone, Copy)]
+pub struct Vex {
+    map: u8,
+    prefix: u8,
+    opcode: u8,
+}
+
+impl Vex {
+    /// By the prefix, or 0, and the opcode with its escape bytes, as the manuals list them.
+    pub const fn new(prefix: u8, opcode: u32) -> Vex {
+        let map = match opcode >> 8 {
+            0x0f38 => 2,
+            0x0f3a => 3,
+            _ => 1,
+        };
+        let prefix = match prefix {
+            0x66 => 1,
+            0xf3 => 2,
+            0xf2 => 3,
+            _ => 0,
+        };
+        Vex { map, prefix, opcode: opcode as u8 }
+    }
+
+    /// On 256 bits. An operation that has no `second` operand takes 0.
+    pub fn on(self, register: Register, second: Register, operand: Operand) -> Parts {
+        Vex { prefix: self.prefix | 4, ..self }.on_halves(register, second, operand)
+    }
+
+    pub fn on_halves(self, register: Register, second: Register, operand: Operand) -> Parts {
+        let prefix = Prefix::Vex(self.map, (!second & 0xf) << 3 | self.prefix);
+        Parts { prefix, is_wide: false, ..Parts::wide(self.opcode, register, operand) }
     }
 }
 

@@ -1,9 +1,10 @@
-//! Puts the items together: dead ends last, each jump as short as it can be, and small loops in few cache lines.
+//! Puts the items together: with each jump as short as it can be, and small loops in few cache lines.
 
 use std::ops::Range;
 
 use super::encoding::pad_with_no_ops;
-use super::listing::{FIELD_SIZE, Item, Kind, Link, Listing, Target, dead_end};
+use super::jumps::{self, positions_in};
+use super::listing::{FIELD_SIZE, Item, Kind, Link, Listing, Target};
 use super::{CODE_ALIGNMENT, Finished, Placement};
 use crate::Relocation;
 
@@ -24,51 +25,21 @@ struct Layout<'a> {
 }
 
 pub fn assemble(mut listing: Listing) -> Finished {
-    let order = with_dead_ends_last(&listing.items);
-    let mut positions = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(position, &index)| positions[index] = position);
-    fall_through(&mut listing.items, &order, &positions);
+    let originals = listing.items.len();
+    let order = jumps::arrange(&mut listing.items);
     let items = &listing.items[..];
     let size = |item: &Item| match item.kind {
         Kind::Jump(..) => SHORT_JUMP_SIZE,
         Kind::Entry { .. } => FIELD_SIZE,
         _ => item.bytes.len(),
     };
-    let (loops, sizes) = (inner_loops(items, &order, &positions), items.iter().map(size).collect());
+    let (loops, sizes) = (inner_loops(items, &order, &positions_in(&order)), items.iter().map(size).collect());
     let mut layout = Layout { items, order, loops, sizes, offsets: vec![0; items.len()] };
     let mut end = layout.place();
     while layout.lengthen_jumps() {
         end = layout.place();
     }
-    layout.emit(&listing, end)
-}
-
-fn with_dead_ends_last(items: &[Item]) -> Vec<usize> {
-    let (mut order, mut last, mut start) = (Vec::with_capacity(items.len()), Vec::new(), 0);
-    for end in (0..items.len()).filter(|&index| !items[index].falls_through()) {
-        let is_last = start != 0 && dead_end(items, start).is_some();
-        (if is_last { &mut last } else { &mut order }).extend(start..=end);
-        start = end + 1;
-    }
-    order.append(&mut last);
-    order
-}
-
-/// Removes the jumps to what now comes next.
-fn fall_through(items: &mut [Item], order: &[usize], positions: &[usize]) {
-    for (position, &index) in order.iter().enumerate() {
-        let Kind::Jump(None, target) = items[index].kind else { continue };
-        if positions[target] == position + 1 {
-            items[index].remove();
-        } else if !items[index].is_label
-            && let Some(before) = index.checked_sub(1)
-            && let Kind::Jump(Some(condition), other) = items[before].kind
-            && positions[other] == position + 1
-        {
-            items[before].kind = Kind::Jump(Some(condition ^ 1), target);
-            items[index].remove();
-        }
-    }
+    layout.emit(&listing, originals, end)
 }
 
 /// A cold path that jumps back has a call or a return between it and its target, and so is not taken for a loop.
@@ -124,7 +95,7 @@ impl Layout<'_> {
         changed
     }
 
-    fn emit(&self, listing: &Listing, end: usize) -> Finished {
+    fn emit(&self, listing: &Listing, originals: usize, end: usize) -> Finished {
         // The pool keeps its alignment.
         let pool = if listing.pool.is_empty() { end } else { end + listing.pool_origin.wrapping_sub(end) % 16 };
         let mut bytes = Vec::with_capacity(pool + listing.pool.len());
@@ -168,7 +139,7 @@ impl Layout<'_> {
         bytes.resize(pool, 0);
         bytes.extend_from_slice(listing.pool);
         let moved = |(index, item): (usize, &Item)| (item.origin, self.offsets[index] as u32..self.end(index) as u32);
-        let placement = Placement { tables, moves: self.items.iter().enumerate().map(moved).collect() };
+        let placement = Placement { tables, moves: self.items[..originals].iter().enumerate().map(moved).collect() };
         Finished { bytes, relocations, null_checks, placement }
     }
 }

@@ -5,7 +5,8 @@ use cranelift_codegen::{FinalizedMachExceptionHandler, FinalizedMachReloc, Final
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 
 use super::encoding::{Bytes, Memory, Operand, Parts};
-use super::{Mark, SYMBOL_USED_ONCE};
+use super::{Mark, SPLICE, SYMBOL_USED_ONCE};
+use crate::ALLOCATION_PREFETCH_DISTANCE;
 
 /// The size of an entry of a jump table, and of any field that a [`Link`] fills.
 pub const FIELD_SIZE: usize = 4;
@@ -107,7 +108,11 @@ pub fn dead_end(items: &[Item], mut index: usize) -> Option<usize> {
 }
 
 /// Also gives the accesses by reference their real operands.
-pub fn read<'a>(code: &'a cranelift_codegen::CompiledCode, function: &cl::Function) -> Result<Listing<'a>, String> {
+pub fn read<'a>(
+    code: &'a cranelift_codegen::CompiledCode,
+    function: &cl::Function,
+    splices: &[Vec<u8>],
+) -> Result<Listing<'a>, String> {
     let bytes = code.code_buffer();
     let mut relocations = code.buffer.relocs().iter().peekable();
     let mut marks = code.buffer.traps().iter().filter_map(|trap| Some((trap.offset, Mark::of(trap.code)?))).peekable();
@@ -126,8 +131,14 @@ pub fn read<'a>(code: &'a cranelift_codegen::CompiledCode, function: &cl::Functi
             item.bytes = Bytes::from_slice(&bytes[start..end]);
         }
         if let Some(relocation) = relocations.next_if(|relocation| (relocation.offset as usize) < end) {
-            let target = symbol_of(relocation, function).ok_or_else(|| format!("unexpected {relocation:?}"))?;
-            item.link = Some(Link { at: (relocation.offset - item.origin) as u8, target });
+            let name = name_of(relocation, function).ok_or_else(|| format!("unexpected {relocation:?}"))?;
+            let (index, is_used_once) = (name.index, name.namespace == SYMBOL_USED_ONCE);
+            let (at, target) =
+                ((relocation.offset - item.origin) as u8, Target::Symbol { index, is_absolute: false, is_used_once });
+            match name.namespace {
+                SPLICE => item.bytes = Bytes::from_slice(&splices[index as usize]),
+                _ => item.link = Some(Link { at, target }),
+            }
         } else if instruction.is_ip_rel_memory_operand() {
             let (at, offset) =
                 (decoder.get_constant_offsets(&instruction), instruction.ip_rel_memory_address() as usize);
@@ -139,11 +150,14 @@ pub fn read<'a>(code: &'a cranelift_codegen::CompiledCode, function: &cl::Functi
             let target = if table_end.is_some() { Target::Table(offset) } else { Target::Constant(offset) };
             item.link = Some(Link { at: at.displacement_offset() as u8, target });
         }
-        if let Some((offset, mark)) = marks.next_if(|mark| (mark.0 as usize) < end) {
-            let applied = (offset == item.origin && item.kind == Kind::Access).then(|| apply(mark, &mut item));
-            applied.flatten().ok_or_else(|| format!("the marked access at {offset} has an unexpected form"))?;
+        match marks.next_if(|mark| (mark.0 as usize) < end) {
+            None => items.push(item),
+            Some((offset, mark)) => {
+                let applied =
+                    (offset == item.origin && item.kind == Kind::Access).then(|| apply(mark, item, &mut items));
+                applied.flatten().ok_or_else(|| format!("the marked access at {offset} has an unexpected form"))?;
+            }
         }
-        items.push(item);
         if let Some(table) = table.take_if(|table| table.start == end) {
             for (entry, origin) in
                 bytes[table.clone()].as_chunks::<FIELD_SIZE>().0.iter().zip((end..).step_by(FIELD_SIZE))
@@ -182,21 +196,25 @@ fn end_of_range(code: &cranelift_codegen::CompiledCode, offset: usize) -> Option
     (range.start as usize <= offset).then_some(range.end as usize)
 }
 
-fn symbol_of(relocation: &FinalizedMachReloc, function: &cl::Function) -> Option<Target> {
+fn name_of<'a>(relocation: &FinalizedMachReloc, function: &'a cl::Function) -> Option<&'a cl::UserExternalName> {
     let FinalizedRelocTarget::ExternalName(cl::ExternalName::User(name)) = relocation.target else { return None };
-    let name = &function.params.user_named_funcs()[name];
-    let target =
-        Target::Symbol { index: name.index, is_absolute: false, is_used_once: name.namespace == SYMBOL_USED_ONCE };
-    (relocation.kind == Reloc::X86CallPCRel4 && relocation.addend == -(FIELD_SIZE as i64)).then_some(target)
+    let is_usual = relocation.kind == Reloc::X86CallPCRel4 && relocation.addend == -(FIELD_SIZE as i64);
+    is_usual.then(|| &function.params.user_named_funcs()[name])
 }
 
-fn apply(mark: Mark, item: &mut Item) -> Option<()> {
+/// Adds the item to the others, as its mark asks.
+fn apply(mark: Mark, mut item: Item, items: &mut Vec<Item>) -> Option<()> {
+    let parts = Parts::of(&item.bytes)?;
+    let (memory, origin) = (parts.memory()?, item.origin);
     item.is_only_compared = mark.is_only_compared;
     if mark.is_by_reference {
-        let parts = Parts::of(&item.bytes)?;
-        let Memory { base: Some(reference), index: None, displacement } = parts.memory()? else { return None };
-        let operand = Operand::Memory(Memory { base: None, index: Some((reference, REFERENCE_SHIFT)), displacement });
-        item.bytes = parts.with_operand(operand).encode();
+        let index = Some((memory.base.filter(|_| memory.index.is_none())?, REFERENCE_SHIFT));
+        item.bytes = parts.with_operand(Operand::Memory(Memory { base: None, index, ..memory })).encode();
+    }
+    items.push(item);
+    if mark.allocates {
+        let ahead = Operand::Memory(Memory { displacement: ALLOCATION_PREFETCH_DISTANCE, ..memory });
+        items.push(Item { origin, bytes: Parts::prefetch(ahead).encode(), ..Item::default() });
     }
     Some(())
 }
@@ -204,8 +222,8 @@ fn apply(mark: Mark, item: &mut Item) -> Option<()> {
 /// Turns the offsets that items refer to into indices.
 fn find_labels(items: &mut [Item], code: &cranelift_codegen::CompiledCode) -> Option<()> {
     let label = |items: &mut [Item], offset: usize| {
-        let index = items.binary_search_by_key(&offset, |item| item.origin as usize).ok()?;
-        items[index].is_label = true;
+        let index = items.partition_point(|item| (item.origin as usize) < offset);
+        items.get_mut(index).filter(|item| item.origin as usize == offset)?.is_label = true;
         Some(index)
     };
     for index in 0..items.len() {

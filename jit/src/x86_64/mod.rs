@@ -1,18 +1,21 @@
 //! The last stage: rewrites Cranelift's machine code with what Cranelift cannot express, and lays it out again.
 //!
 //! Lowering leaves [`Mark`]s on the instructions that this stage is to change. `listing` takes the code apart,
-//! `peepholes` and `null_checks` change it, and `layout` puts it together with short jumps and aligned loops.
+//! `peepholes` and `null_checks` change it, `jumps` orders it, and `layout` puts it together.
 
 mod encoding;
+mod jumps;
 mod layout;
 mod listing;
 mod null_checks;
 mod peepholes;
+mod vectors;
 
 use std::ops::Range;
 
 use cranelift_codegen::ir::{self as cl, MemFlagsData, TrapCode};
 
+pub use self::vectors::{Mailbox, wide_loop};
 use crate::{CompileError, Relocation, Symbol};
 
 /// Code starts on a cache line, so that its loops can be placed within as few as possible.
@@ -20,6 +23,9 @@ pub const CODE_ALIGNMENT: u32 = 64;
 
 /// The namespace of the external names of symbols whose value has one use, which may then take it as a constant.
 pub const SYMBOL_USED_ONCE: u32 = 1;
+
+/// The namespace of the external names whose calls are replaced by the machine code with that index.
+pub const SPLICE: u32 = 2;
 
 /// The source location of a jump table, which is how its end is found.
 pub const TABLE_LOCATION: u32 = 1 << 29;
@@ -31,23 +37,29 @@ pub struct Mark {
     pub is_by_reference: bool,
     /// A load whose only use is one comparison.
     pub is_only_compared: bool,
+    /// The first store to a new object. The memory that will be allocated a buffer later is to be fetched.
+    pub allocates: bool,
 }
 
 impl Mark {
-    pub const ONLY_COMPARED: Mark = Mark { is_by_reference: false, is_only_compared: true };
+    pub const ONLY_COMPARED: Mark = Mark::of_bits(2);
+    pub const ALLOCATES: Mark = Mark::of_bits(4);
 
     /// Lower codes are free for real traps.
-    const FIRST_CODE: u8 = 4;
+    const FIRST_CODE: u8 = 8;
+
+    const fn of_bits(bits: u8) -> Mark {
+        Mark { is_by_reference: bits & 1 != 0, is_only_compared: bits & 2 != 0, allocates: bits & 4 != 0 }
+    }
 
     pub fn flags(self) -> MemFlagsData {
-        let bits = u8::from(self.is_by_reference) | u8::from(self.is_only_compared) << 1;
-        MemFlagsData::new().with_trap_code((bits != 0).then(|| TrapCode::unwrap_user(Self::FIRST_CODE | bits)))
+        let bits =
+            u8::from(self.is_by_reference) | u8::from(self.is_only_compared) << 1 | u8::from(self.allocates) << 2;
+        MemFlagsData::new().with_trap_code((bits != 0).then(|| TrapCode::unwrap_user(Self::FIRST_CODE + bits)))
     }
 
     fn of(code: TrapCode) -> Option<Mark> {
-        let code = code.as_raw().get();
-        (code & !3 == Self::FIRST_CODE)
-            .then_some(Mark { is_by_reference: code & 1 != 0, is_only_compared: code & 2 != 0 })
+        code.as_raw().get().checked_sub(Self::FIRST_CODE).filter(|&bits| bits < Self::FIRST_CODE).map(Mark::of_bits)
     }
 }
 
@@ -81,8 +93,9 @@ pub fn finish(
     code: &cranelift_codegen::CompiledCode,
     function: &cl::Function,
     symbols: &[Symbol],
+    splices: &[Vec<u8>],
 ) -> Result<Finished, CompileError> {
-    let mut listing = listing::read(code, function).map_err(CompileError::Backend)?;
+    let mut listing = listing::read(code, function, splices).map_err(CompileError::Backend)?;
     let frame_size = code.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset);
     peepholes::run(&mut listing.items, frame_size as i32);
     null_checks::make_implicit(&mut listing.items, symbols);

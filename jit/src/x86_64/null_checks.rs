@@ -24,7 +24,8 @@ pub fn make_implicit(items: &mut [Item], symbols: &[Symbol]) {
 }
 
 fn tested_register(item: &Item) -> Option<Register> {
-    let parts = Parts::of(&item.bytes).filter(|parts| parts.plain_opcode() == Some(TEST))?;
+    let parts =
+        Parts::of(&item.bytes).filter(|parts| item.kind == Kind::Plain && parts.plain_opcode() == Some(TEST))?;
     (parts.operand == Operand::Register(parts.register)).then_some(parts.register)
 }
 

@@ -10,6 +10,9 @@ use super::listing::{FIELD_SIZE, Item, Kind, Link, Target, follower};
 const XOR: [u8; 2] = [0x31, 0x33];
 const COMPARE: [u8; 2] = [0x39, 0x3b];
 const MOVE: [u8; 2] = [0x89, 0x8b];
+/// For a byte and for a short: the load that extends the sign, the one that extends with zeros, and the mask.
+const NARROW_LOADS: [(u32, u32, i32); 2] = [(0x0fbe, 0x0fb6, 0xff), (0x0fbf, 0x0fb7, 0xffff)];
+const AND: Register = 4;
 const LOAD_ADDRESS: u8 = 0x8d;
 const STORE_CONSTANT: u8 = 0xc7;
 /// Arithmetic with a constant of four bytes or of one. The register field says which, as bits 3 to 5 of the above do.
@@ -34,6 +37,11 @@ pub fn run(items: &mut [Item], frame_size: i32) {
                 }
             }
             (Some(LOAD_ADDRESS), register, Operand::Relative) => place_symbol(item, next, register),
+            (None, ..) => {
+                if next.and_then(|next| extend_with_zeros(item, parts, next)).is_none() {
+                    shorten(item, parts, frame_size);
+                }
+            }
             _ if item.is_only_compared && next.and_then(|next| compare_in_place(parts, next)).is_some() => {
                 item.remove()
             }
@@ -96,6 +104,17 @@ fn compare_in_place(load: Parts, user: &mut Item) -> Option<()> {
     };
     (user.bytes, user.kind) = (parts.like(COMPARE[side], other, load.operand).encode(), Kind::Access);
     Some(())
+}
+
+/// Lets a load do the work of a mask that follows it.
+fn extend_with_zeros(item: &mut Item, mut load: Parts, mask: &mut Item) -> Option<()> {
+    let &(_, opcode, bits) = NARROW_LOADS.iter().find(|entry| entry.0 == load.opcode && item.kind == Kind::Access)?;
+    let parts = parts_of(mask).filter(|parts| parts.plain_opcode() == Some(WITH_CONSTANT) && mask.link.is_none())?;
+    ((parts.register, parts.operand, parts.immediate) == (AND, Operand::Register(load.register), bits)).then(|| {
+        load.opcode = opcode;
+        item.bytes = load.encode();
+        mask.remove();
+    })
 }
 
 /// Turns the `lea` that makes a symbol into a constant, of the next instruction if possible.

@@ -81,6 +81,20 @@ class Samples {
 
     static void copiesWithInlineChecks(int[] from, int[] to, int length) { System.arraycopy(from, 1, to, 0, length); }
 
+    static void copiesFewBytesInline(char[] from, char[] to) { System.arraycopy(from, 1, to, 0, 5); }
+
+    static synchronized int locksOnce(int x) { return lockedAgain(x); }
+
+    static synchronized int lockedAgain(int x) { return counter += x; }
+
+    static int sinksToRareUse(int x, int y) {
+        int product = x * y;
+        if (x > 0) counter = product;
+        return y;
+    }
+
+    static Integer boxesFromCacheOrHeap(int x) { return x; }
+
     static int linksAtRunTime(Square square) { return counter + square.area(); }
 
     static int selectsMaximum(int a, int b, int c) { return (a > b ? a : b) + (c < 0 ? -c : 3); }

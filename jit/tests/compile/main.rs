@@ -46,7 +46,8 @@ fn optimised_ir_matches_snapshots() {
     run(Command::new(java_home().join("bin/javac")).arg("-d").arg(folder.path()).arg(source_file("Samples.java")));
     let world = World::new(vec![folder.path().into(), folder.path().join("java.base")]);
     let [samples, square] = [&b"Samples"[..], b"Samples$Square"].map(|name| world.load(name).expect("it compiled"));
-    let compiler = Compiler::new(layout(), rjvm_jit_compiler::Processor::host(true)).expect("a supported processor");
+    let mut compiler =
+        Compiler::new(layout(), rjvm_jit_compiler::Processor::host(true)).expect("a supported processor");
     let usual = SiteProfile { taken: 100, not_taken: 100, reached: true, ..SiteProfile::default() };
     for method in world.methods(samples).filter(|&method| world.method(method).1.access.is_static()) {
         let mut mock = Mock::new(&world, History::Steady);
@@ -56,6 +57,7 @@ fn optimised_ir_matches_snapshots() {
                 mock.site = Some(SiteProfile { classes: [Some((square, 100)), None, None, None], ..usual })
             }
             "prunesBranch" => mock.site = Some(SiteProfile { not_taken: 0, ..usual }),
+            "sinksToRareUse" => mock.site = Some(SiteProfile { taken: 1000, ..usual }),
             "catches" => mock.site = Some(SiteProfile { threw: true, ..usual }),
             "linksAtRunTime" => mock.history = History::Unlinked,
             "shortLoopLosesPoll" => mock.site = Some(SiteProfile { not_taken: 400, ..usual }),
@@ -68,6 +70,11 @@ fn optimised_ir_matches_snapshots() {
             std::fs::write(&snapshot, &text).expect("the snapshot is writable");
         }
         assert_eq!(text, std::fs::read_to_string(&snapshot).unwrap_or_default(), "{name} became:\n{text}");
+        if name == "guardsReceiver" {
+            let code = compiler.compile(&mock, &Request::new(method)).expect("it compiles");
+            let faults = (0..code.bytes.len() as u32).filter_map(|offset| code.safepoints.after_null_fault(offset));
+            assert_ne!(faults.count(), 0, "no null check has become a fault");
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use rustc_hash::FxHasher;
 
 use crate::world::World;
 
+const BOX_CACHE: FieldId = FieldId(u32::MAX);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum History {
     /// As under `-Xcomp`: nothing is resolved, and there is no profile.
@@ -181,16 +183,23 @@ impl Answers for Mock<'_> {
         a == b
     }
 
-    fn constant_static(&self, _: FieldId) -> Option<Constant> {
-        None
+    fn box_cache(&self, method: MethodId) -> Option<FieldId> {
+        let info = self.method(method);
+        let is_integer = self.history == History::Steady && info.descriptor == b"(I)Ljava/lang/Integer;";
+        is_integer.then_some(BOX_CACHE)
+    }
+
+    fn constant_static(&self, field: FieldId) -> Option<Constant> {
+        (field == BOX_CACHE).then_some(Constant::Object(ObjectId(u32::MAX)))
     }
 
     fn constant_field(&self, _: Constant, _: FieldId) -> Option<Constant> {
         None
     }
 
+    /// The only constant array is the cache of boxes.
     fn array_length(&self, _: ObjectId) -> u32 {
-        unreachable!("the only objects are strings")
+        256
     }
 
     fn array_element(&self, _: ObjectId, _: u32) -> Option<Constant> {

@@ -46,6 +46,23 @@ public class Deoptimization {
         }
     }
 
+    /** Only the outermost method takes the lock in compiled code. */
+    static final class Nested {
+        synchronized long outer(int i) { return middle(i) + (Thread.holdsLock(this) ? 1 : 0); }
+        synchronized long middle(int i) { return inner(i) + 2; }
+        synchronized long inner(int i) { return 1_000_000 / (i - WARM - 5) + (i == WARM ? 7 : 0); }
+    }
+
+    static long nested(Nested shared, int i) {
+        try {
+            return shared.outer(i) + new Nested().outer(i);
+        } catch (ArithmeticException e) {
+            return Thread.holdsLock(shared) ? -1 : -2;
+        }
+    }
+
+    static int follow(Pair pair) { return ((int[]) pair.second).length + (int) pair.first; }
+
     static long escapes(int i) {
         Pair inner = new Pair(i, null), outer = new Pair(-i, inner);
         if (i == WARM) escaped = outer;
@@ -65,6 +82,11 @@ public class Deoptimization {
         int times = WARM + 100;
         Check.hot("rare branch", times, Deoptimization::liveValues);
         Check.hot("monitors", times, Deoptimization::locked);
+        Nested shared = new Nested();
+        Check.hot("nested locks", times, i -> nested(shared, i));
+        Pair whole = new Pair(1, new int[2]);
+        Check.hot("before null", WARM, i -> follow(whole));
+        Check.attempt("null", () -> follow(null));
         Check.hot("escape", times, Deoptimization::escapes);
         Check.show("escaped", ((Pair) ((Pair) escaped).second).first, Thread.holdsLock(Deoptimization.class));
         Shape[] shapes = {new Shape(), new Square(), new Line()};

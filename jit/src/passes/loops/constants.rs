@@ -29,7 +29,6 @@ pub fn hold(graph: &mut Graph, body: &Loop) {
                 Some(Constant::Float(_) | Constant::Double(_)) => &mut floats,
                 Some(Constant::Long(long)) if i32::try_from(long).is_err() => &mut integers,
                 Some(Constant::Object(_)) => &mut integers,
-                None if is_class_test(graph, user) && graph.nodes[constant].op.is_floating() => &mut integers,
                 _ => continue,
             };
             if *spare > 0 && held.iter().all(|entry| entry.0 != constant) {
@@ -43,9 +42,4 @@ pub fn hold(graph: &mut Graph, body: &Loop) {
                 held.iter().find(|entry| entry.0 == constant).map_or(constant, |entry| entry.1);
         }
     }
-}
-
-fn is_class_test(graph: &Graph, user: Value) -> bool {
-    let node = &graph.nodes[user];
-    matches!(node.op, Op::Guard(..) | Op::Branch(_)) && graph.nodes[node.args[0]].op == Op::ClassOf
 }

@@ -22,8 +22,8 @@ const USUAL_TURNS: std::ops::Range<f32> = 1.5..16.0;
 /// A range check in advance costs about as much as in this many turns.
 const MIN_CHECKED_TURNS: f32 = 2.5;
 
-/// A loop that usually ends in another way, as a search does, may have a limit that is far off.
-const MIN_EXIT_SHARE: f32 = 0.2;
+/// A loop that nearly always ends in another way, as a search does, may have a limit that is far off.
+const MIN_EXIT_SHARE: f32 = 0.05;
 
 /// The loop goes on while one int is below another, and each turn brings them one nearer without wrapping.
 struct Count {

@@ -13,12 +13,18 @@ use super::counted::{Start, index_root};
 use super::forest::Loop;
 use super::induction::Induction;
 use crate::Constant;
-use crate::ir::kernel::{Kernel, Operand, Reduction, Step, StepIndex, Stream};
+use crate::interface::object::OBJECT_ALIGNMENT;
+use crate::ir::kernel::{Kernel, Operand, Reduction, Step, StepIndex, Stream, VECTOR_BYTES};
 use crate::ir::{Access, BinaryOp, Block, Graph, Op, Test, UnaryOp, Value, Values, width};
 
 /// More than these would not fit in registers.
 const MAX_STREAMS: usize = 8;
 const MAX_STEPS: usize = 64;
+
+/// Wider vectors take longer to start, and leave more turns over. They pay from this many vectors of 128 bits on.
+const MIN_VECTORS_FOR_WIDE: f32 = 24.0;
+/// From this many on, it pays to take single turns until the stores are aligned.
+const MIN_VECTORS_FOR_ALIGNING: usize = 128;
 
 /// Where an argument of the kernel comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +53,8 @@ pub struct Plan {
     reduced: Vec<usize>,
     /// Pairs that may be in one array at a distance that only the running code knows, the earlier in the turn first.
     hazards: Vec<[Element; 2]>,
+    /// The store to align.
+    aligned: Option<Element>,
 }
 
 struct Planner<'a> {
@@ -59,8 +67,13 @@ struct Planner<'a> {
 }
 
 pub fn plan(graph: &Graph, body: &Loop, induction: &Induction, outcomes: &Outcomes) -> Option<Plan> {
-    let plan =
-        Plan { kernel: Kernel::default(), sources: vec![Source::Count], reduced: Vec::new(), hazards: Vec::new() };
+    let plan = Plan {
+        kernel: Kernel::default(),
+        sources: vec![Source::Count],
+        reduced: Vec::new(),
+        hazards: Vec::new(),
+        aligned: None,
+    };
     let mut planner = Planner {
         graph,
         induction,
@@ -84,7 +97,15 @@ pub fn plan(graph: &Graph, body: &Loop, induction: &Induction, outcomes: &Outcom
         planner.reduce(param, next)?;
         planner.plan.reduced.push(position);
     }
-    planner.find_hazards()?;
+    // Only loops that go upwards get wide vectors or alignment.
+    let vectors = if planner.plan.kernel.descends { 0.0 } else { body.turns(graph) / planner.plan.turns() as f32 };
+    planner.plan.kernel.may_be_wide = vectors >= MIN_VECTORS_FOR_WIDE;
+    if planner.find_hazards().is_none() {
+        planner.plan.kernel.may_be_wide = false;
+        planner.find_hazards()?;
+    }
+    let is_worth_aligning = vectors >= MIN_VECTORS_FOR_ALIGNING as f32;
+    planner.plan.aligned = planner.elements.iter().copied().find(|element| element.is_store && is_worth_aligning);
     let Planner { plan, elements, .. } = planner;
     let streams = plan.sources.iter().filter(|source| is_array(graph, **source)).count();
     (!elements.is_empty() && streams <= MAX_STREAMS && plan.kernel.steps.len() <= MAX_STEPS).then_some(plan)
@@ -357,6 +378,7 @@ impl Planner<'_> {
     /// A step runs for all its turns before the next step does. That changes the order of two accesses to one element if
     /// the later step reaches it a few turns sooner.
     fn find_hazards(&mut self) -> Option<()> {
+        self.plan.hazards.clear();
         for (position, &later) in self.elements.iter().enumerate() {
             for &earlier in &self.elements[..position] {
                 if earlier.access.region != later.access.region || !earlier.is_store && !later.is_store {
@@ -365,7 +387,7 @@ impl Planner<'_> {
                 let [(root, from), (other_root, to)] =
                     [earlier, later].map(|element| index_root(self.graph, element.index));
                 let lead = if self.plan.kernel.descends { from - to } else { to - from };
-                if root == other_root && !(1..self.plan.turns() as i32).contains(&lead) {
+                if root == other_root && !(1..self.plan.reach() as i32).contains(&lead) {
                     continue;
                 }
                 if root == other_root && earlier.array == later.array {
@@ -383,6 +405,29 @@ impl Plan {
         self.kernel.turns()
     }
 
+    /// The most turns that a step may cover.
+    fn reach(&self) -> usize {
+        self.turns() << u32::from(self.kernel.may_be_wide)
+    }
+
+    /// A store that straddles two cache lines takes twice as long.
+    fn require_alignment(&self, start: &mut Start, store: Element, count: Value) {
+        use BinaryOp::*;
+        let (index, code) = (start.first(store.index), &mut start.code);
+        // A collection may make this wrong, which only costs time.
+        let reference = code.emit(Op::Unary(UnaryOp::BitCast), Kind::Long, &[store.array]);
+        let reference = code.resize(reference, Kind::Int);
+        let base = code.binary_with(Mul, reference, OBJECT_ALIGNMENT);
+        let offset = code.binary_with(Mul, index, size(store.access.ty) as i64);
+        let address = code.binary(Add, base, offset);
+        let address = code.binary_with(Add, address, store.access.offset.into());
+        let excess = code.binary_with(And, address, 2 * VECTOR_BYTES as i64 - 1);
+        let many = code.graph.make_integer(Kind::Long, (MIN_VECTORS_FOR_ALIGNING * self.turns()) as i64);
+        let none = code.graph.make_integer(Kind::Int, 0);
+        let excess = code.emit(Op::Select(Test::GE), Kind::Int, &[count, many, excess, none]);
+        start.require(Test::EQ, excess, none);
+    }
+
     /// Gives the block after the strip, without a terminator, and the values of the header's parameters there.
     pub fn emit(self, start: &mut Start, count: Value) -> (Block, Values) {
         for &[earlier, later] in &self.hazards {
@@ -393,7 +438,10 @@ impl Plan {
             let far = start.code.graph.make_integer(Kind::Int, -1);
             let gap =
                 start.code.emit(Op::Select(Test::EQ), Kind::Int, &[earlier.array, later.array, beyond_first, far]);
-            start.require_with(IntCC::UnsignedGreaterThanOrEqual, gap, self.turns() as i64 - 1);
+            start.require_with(IntCC::UnsignedGreaterThanOrEqual, gap, self.reach() as i64 - 1);
+        }
+        if let Some(store) = self.aligned {
+            self.require_alignment(start, store, count);
         }
         let argument = |&source: &Source| match source {
             Source::Count => count,

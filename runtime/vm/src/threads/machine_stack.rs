@@ -47,6 +47,16 @@ pub fn start_os_thread<Body: FnOnce() + Send + 'static>(stack_size: usize, body:
     has_started
 }
 
+/// Compiled code finds some null references by faulting, which would end the process if a thread had that blocked.
+pub(super) fn unblock_faults() {
+    // SAFETY: zeros are an empty set.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigaddset(&mut signals, libc::SIGSEGV);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, std::ptr::null_mut());
+    }
+}
+
 #[inline(always)]
 pub(crate) fn stack_pointer() -> usize {
     let pointer;

@@ -74,6 +74,7 @@ impl Thread {
     pub fn attach(stack_size: usize, shared: std::sync::Arc<Shared>) -> std::io::Result<&'static mut Thread> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let limit = machine_stack::java_limit(stack_size);
+        machine_stack::unblock_faults();
         shared.bind_to_calling_thread();
         let thread = Box::leak(Box::new(Thread {
             mutator: Mutator::new(),

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::sync::LazyLock;
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
-use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
+use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, YOUNG_START};
 use rjvm_jit_compiler::Helper;
 
 use super::registers::emit_transfer;
@@ -78,6 +78,23 @@ fn emit_helper(code: &mut Assembler, helper: Helper) {
         }
         Helper::RememberSlot => dynasm!(code; .arch x64
             ; push rax
+            ; push rcx
+            ; mov rcx, rdi
+            ; shr rcx, 8
+            ; cmp rcx, (YOUNG_START >> 8) as i32
+            ; jae >known
+            ; mov rax, QWORD rjvm_heap::remembered_bitmap() as i64
+            ; mov rax, [rax + rcx * 8]
+            ; mov ecx, edi
+            ; shr ecx, 2
+            ; bt rax, rcx
+            ; jnc >log
+            ; known:
+            ; pop rcx
+            ; pop rax
+            ; ret
+            ; log:
+            ; pop rcx
             ; mov rax, [r15 + REMEMBERED_TOP]
             ; mov [rax], rdi
             ; add rax, 8
