@@ -2,16 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
 
-use rjvm_classfile::{BasicType, Code, Handler, MethodBody, inline_subroutines};
+use rjvm_classfile::{BasicType, Code, Handler, MethodBody};
 
 use super::instruction::{Instruction, Op, SwitchCase};
 use super::translation::{self, Case, Translation};
 use crate::compiled::BodyState;
 use crate::loading::primitive_array_class;
 use crate::metadata::{Meta, MetaSlice, Method, Pool};
-
-/// Classes from this version on have no `jsr` or `ret`.
-const NO_SUBROUTINES_MAJOR: u16 = 51;
 
 pub type Body = Meta<BodyData>;
 
@@ -108,24 +105,17 @@ impl Method {
     #[cold]
     fn create_body(self) -> Body {
         let (pool, arena) = (self.pool(), &self.class.loader.data().arena);
-        let original = self.code_in(pool).unwrap_or_default();
-        let mut code = original;
-        if pool.major < NO_SUBROUTINES_MAJOR && !code.is_empty() {
-            match inline_subroutines(pool.constants(), Code::new(code)) {
-                Ok(inlined) => code = inlined.map_or(code, |inlined| arena.copy(&inlined).as_slice()),
-                Err(error) => crate::fatal(format_args!("cannot run {self}: {error}")),
-            }
-        }
-        let bytecode = method_body(self, pool, code);
-        let encoded = translation::obtain(self, pool, original, bytecode);
+        let encoded = translation::obtain(self, pool);
         let translation @ Translation { shape, slots, bcis, handlers, .. } = Translation::decode(&encoded);
-        let catches = bytecode.map_or(MetaSlice::EMPTY, |bytecode| {
-            arena.collect(bytecode.code.handlers().zip(handlers).map(|(handler, target)| CatchEntry {
+        let code = translation.code(self, pool);
+        let catches = match handlers {
+            [] => MetaSlice::EMPTY,
+            _ => arena.collect(Code::new(code).handlers().zip(handlers).map(|(handler, target)| CatchEntry {
                 handler,
                 target: target.get(),
                 reached: AtomicBool::new(false),
-            }))
-        });
+            })),
+        };
         let body = arena.vacancy(size_of_val(slots)).fill(BodyData {
             calls: Counter::default(),
             loops: Counter::default(),
@@ -147,13 +137,17 @@ impl Method {
     }
 }
 
-fn method_body(method: Method, pool: Pool, code: &'static [u8]) -> Option<MethodBody<'static>> {
+pub(super) fn has_sound_frames(pool: Pool) -> bool {
+    pool.class.needs_verification || crate::vm().image.holds(pool.bytes)
+}
+
+pub(super) fn method_body(method: Method, pool: Pool, code: &[u8]) -> Option<MethodBody<'_>> {
     (!code.is_empty()).then(|| MethodBody {
         pool: pool.constants(),
         code: Code::new(code),
         descriptor: method.descriptor.bytes(),
         is_static: method.is_static(),
-        has_sound_frames: method.class.needs_verification || crate::vm().image.holds(pool.bytes),
+        has_sound_frames: has_sound_frames(pool),
     })
 }
 

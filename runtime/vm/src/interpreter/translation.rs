@@ -2,14 +2,18 @@
 
 use std::borrow::Cow;
 
-use rjvm_classfile::MethodBody;
+use rjvm_classfile::{Code, inline_subroutines};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unalign};
 
+use super::body::{has_sound_frames, method_body};
 use super::instruction::Instruction;
 use super::translate;
 use crate::cache::{self, Key, Kind};
 use crate::metadata::{Method, Pool};
 use crate::statistics;
+
+/// Classes from this version on have no `jsr` or `ret`.
+const NO_SUBROUTINES_MAJOR: u16 = 51;
 
 /// What a body's frames are like.
 #[derive(Clone, Copy, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
@@ -44,9 +48,32 @@ pub(super) struct Draft {
     pub handlers: Vec<u32>,
 }
 
+/// Where the class file has the method's `Code` attribute. Knowing that saves reading the file at all.
+#[derive(Clone, Copy, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
+#[repr(C)]
+struct Origin {
+    start: u32,
+    length: u32,
+    /// 0 or 1.
+    has_subroutines: u32,
+}
+
+/// All that a translation depends on.
+#[derive(Immutable, IntoBytes)]
+#[repr(C)]
+struct Subject {
+    file: Key,
+    attributes_offset: u32,
+    has_sound_frames: bool,
+    is_privileged: bool,
+    has_leaf: bool,
+    _padding: u8,
+}
+
 #[derive(FromBytes, Immutable, IntoBytes, KnownLayout)]
 #[repr(C)]
 struct Header {
+    origin: Origin,
     shape: Shape,
     slots: u32,
     relocations: u32,
@@ -56,6 +83,7 @@ struct Header {
 /// A view of an encoded [`Draft`].
 #[derive(Clone, Copy)]
 pub(super) struct Translation<'a> {
+    origin: Origin,
     pub shape: Shape,
     pub slots: &'a [[u8; size_of::<Instruction>()]],
     pub bcis: &'a [Unalign<u16>],
@@ -65,10 +93,10 @@ pub(super) struct Translation<'a> {
 }
 
 impl Draft {
-    fn encode(&self) -> Vec<u8> {
+    fn encode(&self, origin: Origin) -> Vec<u8> {
         let [slots, relocations, cases] =
             [self.slots.len(), self.relocations.len(), self.cases.len()].map(|count| count as u32);
-        let header = Header { shape: self.shape, slots, relocations, cases };
+        let header = Header { origin, shape: self.shape, slots, relocations, cases };
         // SAFETY: an instruction is integers without padding, and no other thread knows of these.
         let slots = unsafe { std::slice::from_raw_parts(self.slots.as_ptr().cast(), size_of_val(&self.slots[..])) };
         let (bcis, relocations) = (self.bcis.as_bytes(), self.relocations.as_bytes());
@@ -86,22 +114,52 @@ impl<'a> Translation<'a> {
         let (header, mut rest) = Header::read_from_prefix(bytes).expect("it was encoded");
         let (slots, bcis) = (take(&mut rest, header.slots), take(&mut rest, header.slots));
         let (relocations, cases) = (take(&mut rest, header.relocations), take(&mut rest, header.cases));
-        let handlers = rest.len() / size_of::<u32>();
-        Self { shape: header.shape, slots, bcis, relocations, cases, handlers: take(&mut rest, handlers as u32) }
+        let (Header { origin, shape, .. }, count) = (header, rest.len() / size_of::<u32>());
+        Self { origin, shape, slots, bcis, relocations, cases, handlers: take(&mut rest, count as u32) }
+    }
+
+    /// The `Code` attribute that it was made from, with subroutines inlined. Empty if the method has none.
+    pub fn code(&self, method: Method, pool: Pool) -> &'static [u8] {
+        let code = &pool.bytes[self.origin.start as usize..][..self.origin.length as usize];
+        let inlined = (self.origin.has_subroutines != 0).then(|| without_subroutines(method, pool, code)).flatten();
+        inlined.map_or(code, |inlined| method.class.loader.arena.copy(&inlined).as_slice())
     }
 }
 
-/// The method's translation, from the cache if it is there. `code` is its attribute in the pool's class file.
-pub(super) fn obtain(method: Method, pool: Pool, code: &[u8], body: Option<MethodBody<'_>>) -> Cow<'static, [u8]> {
-    let key = body.filter(|_| cache::is_readable()).map(|body| {
-        let place = code.as_ptr().addr() - pool.bytes.as_ptr().addr();
-        Key::of(&(pool.digest, place, body.has_sound_frames, method.class.is_privileged, method.leaf().is_some()))
-    });
+fn without_subroutines(method: Method, pool: Pool, code: &[u8]) -> Option<Vec<u8>> {
+    inline_subroutines(pool.constants(), Code::new(code))
+        .unwrap_or_else(|error| crate::fatal(format_args!("cannot run {method}: {error}")))
+}
+
+fn key_of(method: Method, pool: Pool) -> Option<Key> {
+    let attributes_offset = method.attributes_offset_in(pool).filter(|_| !method.is_native() && cache::is_readable())?;
+    let subject = Subject {
+        file: pool.digest,
+        attributes_offset,
+        has_sound_frames: has_sound_frames(pool),
+        is_privileged: method.class.is_privileged,
+        has_leaf: method.leaf().is_some(),
+        _padding: 0,
+    };
+    Some(Key::of_bytes(subject.as_bytes()))
+}
+
+/// The method's encoded translation, from the cache if it is there.
+pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
+    let key = key_of(method, pool);
     if let Some(bytes) = key.and_then(|key| cache::find(Kind::Translation, key)) {
         return bytes.into();
     }
     statistics::METHODS_TRANSLATED.add(1);
-    let bytes = translate::translate(method, body).encode();
+    let code = method.code_in(pool);
+    let inlined = code.filter(|_| pool.major < NO_SUBROUTINES_MAJOR).and_then(|it| without_subroutines(method, pool, it));
+    let origin = code.map_or_else(Origin::default, |code| Origin {
+        start: (code.as_ptr().addr() - pool.bytes.as_ptr().addr()) as u32,
+        length: code.len() as u32,
+        has_subroutines: inlined.is_some().into(),
+    });
+    let body = method_body(method, pool, inlined.as_deref().or(code).unwrap_or_default());
+    let bytes = translate::translate(method, body).encode(origin);
     if let Some(key) = key {
         cache::save(Kind::Translation, key, &bytes);
     }

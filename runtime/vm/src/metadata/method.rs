@@ -152,8 +152,12 @@ impl MethodData {
     }
 
     fn attributes_in(&self, version: Pool) -> Option<Attributes<'static>> {
+        self.attributes_offset_in(version).map(|offset| version.attributes_at(offset))
+    }
+
+    pub(crate) fn attributes_offset_in(&self, version: Pool) -> Option<u32> {
         let revised = || version.revision.map(|revision| revision.methods[self.class.methods.position_of(self)]);
-        (self.attributes_offset != 0).then(|| version.attributes_at(revised().unwrap_or(self.attributes_offset)))
+        (self.attributes_offset != 0).then(|| revised().unwrap_or(self.attributes_offset))
     }
 
     /// The body of its `Code` attribute in a version of its class.
