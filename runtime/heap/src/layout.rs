@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub use crate::memory::{HUGE_PAGE_SIZE, Mapping, PAGE_SIZE, Protection, reserve, reserve_anywhere};
+pub use crate::memory::{HUGE_PAGE_SIZE, Mapping, PAGE_SIZE, Protection, prefetch, reserve, reserve_anywhere};
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;

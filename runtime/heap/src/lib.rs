@@ -17,6 +17,7 @@ mod mark;
 mod memory;
 mod mutator;
 mod object;
+mod page_ahead;
 mod policy;
 mod references;
 mod remembered;

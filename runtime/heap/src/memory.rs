@@ -92,7 +92,8 @@ impl Mapping {
 
     /// Backs pages with memory now, where the kernel can. Otherwise their first use does.
     pub fn populate(&self, pages: Range<usize>) {
-        self.advise(&pages, libc::MADV_POPULATE_WRITE);
+        self.check(&pages);
+        populate(pages);
     }
 
     /// Asks for huge pages, where the system has them: one fault and one TLB entry instead of 512.
@@ -124,6 +125,12 @@ impl Drop for Mapping {
     }
 }
 
+/// As [`Mapping::populate`], for pages that may have been unmapped meanwhile.
+pub(crate) fn populate(pages: Range<usize>) {
+    // SAFETY: it changes no memory's content, whatever is mapped there.
+    unsafe { libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_POPULATE_WRITE) };
+}
+
 /// Sets every byte of `range`.
 ///
 /// # Safety
@@ -136,7 +143,7 @@ pub(crate) unsafe fn fill(range: Range<usize>, byte: u8) {
 
 /// Starts loading the cache line of `address`, which need not be mapped.
 #[inline(always)]
-pub(crate) fn prefetch(address: usize) {
+pub fn prefetch(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults.
     unsafe {

@@ -56,6 +56,7 @@ impl Space {
     pub fn allocate(&mut self, size: usize) -> Grant {
         let start = self.top;
         let dirty_size = self.dirty_end.saturating_sub(start).min(size);
+        self.mapping.note_growth(self.dirty_end..start + size);
         self.set_top(start + size, 0);
         Grant { start, size, dirty_size }
     }

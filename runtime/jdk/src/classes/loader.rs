@@ -21,6 +21,7 @@ const ACCESS_VM_ANNOTATIONS: i32 = 8;
 
 pub const NATIVES: &[NativeClass] = natives! {
     "java/lang/ClassLoader" { "findLoadedClass0(Ljava/lang/String;)Ljava/lang/Class;" => find_loaded }
+    "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => mapped_image }
 };
 
 exports! {
@@ -37,6 +38,14 @@ exports! {
 fn find_loaded(thread: &mut Thread, loader: Option<Handle>, name: Option<Handle>) -> Result<Option<Class>> {
     let Some(name) = name.map(|name| names::internal(thread, name)) else { return Ok(None) };
     Loader::of(thread, loader).find_loaded_for_java(thread, &name)
+}
+
+/// The VM's mapping of the JDK's image, if that is the file meant. For null, the JDK maps the file itself.
+fn mapped_image(thread: &mut Thread, path: Handle) -> Result<Option<Handle>> {
+    let (path, vm) = (string::to_string(thread, path), rjvm_vm::vm());
+    let is_ours = std::path::Path::new(&path) == vm.options.jdk.home.join("lib/modules");
+    let size = i32::try_from(vm.image.bytes.len()).ok().filter(|_| is_ours);
+    size.map(|size| crate::jni::buffers::new(thread, vm.image.bytes.as_ptr() as i64, size.into())).transpose()
 }
 
 fn find_in_boot_loader(thread: &mut Thread, name: CText) -> Result<Option<Class>> {

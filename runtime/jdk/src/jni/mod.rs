@@ -6,7 +6,7 @@
 mod abi;
 mod arrays;
 mod binding;
-mod buffers;
+pub mod buffers;
 mod calls;
 mod classes;
 mod exceptions;

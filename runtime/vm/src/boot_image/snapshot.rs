@@ -16,9 +16,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use crate::exception::Result;
 use crate::interpreter::{Body, BodyData};
 use crate::loading::{self, Loader, Module};
-use crate::metadata::{
-    self, Arena, Class, ClassData, FieldData, Meta, MetaSlice, MethodData, PoolData, Symbol, Symbols,
-};
+use crate::metadata::{self, Arena, Class, ClassData, FieldData, Meta, MetaSlice, MethodData, PoolData, Symbols};
 use crate::objects::{Root, Strength, for_each_root, mirror, string};
 use crate::threads::Thread;
 use crate::{cache, known, stubs, vm};
@@ -99,7 +97,7 @@ fn gather(thread: &mut Thread) -> Option<Meta<Contents>> {
         executable: executable(),
         leaves: arena.copy(&bodies.filter(|body| body.has_leaf()).collect::<Vec<_>>()),
         strings: arena.copy(&strings(thread, arena, &classes)?),
-        symbols: Symbol::freeze_all(arena),
+        symbols: Symbols::current(),
         boot_loader,
         classes: arena.copy(&classes),
         modules: arena.copy(&Module::announced()),

@@ -132,7 +132,8 @@ fn without_subroutines(method: Method, pool: Pool, code: &[u8]) -> Option<Vec<u8
 }
 
 fn key_of(method: Method, pool: Pool) -> Option<Key> {
-    let attributes_offset = method.attributes_offset_in(pool).filter(|_| !method.is_native() && cache::is_readable())?;
+    let attributes_offset =
+        method.attributes_offset_in(pool).filter(|_| !method.is_native() && cache::is_readable())?;
     let subject = Subject {
         file: pool.digest,
         attributes_offset,
@@ -152,7 +153,8 @@ pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
     }
     statistics::METHODS_TRANSLATED.add(1);
     let code = method.code_in(pool);
-    let inlined = code.filter(|_| pool.major < NO_SUBROUTINES_MAJOR).and_then(|it| without_subroutines(method, pool, it));
+    let inlined =
+        code.filter(|_| pool.major < NO_SUBROUTINES_MAJOR).and_then(|it| without_subroutines(method, pool, it));
     let origin = code.map_or_else(Origin::default, |code| Origin {
         start: (code.as_ptr().addr() - pool.bytes.as_ptr().addr()) as u32,
         length: code.len() as u32,

@@ -27,9 +27,9 @@ impl Pool {
 
     /// The class that a field or method entry names, and the member's name and descriptor.
     fn member_quietly(self, index: u16) -> Option<(Class, Symbol, Symbol)> {
-        let reference = self.constants().member(index);
-        let named = self.class_quietly(reference.class).filter(|_| !is_watched())?;
-        Some((named, Symbol::new(reference.name), Symbol::new(reference.descriptor)))
+        let named = self.class_quietly(self.constants().member_class(index)).filter(|_| !is_watched())?;
+        let (name, descriptor) = self.member_symbols(index);
+        Some((named, name, descriptor))
     }
 
     pub fn field_quietly(self, index: u16) -> Option<Field> {

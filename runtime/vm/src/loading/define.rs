@@ -187,6 +187,9 @@ impl Loader {
         let superclass = supertypes.superclass;
         let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
         let is_interface = file.access.contains(Access::INTERFACE);
+        for member in file.methods.iter().chain(&file.fields) {
+            [member.name, member.descriptor].into_iter().for_each(|index| Symbol::expect(pool.utf8(index)));
+        }
         let cells = arena.collect((0..pool.len()).map(|_| AtomicU32::new(0)));
         // SAFETY: a member's name and descriptor are Utf8 entries, whose cells hold only their symbols.
         let symbol = |index: u16| unsafe { Symbol::cached_in(&cells[usize::from(index)], || pool.utf8(index)) };

@@ -23,6 +23,8 @@ pub enum ImageError {
 }
 
 pub struct Image {
+    /// The whole file.
+    pub bytes: &'static [u8],
     redirects: &'static [[u8; 4]],
     location_offsets: &'static [[u8; 4]],
     locations: &'static [u8],
@@ -78,6 +80,7 @@ impl Image {
         let (locations, rest) = rest.split_at_checked(locations_len as usize)?;
         let (strings, data) = rest.split_at_checked(strings_len as usize)?;
         Some(Self {
+            bytes,
             redirects: redirects.as_chunks().0,
             location_offsets: location_offsets.as_chunks().0,
             locations,

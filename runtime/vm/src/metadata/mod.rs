@@ -9,6 +9,7 @@ mod method;
 mod pool;
 mod region;
 mod symbol;
+mod symbol_table;
 
 pub use annotations::Annotations;
 pub use arena::{Arena, Meta, MetaCell, MetaSlice};
@@ -20,4 +21,4 @@ pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
 pub(crate) use region::{fill_range, reserve_regions, used_range};
 pub use symbol::Symbol;
-pub(crate) use symbol::Symbols;
+pub(crate) use symbol_table::Symbols;

@@ -17,14 +17,14 @@ static REGIONS: OnceLock<[Region; 2]> = OnceLock::new();
 pub(super) struct Region {
     memory: Mapping,
     used: AtomicUsize,
+    has_huge_pages: bool,
 }
 
 /// Before anything is put in an arena.
 pub(crate) fn reserve_regions() -> io::Result<()> {
     let records = reserve(METADATA_RANGE, Protection::ReadWrite)?;
-    records.prefer_huge_pages(records.range());
     let class_files = reserve_anywhere(CLASS_FILE_SPACE, Protection::ReadWrite)?;
-    REGIONS.get_or_init(|| [records, class_files].map(Region::new));
+    REGIONS.get_or_init(|| [Region::new(records, true), Region::new(class_files, false)]);
     Ok(())
 }
 
@@ -44,7 +44,8 @@ pub(crate) fn used_range() -> &'static [u8] {
 
 /// Lets `fill` write the first `size` bytes of the metadata range, if no arena has taken any. They stay if it succeeds.
 pub(crate) fn fill_range<T>(size: usize, fill: impl FnOnce(&mut [u8]) -> Option<T>) -> Option<T> {
-    let Region { memory, used } = Some(records()).filter(|it| it.used() == 0 && size < it.memory.range().len() / 2)?;
+    let Region { memory, used, .. } =
+        Some(records()).filter(|it| it.used() == 0 && size < it.memory.range().len() / 2)?;
     let pages = memory.start()..memory.start() + size.next_multiple_of(PAGE_SIZE);
     // SAFETY: the memory is mapped, and nothing else uses it.
     let outcome = fill(unsafe { std::slice::from_raw_parts_mut(memory.start() as *mut u8, size) });
@@ -56,8 +57,11 @@ pub(crate) fn fill_range<T>(size: usize, fill: impl FnOnce(&mut [u8]) -> Option<
 }
 
 impl Region {
-    fn new(memory: Mapping) -> Self {
-        Self { memory, used: AtomicUsize::new(0) }
+    fn new(memory: Mapping, has_huge_pages: bool) -> Self {
+        if has_huge_pages {
+            memory.prefer_huge_pages(memory.range());
+        }
+        Self { memory, used: AtomicUsize::new(0), has_huge_pages }
     }
 
     pub fn used(&self) -> usize {
@@ -68,6 +72,9 @@ impl Region {
         let address = self.memory.start() + self.used.fetch_add(size, Ordering::Relaxed);
         if address + size > self.memory.end() {
             crate::fatal(format_args!("class metadata has filled its {} MiB", self.memory.range().len() / MIB));
+        }
+        if self.has_huge_pages {
+            self.memory.note_growth(address..address + size);
         }
         if size >= POPULATED_SIZE {
             self.memory.populate(address / PAGE_SIZE * PAGE_SIZE..(address + size).next_multiple_of(PAGE_SIZE));

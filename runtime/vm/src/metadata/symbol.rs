@@ -3,47 +3,16 @@
 use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Deref;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hashbrown::HashTable;
-use parking_lot::Mutex;
 use rjvm_classfile::mutf8;
 use rustc_hash::FxBuildHasher;
 
-use super::{Arena, Meta, MetaSlice};
-
-static ARENA: Arena = Arena::new();
-static TABLE: Mutex<HashTable<Symbol>> = Mutex::new(HashTable::new());
-/// Those of the boot image, which are not in the table.
-static FROZEN: OnceLock<Symbols> = OnceLock::new();
-
-/// A set that no longer changes: an open-addressed table in an arena, at most half full.
-#[derive(Clone, Copy)]
-pub(crate) struct Symbols(MetaSlice<Option<Symbol>>);
-
-impl Symbols {
-    /// The cells of a table of this size, in the order in which a hash probes them.
-    fn probe(size: usize, hash: u32) -> impl Iterator<Item = usize> {
-        (hash as usize..).map(move |cell| cell & (size - 1))
-    }
-
-    #[inline]
-    fn find(self, hash: u32, text: &[u8]) -> Option<Symbol> {
-        let mut symbols = Self::probe(self.0.len(), hash).map_while(|cell| self.0[cell]);
-        symbols.find(|symbol| symbol.0.hash == hash && symbol.bytes() == text)
-    }
-
-    /// Before any symbol is made.
-    pub fn adopt(self) {
-        FROZEN.get_or_init(|| self);
-    }
-}
+use super::{Meta, symbol_table};
 
 /// The text follows it in the arena.
 #[repr(C)]
 struct Header {
-    hash: u32,
     len: u32,
 }
 
@@ -64,24 +33,20 @@ impl Symbol {
     /// The symbol for `text`, if anything has that name.
     pub fn existing(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
-        let hash = hash(text);
-        Self::frozen(hash, text).or_else(|| TABLE.lock().find(widen(hash), |symbol| symbol.bytes() == text).copied())
+        symbol_table::find(hash(text), |id| Self::listed(id).bytes() == text).map(Self::listed)
     }
 
+    /// Says that the symbol for `text` will be wanted shortly, so that the waits for memory of several can overlap.
     #[inline]
-    fn frozen(hash: u32, text: &[u8]) -> Option<Self> {
-        FROZEN.get()?.find(hash, text)
+    pub(crate) fn expect(text: &[u8]) {
+        symbol_table::expect(hash(text));
     }
 
-    /// A copy of the table, for a later run to adopt. This run has adopted none.
-    pub(crate) fn freeze_all(arena: &Arena) -> Symbols {
-        let table = TABLE.lock();
-        let mut cells = vec![None; (2 * table.len() + 1).next_power_of_two()];
-        for &symbol in table.iter() {
-            let vacant = Symbols::probe(cells.len(), symbol.0.hash).find(|&cell| cells[cell].is_none());
-            cells[vacant.expect("the table is at most half full")] = Some(symbol);
-        }
-        Symbols(arena.copy(&cells))
+    /// For an id from the table.
+    #[inline]
+    fn listed(id: u32) -> Self {
+        // SAFETY: the table holds only the ids that `intern` gave it.
+        Self(unsafe { Meta::from_valid_id(id) })
     }
 
     /// # Safety
@@ -97,20 +62,15 @@ impl Symbol {
     }
 
     fn intern(text: &[u8]) -> Self {
-        let hash = hash(text);
-        if let Some(symbol) = Self::frozen(hash, text) {
-            return symbol;
-        }
-        let mut table = TABLE.lock();
-        let entry = table.entry(widen(hash), |symbol| symbol.bytes() == text, |symbol| widen(symbol.0.hash));
-        *entry
-            .or_insert_with(|| {
-                let header = ARENA.vacancy(text.len()).fill(Header { hash, len: text.len() as u32 });
+        let (hash, is_wanted) = (hash(text), |id| Self::listed(id).bytes() == text);
+        Self::listed(symbol_table::find(hash, is_wanted).unwrap_or_else(|| {
+            symbol_table::add(hash, is_wanted, |arena| {
+                let header = arena.vacancy(text.len()).fill(Header { len: text.len() as u32 });
                 // SAFETY: the vacancy has room for the text after the header.
                 unsafe { text.as_ptr().copy_to_nonoverlapping(text_address(header), text.len()) };
-                Self(header)
+                header.id()
             })
-            .get()
+        }))
     }
 
     #[inline]
@@ -119,6 +79,7 @@ impl Symbol {
         unsafe { std::slice::from_raw_parts(text_address(self.0), self.0.len as usize) }
     }
 
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         self.bytes() == text.as_bytes()
     }
@@ -129,22 +90,20 @@ impl Symbol {
     }
 }
 
+#[inline]
 fn text_address(header: Meta<Header>) -> *mut u8 {
     (header.address() + size_of::<Header>()) as *mut u8
 }
 
+#[inline]
 fn hash(text: &[u8]) -> u32 {
     FxBuildHasher.hash_one(text) as u32
-}
-
-/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Deref for Symbol {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         self.bytes()
     }
