@@ -119,6 +119,14 @@ fn an_image_grows_with_its_program() {
 }
 
 #[test]
+fn filling_makes_the_image_at_once() {
+    let cache = Cache::on_newest_jdk();
+    Cache::run(&mut cache.command("-Xint --cache-fill Report"), "on");
+    let [read_only, off] = ["read-only", "off"].map(|mode| Cache::run(&mut cache.command("Report"), mode));
+    assert_eq!(read_only, (off.0, OWN.to_owned()));
+}
+
+#[test]
 fn damaged_files_are_made_again() {
     let cache = Cache::on_newest_jdk();
     let mut command = cache.command("Report");

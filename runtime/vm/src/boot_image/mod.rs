@@ -4,6 +4,7 @@
 //! A run notes its `usage` of the JDK. The next one `preload`s that before any Java code runs, and writes a `snapshot` of
 //! the metadata, which later runs read back. A program that has no image yet gets a common one, made by `training`.
 
+mod errand;
 mod preload;
 mod snapshot;
 mod training;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_heap::layout::MIB;
 
+use self::errand::Errand;
 use self::usage::Usage;
 use crate::cache::{self, Key, Kind};
 use crate::exception::Result;
@@ -43,25 +45,32 @@ struct Start {
 
 /// Loads the first classes, and as many more as an image holds. It runs no Java code.
 pub fn load_classes(thread: &mut Thread) -> Result<()> {
-    if is_suitable(&vm().options) {
-        let own_usage = || Usage::decode(cache::find(Kind::Usage, own_key())?);
-        let common_usage = || Usage::decode(training::run()?.leak());
-        if begin_with(thread, true, own_usage)? || begin_with(thread, false, common_usage)? {
-            return Ok(());
+    let own_usage = || Usage::decode(cache::find(Kind::Usage, own_key())?);
+    let common_usage = || Usage::decode(training::run()?.leak());
+    let has_image = match Errand::current() {
+        _ if !is_suitable(&vm().options) => false,
+        Some(Errand::MakeImage(name)) => begin_with(thread, name, true, errand::received_usage)?,
+        _ => {
+            begin_with(thread, &file_name(own_key()), true, own_usage)?
+                || begin_with(thread, &file_name(Key::of(&vm().options.finalization)), false, common_usage)?
         }
-    }
-    thread.load_first_classes()
+    };
+    if has_image { Ok(()) } else { thread.load_first_classes() }
 }
 
 /// Reads an image, or makes it. Says whether it could do either.
-fn begin_with(thread: &mut Thread, is_own: bool, usage: impl FnOnce() -> Option<Usage<'static>>) -> Result<bool> {
-    let name = file_name(if is_own { own_key() } else { Key::of(&vm().options.finalization) });
-    let was_read = snapshot::read(thread, &name)?;
+fn begin_with(
+    thread: &mut Thread,
+    name: &str,
+    is_own: bool,
+    usage: impl FnOnce() -> Option<Usage<'static>>,
+) -> Result<bool> {
+    let was_read = snapshot::read(thread, name)?;
     if !was_read {
         let Some(usage) = cache::is_writable().then(usage).flatten() else { return Ok(false) };
         thread.load_first_classes()?;
         preload::preload(thread, &usage)?;
-        snapshot::write(thread, &name);
+        snapshot::write(thread, name);
     }
     let (size, classes) = (Arena::addresses_used(), Loader::boot().classes.lock().len());
     START.get_or_init(|| Start { is_own, was_read, size, classes });
@@ -108,18 +117,25 @@ pub fn note_unusual_run() {
 
 /// The VM is about to end. Notes what the program has used, if its next run should make an image of that.
 pub fn finish() {
-    if training::is_under_way() {
-        return training::report(&Usage::of_this_run(0));
+    match Errand::current() {
+        Some(Errand::ReportUsage) => errand::report_usage(),
+        Some(Errand::MakeImage(_)) => {}
+        None => START.get().filter(|_| cache::is_writable()).into_iter().for_each(note_usage),
     }
-    let Some(start) = START.get().filter(|_| cache::is_writable() && !IS_UNUSUAL.load(Ordering::Relaxed)) else {
+}
+
+fn note_usage(start: &Start) {
+    let is_filling = vm().options.cache.fill;
+    let is_due = !start.is_own || start.size < LARGEST_GROWING && usage::has_outgrown(start.size);
+    if !is_due || IS_UNUSUAL.load(Ordering::Relaxed) && !is_filling {
         return;
-    };
-    if !start.is_own {
-        return cache::save(Kind::Usage, own_key(), Usage::of_this_run(start.size).encode());
     }
-    if start.size < LARGEST_GROWING && usage::has_outgrown(start.size) {
-        cache::save(Kind::Usage, own_key(), Usage::of_this_run(0).encode());
-        cache::remove_file(&file_name(own_key()));
+    let (usage, name) = (Usage::of_this_run(if start.is_own { 0 } else { start.size }).encode(), file_name(own_key()));
+    cache::save(Kind::Usage, own_key(), &usage);
+    cache::remove_file(&name);
+    // The next run may be unable to write.
+    if is_filling {
+        let _ = errand::have_image_made(&name, &usage);
     }
 }
 

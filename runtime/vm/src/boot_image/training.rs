@@ -1,7 +1,6 @@
 //! What most programs use of the JDK: the usage of a small one, which another process runs from a jar.
 
-use std::io::{self, Cursor, Write};
-use std::process::{Command, Stdio};
+use std::io::{Cursor, Write};
 
 use rjvm_classfile::writer::{ClassWriter, CodeWriter, MemberName};
 use rjvm_classfile::{Access, BasicType, InvokeKind};
@@ -9,11 +8,9 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use self::Step::*;
-use super::usage::Usage;
-use crate::{cache, vm};
+use super::errand::Errand;
+use crate::cache;
 
-/// Tells that process to report its usage.
-const PROPERTY: &str = "rjvm.training";
 const JAR: &str = "training.jar";
 const MAIN_CLASS: &str = "Training";
 /// The jar is its standard input.
@@ -155,20 +152,10 @@ fn jar() -> zip::result::ZipResult<Vec<u8>> {
     Ok(jar.finish()?.into_inner())
 }
 
-/// The encoded usage. That process gets nothing of this one's options or environment.
+/// The encoded usage.
 pub(super) fn run() -> Option<Vec<u8>> {
     cache::write_file(JAR, |file| file.write_all(&jar()?));
-    let mut command = Command::new("/proc/self/exe");
-    command.env_clear().env("JAVA_HOME", &vm().options.jdk.home).env("LC_ALL", "C.UTF-8");
-    command.args(["--cache=off", "-Xint", "-XX:-UsePerfData", &format!("-D{PROPERTY}"), "-jar", JAR_PATH]);
-    let output = command.stdin(cache::open_file(JAR)?).stderr(Stdio::null()).output().ok()?;
+    let mut command = Errand::ReportUsage.command();
+    let output = command.args(["--cache=off", "-jar", JAR_PATH]).stdin(cache::open_file(JAR)?).output().ok()?;
     output.status.success().then_some(output.stdout)
-}
-
-pub(super) fn is_under_way() -> bool {
-    vm().options.property(PROPERTY).is_some()
-}
-
-pub(super) fn report(usage: &Usage<'static>) {
-    let _ = io::stdout().write_all(&usage.encode()).and_then(|()| io::stdout().flush());
 }
