@@ -87,8 +87,11 @@ pub fn launch(mut options: Options, launch: Launch) -> i32 {
 
 /// Does on the idle first thread what the main one, which is reading the boot image, would soon wait for.
 fn warm_up() {
-    jni::libraries::load_core();
     vm().heap.back_first_objects();
+    jni::libraries::load_core();
+    if vm().options.property("java.class.path").is_some_and(|path| path.as_encoded_bytes().ends_with(b".jar")) {
+        jni::libraries::anticipate_jars();
+    }
     // SAFETY: it changes no locale in use. The C library keeps the files, which libjava is about to ask for.
     unsafe { libc::newlocale(libc::LC_ALL_MASK, c"".as_ptr(), std::ptr::null_mut()) };
     host::processor_count();

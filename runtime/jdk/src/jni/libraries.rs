@@ -24,6 +24,13 @@ pub fn load_core() {
     ONCE.call_once(|| LIBJAVA.store(open_in_jdk("libjava.so"), Ordering::Release));
 }
 
+/// Maps the libraries that the JDK will load to read a jar. It runs their `JNI_OnLoad` only then.
+pub fn anticipate_jars() {
+    for file in ["libnio.so", "libzip.so"] {
+        let _ = try_open_in_jdk(file);
+    }
+}
+
 /// The address of a symbol in `libjava`.
 pub fn core_symbol(name: &str) -> Option<usize> {
     let name = CString::new(name).ok()?;
@@ -32,10 +39,13 @@ pub fn core_symbol(name: &str) -> Option<usize> {
     (!address.is_null()).then_some(address as usize)
 }
 
-fn open_in_jdk(file: &str) -> *mut c_void {
+fn try_open_in_jdk(file: &str) -> std::result::Result<*mut c_void, String> {
     let path = vm().options.jdk.home.join("lib").join(file).into_os_string().into_vec();
-    let opened = CString::new(path).map_err(|error| error.to_string()).and_then(|path| open(&path));
-    opened.unwrap_or_else(|reason| fatal(format_args!("cannot load the JDK's {file}: {reason}")))
+    CString::new(path).map_err(|error| error.to_string()).and_then(|path| open(&path))
+}
+
+fn open_in_jdk(file: &str) -> *mut c_void {
+    try_open_in_jdk(file).unwrap_or_else(|reason| fatal(format_args!("cannot load the JDK's {file}: {reason}")))
 }
 
 pub fn open(path: &CStr) -> std::result::Result<*mut c_void, String> {

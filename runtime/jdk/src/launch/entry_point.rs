@@ -8,7 +8,7 @@ use rjvm_vm::linking::lookup::require_method;
 use rjvm_vm::metadata::{Class, Symbol};
 use rjvm_vm::objects::{Value, string};
 use rjvm_vm::threads::Thread;
-use rjvm_vm::vm;
+use rjvm_vm::{compiled, vm};
 
 use super::{FAILURE, Launch, Program, Stream, jar_failure};
 use crate::release;
@@ -67,7 +67,7 @@ pub(super) fn run(thread: &mut Thread, launch: &Launch) -> Result<i32> {
 
 fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
     if !vm().options.java_agents.is_empty() {
-        threads::await_early_threads(thread);
+        begin_program(thread);
     }
     crate::jvmti::start_agents(thread);
     if launch.management_agent {
@@ -86,8 +86,14 @@ fn prepare(thread: &mut Thread, launch: &Launch) -> Result<()> {
     Ok(())
 }
 
-fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Result<()> {
+/// Before any code but the JDK's runs.
+fn begin_program(thread: &mut Thread) {
     threads::await_early_threads(thread);
+    compiled::note_program_begins();
+}
+
+fn call_main(thread: &mut Thread, class: Class, arguments: &[OsString]) -> Result<()> {
+    begin_program(thread);
     let takes_arguments = main_takes_arguments();
     class.initialize(thread)?;
     let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };

@@ -34,7 +34,7 @@ pub(crate) use ending::finish;
 pub(crate) use frame::CompiledFrame;
 pub use invalidation::call_site_changed;
 pub(crate) use invalidation::hierarchy_grew;
-pub use policy::{BodyState, start};
+pub use policy::{BodyState, note_program_begins, start};
 pub(crate) use policy::{on_call, on_loop};
 pub(crate) use report::statistics;
 pub use report::total_time;

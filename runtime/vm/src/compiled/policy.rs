@@ -77,6 +77,8 @@ const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loo
 /// Empty until `start`, and under `-Xint`.
 static THRESHOLDS: OnceLock<Thresholds> = OnceLock::new();
 
+static HAS_PROGRAM_BEGUN: AtomicBool = AtomicBool::new(false);
+
 /// The compiled method, and the position of a loop's header in that or in a method that it inlines.
 type LoopKey = (Method, Method, Bci);
 
@@ -148,6 +150,15 @@ pub fn start() {
         ExecutionMode::Compile => _ = THRESHOLDS.set(EAGER),
         ExecutionMode::Mixed => _ = THRESHOLDS.set(if options.stress.deopt { STRESSED } else { USUAL }),
     }
+}
+
+/// What comes before is the same short work in every run, and compiling it for the cache would cost more than it saves.
+pub fn note_program_begins() {
+    HAS_PROGRAM_BEGUN.store(true, Relaxed);
+}
+
+pub(super) fn has_program_begun() -> bool {
+    HAS_PROGRAM_BEGUN.load(Relaxed)
 }
 
 pub(super) fn is_eager() -> bool {
@@ -222,7 +233,7 @@ fn makes_provisional_code() -> bool {
 fn queue_as_warm(body: Body) {
     let options = &vm().options;
     // Under `-Xbatch`, nothing is compiled that no thread waits for.
-    let is_wanted = makes_provisional_code() && (!options.batch || options.cache.fill);
+    let is_wanted = makes_provisional_code() && has_program_begun() && (!options.batch || options.cache.fill);
     if is_wanted && !body.compiled.is_queued_as_warm.swap(true, Relaxed) {
         queue::submit_warm(body);
     }

@@ -106,7 +106,9 @@ fn deoptimize(thread: &mut Thread, frame: CompiledFrame, registers: &mut Registe
         Reason::Hoisted => policy::note_failed_hoisting(frame.code, body.method, bci),
         Reason::Hot => policy::note_hot(frame.code),
         _ => {
-            frame.safepoint.frames().for_each(|it| reuse::note_learnt(frame.activation(it).body));
+            if policy::has_program_begun() {
+                frame.safepoint.frames().for_each(|it| reuse::note_learnt(frame.activation(it).body));
+            }
             policy::note_exit(frame.code, reason == Reason::WrongGuess);
         }
     }

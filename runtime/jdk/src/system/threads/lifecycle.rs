@@ -179,7 +179,7 @@ fn has_attached(report: Receiver<()>) -> bool {
     report.recv().is_ok()
 }
 
-/// Before any code but the JDK's runs. The threads that the JDK has started so far were not waited for.
+/// The threads that the JDK has started so far were not waited for. Those from now on are.
 pub fn await_early_threads(thread: &mut Thread) {
     let reports = EARLY_REPORTS.lock().take().unwrap_or_default();
     if !thread.blocking(|| reports.iter().all(|report| report.recv().is_ok())) {
