@@ -206,7 +206,7 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
         0 => scaled(thresholds.compile),
         _ => heat_at_drop.saturating_add(scaled(thresholds.recompile.saturating_mul(waits))),
     };
-    let warm_due = heat_at_drop.saturating_add(WARM);
+    let warm_due = if heat_at_drop == 0 { WARM } else { heat_at_drop.saturating_add(WARM / 4 * waits) };
     // A method that has been called once may never be called again, however much it loops.
     if (is_eager() || body.calls.total() > 2) && state.code().is_none() {
         if heat >= warm_due {
@@ -340,7 +340,8 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
 
 /// What the compiler may know of a method's past, given how often it has been called.
 pub(super) fn profile(method: Method, invocations: u32, tier: Tier) -> Option<MethodProfile> {
-    let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(tier));
+    let in_all_runs = |body| if tier == Tier::Provisional { reuse::wrong_guesses(body) } else { 0 };
+    let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(tier).max(in_all_runs(body)));
     (invocations != 0 && !is_eager()).then_some(MethodProfile { invocations, deopts })
 }
 
@@ -418,7 +419,7 @@ pub(super) fn note_dropped(code: Code) {
     if code.tier == Tier::Provisional {
         body.compiled.has_provisional.store(false, Relaxed);
     }
-    body.compiled.heat_at_drop.store(heat(body), Relaxed);
+    body.compiled.heat_at_drop.store(heat(body).max(1), Relaxed);
     body.compiled.turns_at_change.store(body.loops.total(), Relaxed);
     body.calls.grant(0);
 }
@@ -440,7 +441,7 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
     if is_stale && invalidation::retire(code) {
         let count = &body.compiled.wrong_guesses[code.tier as usize];
         count.store(count.load(Relaxed).saturating_add(1), Relaxed);
-        reuse::note_wrong(code);
+        reuse::note_wrong(code, WARM);
     }
 }
 
@@ -448,6 +449,7 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
 pub(super) fn note_failed_hoisting(code: Code, method: Method, header: Bci) {
     code.task.body.loops.grant(TURNS_AFTER_EXIT);
     if invalidation::retire(code) {
+        reuse::note_wrong(code, WARM);
         *HOISTING_FAILURES.lock().entry((code.task.body.method, method, header)).or_default() += 1;
     }
 }

@@ -149,9 +149,17 @@ pub(super) fn save(task: Task, tier: Tier, compiled: &CompiledCode, notes: &Note
     memory.save();
 }
 
-/// The code has guessed wrongly, and so would its older variants.
-pub(super) fn note_wrong(code: Code) {
-    code.task.body.memory().inspect(|memory| memory.use_up_all(code.task.loop_entry, code.tier));
+/// The code has guessed wrongly. `heat` is what its replacement is worth.
+pub(super) fn note_wrong(code: Code, heat: u32) {
+    if let Some(memory) = code.task.body.memory() {
+        memory.drop_failed(code.task.loop_entry, code.tier, heat);
+        memory.save();
+    }
+}
+
+/// Of its provisional code, in all runs.
+pub(super) fn wrong_guesses(body: Body) -> u32 {
+    body.memory().map_or(0, |memory| memory.record.lock().wrong_guesses.into())
 }
 
 /// Has the body's profile saved.

@@ -92,9 +92,22 @@ impl Profile {
     pub(super) fn save(body: Body) {
         let Some(key) = key_of(body.method) else { return };
         let mut profile = Profile::saved(body.method).unwrap_or_default();
+        let (findings, invocations) = (profile.findings(), profile.invocations);
         profile.add(body);
-        profile.version = Version::of(body.method);
-        cache::save(Kind::Profile, key, postcard::to_stdvec(&profile).expect("a vector has room"));
+        // A run that has learnt nothing writes nothing.
+        if profile.findings() != findings || invocations < ENOUGH_CALLS.min(profile.invocations / 2) {
+            profile.version = Version::of(body.method);
+            cache::save(Kind::Profile, key, postcard::to_stdvec(&profile).expect("a vector has room"));
+        }
+    }
+
+    /// How many different things have happened.
+    fn findings(&self) -> usize {
+        let of_site = |it: &Site| {
+            let facts = [it.taken != 0, it.not_taken != 0, it.other_classes != 0, it.reached, it.null_seen, it.threw];
+            it.classes.len() + facts.into_iter().filter(|&fact| fact).count()
+        };
+        self.sites.iter().map(of_site).sum::<usize>() + self.switches.len() + self.entered_handlers.len()
     }
 
     fn add(&mut self, body: Body) {

@@ -26,6 +26,8 @@ pub(super) struct Variant {
 pub(super) struct Record {
     /// How much a run has interpreted the method without finding the time to compile it.
     pub heat: u32,
+    /// How often its provisional code has guessed wrongly. At a limit, the compiler stops guessing.
+    pub wrong_guesses: u8,
     /// The newest first.
     variants: Vec<Variant>,
 }
@@ -73,16 +75,22 @@ impl Memory {
         self.used_up.fetch_or(1 << variant.slot, Relaxed);
     }
 
-    /// Those that are no newer than one that has been installed.
-    pub(super) fn use_up_all(&self, loop_entry: Option<Bci>, tier: Tier) {
-        let (record, used_up) = (self.record.lock(), self.used_up.load(Relaxed));
-        let alike = record.variants.iter().filter(|variant| variant.is(loop_entry, tier));
-        alike.skip_while(|variant| used_up >> variant.slot & 1 == 0).for_each(|&variant| self.use_up(variant));
+    /// The code that was last used has guessed wrongly. So would any that is older, and in later runs too.
+    pub(super) fn drop_failed(&self, loop_entry: Option<Bci>, tier: Tier, heat: u32) {
+        let (mut record, used_up, mut has_failed) = (self.record.lock(), self.used_up.load(Relaxed), false);
+        record.variants.retain(|variant| {
+            has_failed |= variant.is(loop_entry, tier) && used_up >> variant.slot & 1 != 0;
+            !(has_failed && variant.is(loop_entry, tier))
+        });
+        if tier == Tier::Provisional {
+            record.wrong_guesses = record.wrong_guesses.saturating_add(1);
+            record.heat = record.heat.max(heat);
+        }
     }
 
     /// Makes room for a new variant.
     pub(super) fn add(&self, loop_entry: Option<Bci>, tier: Tier) -> Variant {
-        let Record { heat, variants } = &mut *self.record.lock();
+        let Record { heat, variants, .. } = &mut *self.record.lock();
         let alike = (0..variants.len()).filter(|&index| variants[index].is(loop_entry, tier)).nth(MAX_ALIKE - 1);
         let free = (0..SLOTS).find(|&slot| variants.iter().all(|variant| variant.slot != slot));
         let slot = match (alike, free) {
