@@ -70,6 +70,15 @@ impl<'a> Instruction<'a> {
         !matches!(self, Self::Goto(_) | Self::Jsr(_) | Self::Ret(_) | Self::Switch(_) | Self::Return(_) | Self::Throw)
     }
 
+    /// The pool index of the field, method or call site that it uses.
+    pub fn member(&self) -> Option<u16> {
+        use Instruction::{GetField, GetStatic, Invoke, PutField, PutStatic};
+        match *self {
+            Invoke(_, index) | GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index) => Some(index),
+            _ => None,
+        }
+    }
+
     /// The target of a conditional branch, `goto` or `jsr`.
     #[inline]
     pub fn branch_target(&self) -> Option<u32> {

@@ -1,5 +1,10 @@
 //! The program, its settings or its machine are not those that filled the cache.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::Duration;
+
 use crate::common;
 use crate::shop::{Classes, ORIGINAL, SOURCE, Shop, compile, has_reused};
 
@@ -35,6 +40,22 @@ fn a_repeat_run_starts_from_cached_code_in_every_loader() {
         }
         assert!(log.lines().any(|line| line.starts_with("cache: code") && !line.contains(" 0 found")), "{log}");
     }
+}
+
+#[test]
+fn a_long_run_replaces_cached_code_with_its_own() {
+    let shop = Shop::cold("shop.jar");
+    shop.check(&["-Xbatch", "--cache-fill"]);
+    let mut command = shop.rjvm(&["--print-compilation", "--cache=read-only"]);
+    let mut child = command.arg("stay").stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (sender, lines) = mpsc::channel();
+    let log = BufReader::new(child.stderr.take().unwrap());
+    std::thread::spawn(move || log.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    let mut lines = std::iter::from_fn(|| lines.recv_timeout(Duration::from_secs(60)).ok());
+    let steps = [["reused", "shop.Shop."], ["invalidated", "long enough"], [" compiled  ", "shop.Shop.run"]];
+    let seen = steps.map(|step| lines.any(|line| step.iter().all(|text| line.contains(text))));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(seen, [true; 3]);
 }
 
 #[test]
@@ -98,6 +119,12 @@ fn a_static_final_that_differs_between_runs_comes_to_be_loaded() {
     shop.check(&["-Dcurrency=euros", "-Dtable=9"]);
     shop.check(&["-Dseed=2", "--cache-fill"]);
     assert!(shop.reuses_code(&["-Dseed=3"]));
+}
+
+#[test]
+fn code_that_has_folded_a_static_final_is_dropped_before_the_field_is_written() {
+    let shop = Shop::warm("shop.jar");
+    shop.check(&["-Drewrite=true"]);
 }
 
 #[test]

@@ -86,7 +86,26 @@ fn a_filled_folder_can_be_shared_and_moved_but_not_opened_to_writers() {
     assert!(!restored.reuses_code(&[]));
     assert!(manage(&restored, "--cache-info").stdout.contains("another user can write"));
     shop.cache_files().iter().for_each(|file| fs::set_permissions(file, Permissions::from_mode(0o666)).unwrap());
-    assert!(!shop.reuses_code(&[]));
+    assert!(manage(&shop, "--cache-info").stdout.contains(".pack"));
+    assert!(!shop.reuses_code(&["--cache-fill"]));
+    assert!(shop.reuses_code(&[]));
+}
+
+#[test]
+fn no_work_is_done_for_a_folder_that_cannot_be_written() {
+    let shop = Shop::cold("shop.jar");
+    let mut command = shop.rjvm(&["--print-compilation", "--stats"]);
+    let log =
+        shop.check_command(command.env("RJVM_CACHE_DIR", shop.path("shop.jar/cache")), &shop.expected(&[])).stderr;
+    assert!(log.contains(", read-only") && !log.contains("provisional"), "{log}");
+}
+
+#[test]
+fn filling_ends_when_the_jdk_cannot_start() {
+    let shop = Shop::warm("shop.jar");
+    for option in ["--add-modules=absent", "-Djava.system.class.loader=Absent"] {
+        assert_eq!(common::run(&mut shop.rjvm(&["--cache-fill", option])).code(), Some(1));
+    }
 }
 
 #[test]

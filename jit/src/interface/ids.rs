@@ -20,7 +20,7 @@ pub struct FieldId(pub u32);
 
 /// A heap object, other than a mirror, that the VM keeps alive and tracks for the length of one compilation.
 ///
-/// An object may have several ids. Equal ids mean the same object; different ids need not mean different ones.
+/// Each object has one id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub u32);
 

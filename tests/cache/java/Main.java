@@ -8,7 +8,7 @@ import java.util.List;
 public class Main {
     static class Loud extends URLClassLoader {
         Loud(String name, URL[] path) {
-            super(name, path, null);
+            super(name, path, ClassLoader.getPlatformClassLoader());
         }
 
         @Override
@@ -30,6 +30,6 @@ public class Main {
                 System.out.println(error + " in " + error.getStackTrace()[0]);
             }
         }
-        if (arguments.length > 0) Thread.sleep(Long.MAX_VALUE);
+        while (arguments.length > 0) ((Runnable) Class.forName("shop.Shop").getConstructor().newInstance()).run();
     }
 }

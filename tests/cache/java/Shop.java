@@ -14,6 +14,7 @@ public class Shop implements Runnable {
         long total = 0;
         for (turn = 0; turn < 30_000; turn++) {
             total += sell(item, till, discount);
+            if (turn == 20 && Boolean.getBoolean("rewrite")) Prices.rewriteBase();
             if (turn % 100 == 0) total += label(item).length();
         }
         System.out.println(total + " " + label(item) + " " + Prices.sold);
@@ -40,6 +41,18 @@ class Prices {
 
     static {
         System.out.println("prices are set");
+    }
+
+    static void rewriteBase() {
+        try {
+            var instance = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+            instance.setAccessible(true);
+            var unsafe = (sun.misc.Unsafe) instance.get(null);
+            var base = Prices.class.getDeclaredField("BASE");
+            unsafe.putInt(unsafe.staticFieldBase(base), unsafe.staticFieldOffset(base), 7);
+        } catch (ReflectiveOperationException failure) {
+            throw new AssertionError(failure);
+        }
     }
 
     static int rate(int price) {

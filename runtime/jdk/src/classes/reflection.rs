@@ -191,6 +191,11 @@ pub fn field_of(thread: &mut Thread, object: Handle) -> Field {
     class.fields.at(slot).expect("the VM chose the slot")
 }
 
+/// What a `Field` says of itself, which a program may have changed.
+pub fn claims_to_be_final(field: Handle) -> bool {
+    Access(field.get::<i32>(FIELD.modifiers.get()) as u16).contains(Access::FINAL)
+}
+
 /// The `Class[]` of a `Method` or a `Constructor`.
 pub(super) fn parameter_types(thread: &mut Thread, object: Handle) -> Handle {
     object

@@ -35,6 +35,7 @@ pub unsafe extern "C" fn set(env: Env, object: u64, id: u64, value: EitherRegist
     unsafe {
         env.enter(|thread| {
             let (holder, field) = locate(thread, object, id)?;
+            rjvm_vm::compiled::static_may_change(thread, field);
             let value = match field.basic_type {
                 // As with `putfield`, only the lowest bit counts.
                 BasicType::Boolean => Value::Int(value.integer as i32 & 1),

@@ -36,6 +36,8 @@ unsafe extern "C" {
 pub fn halt(status: i32) -> ! {
     crate::diagnostics::remove_files();
     rjvm_vm::boot_image::finish();
+    // SAFETY: it is the running thread's own, if it has one, and no caller goes on to use it.
+    unsafe { Thread::current().as_mut() }.into_iter().for_each(Thread::enter_safe_state);
     cache::finish();
     if vm().options.stats {
         statistics::report();

@@ -6,8 +6,9 @@ use rjvm_vm::loading::{Definition, Loader};
 use rjvm_vm::metadata::{Class, Field, Symbol};
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::objects::{Handle, string};
+use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
-use rjvm_vm::{known, natives};
+use rjvm_vm::{compiled, known, natives};
 
 use crate::classes::reflection;
 
@@ -39,7 +40,14 @@ fn instance_offset(thread: &mut Thread, _: Handle, reflected: Handle) -> Result<
 }
 
 fn static_offset(thread: &mut Thread, _: Handle, reflected: Handle) -> Result<i64> {
-    Ok(field(thread, reflected, true)?.offset.into())
+    let field = field(thread, reflected, true)?;
+    // Reflection also asks in order to read, and writes no field that it takes to be final.
+    let outside = |frame: JavaFrame| Some(frame.method().class).filter(|it| !it.name.is("jdk/internal/misc/Unsafe"));
+    let is_reflection = stack::find_map(thread, outside).is_some_and(|it| it.package.is("jdk/internal/reflect"));
+    if !(is_reflection && reflection::claims_to_be_final(reflected)) {
+        compiled::static_may_change(thread, field);
+    }
+    Ok(field.offset.into())
 }
 
 fn static_base(thread: &mut Thread, _: Handle, reflected: Handle) -> Result<Class> {

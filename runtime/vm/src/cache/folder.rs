@@ -1,8 +1,10 @@
 //! The folder of one build of the VM on one JDK: who may have written it, and files that appear whole or not at all.
 
+use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -31,9 +33,12 @@ pub(super) struct Folder {
 
 /// It holds machine code, so no one but this user or root may be able to change it.
 pub(super) fn is_trusted(metadata: &Metadata) -> bool {
+    has_trusted_owner(metadata) && metadata.mode() & WRITABLE_BY_OTHERS == 0
+}
+
+fn has_trusted_owner(metadata: &Metadata) -> bool {
     // SAFETY: a query with no preconditions.
-    let user = unsafe { libc::geteuid() };
-    [user, 0].contains(&metadata.uid()) && metadata.mode() & WRITABLE_BY_OTHERS == 0
+    [unsafe { libc::geteuid() }, 0].contains(&metadata.uid())
 }
 
 impl Folder {
@@ -46,8 +51,21 @@ impl Folder {
         [&self.root, &self.path].into_iter().filter_map(|path| fs::metadata(path).ok()).all(|it| is_trusted(&it))
     }
 
+    /// Whether this user may write to it, or create it. `only_if_own` keeps root out of another user's home.
+    pub fn is_writable(&self, only_if_own: bool) -> bool {
+        let nearest = self.path.ancestors().find_map(|path| Some((path, fs::metadata(path).ok()?)));
+        nearest.is_some_and(|(path, metadata)| {
+            let path = CString::new(path.as_os_str().as_bytes()).unwrap_or_default();
+            // SAFETY: the path ends in a zero.
+            let is_allowed =
+                unsafe { libc::faccessat(libc::AT_FDCWD, path.as_ptr(), libc::W_OK, libc::AT_EACCESS) } == 0;
+            is_allowed && metadata.is_dir() && (!only_if_own || has_trusted_owner(&metadata))
+        })
+    }
+
     pub fn create(&self) -> io::Result<()> {
         let mode = if self.is_shared { SHARED } else { PRIVATE };
+        self.root.parent().into_iter().try_for_each(fs::create_dir_all)?;
         DirBuilder::new().recursive(true).mode(mode).create(&self.path)?;
         if !self.is_trusted() {
             return Err(io::ErrorKind::PermissionDenied.into());

@@ -153,7 +153,7 @@ impl Class {
     /// Its name may have a counter in it.
     fn is_generated(self) -> bool {
         self.is_hidden
-            || !self.loader.is_built_in() && self.name.iter().any(u8::is_ascii_digit)
+            || !self.loader.is_built_in() && self.name[self.package.len()..].iter().any(u8::is_ascii_digit)
             || self.superclass.is_some_and(|superclass| superclass.name.is("java/lang/reflect/Proxy"))
     }
 }

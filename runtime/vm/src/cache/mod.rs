@@ -87,7 +87,7 @@ impl Cache {
         if cache.mode == CacheMode::Off {
             return Err("off");
         }
-        let root = cache.folder.as_ref().ok_or("it has no folder")?;
+        let root = &cache.folder.as_ref().and_then(|root| std::path::absolute(root).ok()).ok_or("it has no folder")?;
         let build = buildid::build_id().ok_or("the executable has no build id")?;
         let release = fs::read(options.jdk.home.join("release")).unwrap_or_default();
         let setting = Key::of(&(build, Key::of_bytes(&release), image.fingerprint()));
@@ -97,7 +97,7 @@ impl Cache {
         }
         // Versions and random names of temporary jars differ in their digits.
         let program: Vec<_> = cache.program.as_encoded_bytes().iter().filter(|byte| !byte.is_ascii_digit()).collect();
-        let is_writable = cache.mode == CacheMode::On;
+        let is_writable = cache.mode == CacheMode::On && folder.is_writable(!cache.is_folder_named);
         let program = Key::of(&program);
         Ok(Cache {
             program,
@@ -135,7 +135,7 @@ fn readable() -> Option<&'static Cache> {
 }
 
 fn writable() -> Option<&'static Cache> {
-    readable().filter(|cache| cache.is_writable)
+    readable().filter(|cache| cache.is_writable && !saving::has_failed())
 }
 
 pub fn is_readable() -> bool {
@@ -153,16 +153,15 @@ pub fn find(kind: Kind, key: Key) -> Option<&'static [u8]> {
     let found = opened.packs.iter().find_map(|pack| pack.find(key)?.inspect_err(|_| DAMAGED.add(1)).ok());
     COUNTS[kind as usize][usize::from(found.is_none())].add(1);
     if let Some(bytes) = found.filter(|_| opened.are_borrowed && cache.is_writable) {
-        cache.add(key, bytes);
+        cache.add(key, bytes, false);
     }
     found
 }
 
 /// For later runs: this one does not find it.
 pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) {
-    if let Some(cache) = writable() {
+    if writable().is_some_and(|cache| cache.add(kind.apply_to(key), bytes.as_ref(), true)) {
         COUNTS[kind as usize][2].add(1);
-        cache.add(kind.apply_to(key), bytes.as_ref());
     }
 }
 
@@ -228,6 +227,6 @@ pub(crate) fn statistics() -> Vec<(&'static str, String)> {
     lines.extend(Kind::NAMES.iter().zip(&COUNTS).map(|(&name, [hits, misses, saved])| {
         (name, format!("{} found, {} absent, {} saved", hits.get(), misses.get(), saved.get()))
     }));
-    lines.push(("cache: damaged", DAMAGED.get().to_string()));
+    lines.push(("cache: damaged or untrusted", DAMAGED.get().to_string()));
     lines
 }

@@ -97,6 +97,10 @@ impl PackWriter {
         self.size
     }
 
+    pub fn has(&self, key: Key) -> bool {
+        self.slots.contains_key(&key)
+    }
+
     /// A later entry replaces an earlier one with the same key.
     pub fn add(&mut self, key: Key, bytes: &[u8]) -> io::Result<()> {
         let padded = bytes.len().next_multiple_of(ALIGNMENT);

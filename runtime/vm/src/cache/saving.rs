@@ -1,6 +1,8 @@
 //! Gathering new entries into a pack, and publishing it: now and then from a thread of its own, and at exit.
 
+use std::io;
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,6 +18,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(64);
 /// One program may fill this share of the cache.
 const PROGRAM_SHARE: u64 = 4;
 
+/// A run may be short, so at its start it merges no more than this.
+const QUICK_MERGE_SIZE: usize = 16 << 20;
+
+/// For a merge to notice that it is overdue, and delete its draft.
+const GIVING_UP_TIME: Duration = Duration::from_millis(10);
+
 const STACK_SIZE: usize = 256 << 10;
 
 enum Output {
@@ -30,44 +38,54 @@ static OUTPUT: Mutex<Output> = Mutex::new(Output::Idle);
 /// Held while a pack is published or merged, so that exit can wait for that.
 static TIDYING: Mutex<()> = Mutex::new(());
 
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+/// Exit can wait no longer for a merge.
+static IS_OVERDUE: AtomicBool = AtomicBool::new(false);
+
+fn fail(_: io::Error) -> Output {
+    HAS_FAILED.store(true, Relaxed);
+    Output::Closed
+}
+
+pub(super) fn has_failed() -> bool {
+    HAS_FAILED.load(Relaxed)
+}
+
 impl Cache {
     fn program_limit(&self) -> usize {
         (self.limit / PROGRAM_SHARE).min(u64::from(u32::MAX / 2)) as usize
     }
 
-    pub(super) fn add(&'static self, key: Key, bytes: &[u8]) {
+    /// Says whether it was written. Only an entry that `is_new` replaces one that this run has added.
+    pub(super) fn add(&'static self, key: Key, bytes: &[u8], is_new: bool) -> bool {
         let mut output = OUTPUT.lock();
         if let Output::Idle = *output {
-            *output = self.shelf.begin_pack().map_or(Output::Closed, |(writer, draft)| Output::Writing(writer, draft));
+            *output = self.shelf.begin_pack().map_or_else(fail, |(writer, draft)| Output::Writing(writer, draft));
             self.start_tidying();
         }
-        if let Output::Writing(writer, _) = &mut *output
-            && writer.size() + bytes.len() <= self.program_limit()
-            && writer.add(key, bytes).is_err()
-        {
-            *output = Output::Closed;
-        }
+        let Output::Writing(writer, _) = &mut *output else { return false };
+        let is_wanted = writer.size() + bytes.len() <= self.program_limit() && (is_new || !writer.has(key));
+        is_wanted && writer.add(key, bytes).map_err(|error| *output = fail(error)).is_ok()
     }
 
     pub(super) fn start_tidying(&'static self) {
         static STARTED: Once = Once::new();
         let tidy = || {
+            self.merge(QUICK_MERGE_SIZE);
             for pause in std::iter::successors(Some(FIRST_PAUSE), |&pause| Some(LONGEST_PAUSE.min(pause * 2))) {
-                self.merge();
-                while !matches!(*OUTPUT.lock(), Output::Writing(..)) {
-                    std::thread::sleep(pause);
-                }
                 std::thread::sleep(pause);
-                let _tidying = TIDYING.lock();
+                let tidying = TIDYING.lock();
                 self.publish(Output::Idle);
+                drop(tidying);
+                self.merge(usize::MAX);
             }
         };
         STARTED.call_once(|| _ = std::thread::Builder::new().name("cache".into()).stack_size(STACK_SIZE).spawn(tidy));
     }
 
-    fn merge(&self) {
+    fn merge(&self, most: usize) {
         let _tidying = TIDYING.lock();
-        let _ = self.shelf.merge(self.program_limit());
+        let _ = self.shelf.merge(most, self.program_limit(), &IS_OVERDUE);
     }
 
     fn publish(&self, next: Output) {
@@ -89,9 +107,12 @@ impl Cache {
     pub(super) fn close(&self, patience: Duration) {
         self.publish(Output::Closed);
         if self.is_filling {
-            self.merge();
+            self.merge(usize::MAX);
         }
         // No merge may begin after this, as it would leave its draft behind.
-        std::mem::forget(TIDYING.try_lock_for(patience));
+        std::mem::forget(TIDYING.try_lock_for(patience).or_else(|| {
+            IS_OVERDUE.store(true, Relaxed);
+            TIDYING.try_lock_for(GIVING_UP_TIME)
+        }));
     }
 }

@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
@@ -66,10 +67,11 @@ impl Shelf {
         names.drain(..names.len().saturating_sub(MAX_OPEN_PACKS));
         for name in &names {
             let file = self.folder.open(name, is_writable && !opened.are_borrowed);
-            let Some(map) = file.and_then(|file| pack::map(&file).ok()) else { continue };
-            match Pack::read(Box::leak(Box::new(map))) {
-                Ok(pack) => opened.packs.push(pack),
-                Err(_) => {
+            match file.and_then(|file| Pack::read(Box::leak(Box::new(pack::map(&file).ok()?))).ok()) {
+                Some(pack) => opened.packs.push(pack),
+                // Another VM has just merged it.
+                None if !self.folder.path.join(name).exists() => {}
+                None => {
                     opened.damaged += 1;
                     is_writable.then(|| self.folder.remove(name));
                 }
@@ -88,8 +90,9 @@ impl Shelf {
         draft.publish(&format!("{}{now:020}-{}{SUFFIX}", self.prefix, folder::unique_word()))
     }
 
-    /// If there are too many packs, merges the newest. It leaves out damaged entries, and the oldest beyond `limit`.
-    pub fn merge(&self, limit: usize) -> io::Result<()> {
+    /// If there are too many packs, merges the newest, up to `most` bytes. It leaves out damaged entries, and the
+    /// oldest beyond `limit`.
+    pub fn merge(&self, most: usize, limit: usize, is_overdue: &AtomicBool) -> io::Result<()> {
         let lock = File::open(&self.folder.path)?;
         lock.try_lock()?;
         let (names, _) = self.names();
@@ -97,14 +100,18 @@ impl Shelf {
             return Ok(());
         }
         let (mut maps, mut size) = (Vec::new(), 0);
-        for (index, name) in names.iter().enumerate() {
+        for name in &names {
             let map = pack::map(&self.folder.open(name, false).ok_or(io::ErrorKind::NotFound)?)?;
             // Copying a large pack again for the sake of a few entries would never end.
-            if names.len() - index < MAX_PACKS - 1 && map.len() > 4 * size {
+            let is_outsize = maps.len() > names.len() - MAX_PACKS && map.len() > 4 * size;
+            if is_outsize || size + map.len() > most {
                 break;
             }
             size += map.len();
             maps.push(map);
+        }
+        if maps.len() < 2 {
+            return Ok(());
         }
         let packs = maps.iter().rev().filter_map(|map| Pack::read(map).ok());
         let entries: Vec<(Key, &[u8])> = packs.flat_map(Pack::entries).collect();
@@ -113,6 +120,7 @@ impl Shelf {
         let (mut writer, draft) = self.begin_pack()?;
         for (key, bytes) in entries.iter().filter_map(|(key, _)| newest.remove_entry(key)) {
             match excess {
+                _ if is_overdue.load(Relaxed) => return Ok(()),
                 0 => writer.add(key, bytes)?,
                 _ => excess = excess.saturating_sub(bytes.len()),
             }

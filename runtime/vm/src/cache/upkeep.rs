@@ -69,7 +69,7 @@ pub fn describe(options: &CacheOptions) -> String {
         files.len(),
         settings(root).count(),
     );
-    for path in settings(root).chain([root.clone()]) {
+    for path in settings(root).chain([root.clone()]).chain(files.into_iter().map(|file| file.path)) {
         if fs::metadata(&path).is_ok_and(|metadata| !folder::is_trusted(&metadata)) {
             let _ = writeln!(text, "Not used, as another user can write to it: {}", path.display());
         }

@@ -372,9 +372,10 @@ impl Answers for VmAnswers<'_> {
 
     fn resolved_constant(&self, method: MethodId, index: u16) -> Option<Constant> {
         let pool = method_of(method).pool();
-        // Only a string can be resolved ahead of its use.
-        let is_string = matches!(pool.constants().get(index), rjvm_classfile::Constant::String(_));
-        let root = pool.resolved_constant(index).filter(|_| is_string || self.horizon.is_open())?;
+        // Nothing but running the instruction resolves it, so code for a method's first calls must do that itself.
+        self.horizon.is_open().then_some(())?;
+        let quietly = || self.resolves_quietly.then(|| self.in_heap(|thread| pool.constant_quietly(thread, index)))?;
+        let root = pool.resolved_constant(index).or_else(quietly)?;
         if pool.constants().loadable_kind(index) == Kind::Reference {
             return Some(self.content(root));
         }
@@ -433,6 +434,10 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn array_element(&self, array: ObjectId, index: u32) -> Option<Constant> {
+        // The text of a string must not reach the cache.
+        if reuse::is_saving() && self.class_of(array) == self.primitive_array_class(BasicType::Byte) {
+            return None;
+        }
         let value = self.in_heap(|thread| {
             let value = thread.handle(object_of(array)).element_value(thread, index as usize);
             self.objects.constant(thread, value)

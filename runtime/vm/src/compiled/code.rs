@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::call_sites::Site;
 use super::queue::Task;
 use crate::code_heap::ALIGNMENT;
-use crate::metadata::{Arena, Meta, MetaCell, Method};
+use crate::metadata::{Arena, Field, Meta, MetaCell, Method};
 
 pub(super) type Code = Meta<CodeData>;
 
@@ -57,6 +57,8 @@ pub(super) struct CodeData {
     /// In the order of their addresses.
     pub sites: Box<[Site]>,
     pub inlined: Box<[Method]>,
+    /// The static fields whose values it has built in.
+    pub folded: Box<[Field]>,
     /// The same method's previous compilation for a loop.
     pub earlier_loop: Option<Code>,
     /// How often a frame left for the interpreter though no guess was wrong.

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rjvm_classfile::{Access, BasicType, Instruction};
 use rjvm_heap::ObjectRef;
 use rjvm_jit_compiler::{ClassId, Constant, ObjectId};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::answers::class_of;
 use crate::known;
@@ -38,6 +38,10 @@ const TRUSTED_PREFIXES: [&str; 3] = [
     "java/util/concurrent/atomic/AtomicLongFieldUpdater$",
     "java/util/concurrent/atomic/AtomicReferenceFieldUpdater$",
 ];
+
+/// The static final fields that the program may write. Tests do so to code that HotSpot has not compiled yet, but that
+/// may come from the cache here.
+static REWRITABLE: RwLock<FxHashSet<Field>> = RwLock::new(FxHashSet::with_hasher(FxBuildHasher));
 
 pub(super) fn root_of(object: ObjectId) -> Root {
     // SAFETY: only `Objects::constant` makes ids, of roots that it keeps while the compilation or its code needs them.
@@ -138,8 +142,20 @@ fn is_set_late(field: Field) -> bool {
     ASSIGNED.lock().entry(pool).or_insert_with(scan).contains(field.name.bytes())
 }
 
+pub(super) fn is_rewritable(field: Field) -> bool {
+    field.is_static() && REWRITABLE.read().contains(&field)
+}
+
+/// Says whether the field has been trusted until now.
+pub(super) fn note_rewritable(field: Field) -> bool {
+    is_trusted_final(field) && REWRITABLE.write().insert(field)
+}
+
 pub(super) fn is_trusted_final(field: Field) -> bool {
     let class = field.class;
+    if is_rewritable(field) {
+        return false;
+    }
     if !field.access.contains(Access::FINAL) || !class.loader.is_boot() {
         return field.is_trusted_final() && !is_set_late(field);
     }

@@ -7,7 +7,7 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
-use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, Fact, ObjectId, Relocation, Symbol};
+use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, ConstantSource, Fact, ObjectId, Relocation, Symbol};
 use smallvec::SmallVec;
 
 use super::answers::{class_of, field_of, method_of};
@@ -15,8 +15,7 @@ use super::call_sites::{self, Site};
 use super::code::{ARENA, Code, CodeData, State, Tier};
 use super::queue::Task;
 use super::{invalidation, policy, renewal, x86_64};
-use crate::metadata::Method;
-use crate::threads::Thread;
+use crate::metadata::{Field, Method};
 use crate::{code_heap, perf_map};
 
 /// The module's one import. It is at address 0, so each relocation's addend can carry its symbol's whole value.
@@ -70,29 +69,26 @@ pub(super) enum Origin {
     Cache,
 }
 
-pub(super) fn install(
-    thread: &mut Thread,
-    task: Task,
-    tier: Tier,
-    compiled: CompiledCode,
-    origin: Origin,
-) -> Result<Code, Refusal> {
+/// The caller is not in the safe state, so no code becomes invalid meanwhile.
+pub(super) fn install(task: Task, tier: Tier, compiled: CompiledCode, origin: Origin) -> Result<Code, Refusal> {
     let returns = || compiled.safepoints.iter().map(|safepoint| safepoint.return_offset());
     if returns().zip(returns().skip(1)).any(|(first, next)| next - first < x86_64::CALL_SIZE) {
         return Err(Refusal::Crowded);
     }
     let (start, number, is_inherited) = match origin {
-        Origin::Compiler { number, isa, used_saved_profile } => {
-            (define(task, &compiled, isa).map_err(Refusal::Module)?, number, used_saved_profile)
-        }
+        Origin::Compiler { number, isa, used_saved_profile } => (
+            define(task, &compiled, isa).map_err(Refusal::Module)?,
+            number,
+            used_saved_profile && !renewal::has_happened(),
+        ),
         Origin::Cache => (copy(&compiled).ok_or(Refusal::NoRoom)?, 0, true),
     };
-    let is_inherited = is_inherited && tier == Tier::Full && !policy::is_eager();
+    let is_inherited = is_inherited && !policy::is_eager();
     perf_map::add(start as usize, compiled.bytes.len(), format_args!("{task}"));
     let code = Code::register(CodeData {
         task,
         tier,
-        is_inherited: is_inherited.into(),
+        is_inherited: (is_inherited && tier == Tier::Full).into(),
         number,
         start,
         size: compiled.bytes.len() as u32,
@@ -101,20 +97,26 @@ pub(super) fn install(
         safepoints: compiled.safepoints,
         sites: compiled.call_sites.iter().map(|site| Site::new(start, site)).collect(),
         inlined: compiled.facts.iter().filter_map(inlined_method).collect(),
+        folded: compiled.facts.iter().filter_map(folded_static).collect(),
         earlier_loop: task.body.compiled.newest_loop(),
         harmless_exits: AtomicU32::new(0),
         state: AtomicU8::new(State::InUse as u8),
     });
-    if !invalidation::watch(thread, code, &compiled.facts) {
+    if !invalidation::watch(code, &compiled.facts) {
+        code.advance_to(State::Invalid);
         return Err(Refusal::Outdated);
     }
     call_sites::bind_known_targets(code, &compiled.call_sites);
     policy::note_installed(code);
     if is_inherited {
-        renewal::note_inherited();
+        renewal::note_inherited(tier);
     }
     call_sites::update_entry(task.body);
     Ok(code)
+}
+
+fn folded_static(fact: &Fact) -> Option<Field> {
+    if let Fact::Constant { source: ConstantSource::Static(field), .. } = *fact { Some(field_of(field)) } else { None }
 }
 
 fn inlined_method(fact: &Fact) -> Option<Method> {
@@ -150,6 +152,7 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
 /// As [`define`], without the cost of a module: a run may install thousands of cached methods in its first moments.
 fn copy(compiled: &CompiledCode) -> Option<u32> {
     let (start, values) = (code_heap::allocate(compiled.bytes.len() + x86_64::CALL_SIZE as usize)?, values(compiled));
+    assert!(compiled.alignment as usize <= code_heap::ALIGNMENT);
     // SAFETY: the memory was just set aside, and is mapped writable.
     let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, compiled.bytes.len()) };
     bytes.copy_from_slice(&compiled.bytes);

@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::answers::{class_of, field_of, method_of};
 use super::code::{Code, State};
-use super::constants::object_of;
+use super::constants::{self, object_of};
 use super::report::Event;
 use super::{call_sites, policy, x86_64};
 use crate::known::KnownField;
 use crate::loading::hierarchy;
 use crate::metadata::{Class, Field, Method};
-use crate::objects::{Handle, identity_hash};
+use crate::objects::{Handle, identity_hash_aside};
 use crate::threads::Thread;
 
 static CALL_SITE_TARGET: KnownField = KnownField::new("java/lang/invoke/CallSite", "target");
@@ -58,12 +58,13 @@ fn still_has_target([site, target]: [ObjectId; 2]) -> bool {
 }
 
 /// Has the code invalidated when one of its facts breaks. Returns false if one is broken already.
-pub(super) fn watch(thread: &mut Thread, code: Code, facts: &[Fact]) -> bool {
+pub(super) fn watch(code: Code, facts: &[Fact]) -> bool {
     let (_hierarchy, mut dependents) = (hierarchy::LOCK.lock(), DEPENDENTS.lock());
     let holds = |fact: &Fact| match *fact {
         Fact::SoleImplementation { receiver, method, target } => {
             sole_implementation(class_of(receiver), method_of(method)) == Some(method_of(target))
         }
+        Fact::Constant { source: ConstantSource::Static(field), .. } => !constants::is_rewritable(field_of(field)),
         _ => watched_call_site(fact).is_none_or(still_has_target),
     };
     if !facts.iter().all(holds) {
@@ -73,7 +74,7 @@ pub(super) fn watch(thread: &mut Thread, code: Code, facts: &[Fact]) -> bool {
         if let Fact::SoleImplementation { receiver, target, .. } = *fact {
             dependents.of_methods.entry(method_of(target)).or_default().push((class_of(receiver), code));
         } else if let Some(pair) = watched_call_site(fact) {
-            dependents.of_call_sites.entry(identity_hash(thread, object_of(pair[0]))).or_default().push((pair, code));
+            dependents.of_call_sites.entry(identity_hash_aside(object_of(pair[0]))).or_default().push((pair, code));
         }
     }
     true
@@ -100,10 +101,24 @@ pub(crate) fn hierarchy_grew(thread: &mut Thread, class: Class) {
 
 /// The call site's target has just been changed.
 pub fn call_site_changed(thread: &mut Thread, site: Handle) {
-    let hash = identity_hash(thread, site.raw());
+    let hash = identity_hash_aside(site.raw());
     invalidate(thread, format_args!("a call site has a new target"), || {
         broken(DEPENDENTS.lock().of_call_sites.get_mut(&hash), |pair| !still_has_target(pair))
     });
+}
+
+/// The program is getting ready to write a static field, by a way that even a final one does not resist.
+pub fn static_may_change(thread: &mut Thread, field: Field) {
+    if !field.is_static() || !field.is_trusted_final() {
+        return;
+    }
+    let hierarchy = hierarchy::LOCK.lock();
+    let is_news = constants::note_rewritable(field);
+    drop(hierarchy);
+    if is_news {
+        let folded = || Code::all().into_iter().filter(|code| !code.is_invalid() && code.folded.contains(&field));
+        invalidate(thread, format_args!("{field} may change"), || folded().collect());
+    }
 }
 
 /// Stops anything from entering the code. Its frames run on. Returns false if it was out of use already.

@@ -271,7 +271,7 @@ pub(super) fn awaits_renewal(task: Task) -> bool {
     renewal::has_happened() && task.body.compiled.code().is_some_and(is_due)
 }
 
-/// Provisional code that is not is only for the cache.
+/// Whether to install new code. A method that has proved hot gets provisional code only for later runs.
 pub(super) fn is_wanted_now(task: Task, tier: Tier) -> bool {
     let state = &task.body.compiled;
     tier == Tier::Full || state.own_code().is_none() && !state.is_hot.load(Relaxed)
@@ -395,11 +395,10 @@ pub(super) fn note_hot(code: Code) {
 }
 
 /// See [`renewal`].
-pub(super) fn renew(code: Code) {
-    if code.task.loop_entry.is_some() {
-        invalidation::retire(code);
-    } else {
-        suspend(code.task.body, USUAL.compile);
+pub(super) fn renew(body: Body) {
+    match body.compiled.code() {
+        Some(_) if thresholds_for(body).is_some() => suspend(body, USUAL.compile),
+        _ => body.start_profiling(),
     }
 }
 
@@ -408,9 +407,20 @@ pub(super) fn note_finished(task: Task) {
     task.body.compiled.requested(task).store(false, Relaxed);
 }
 
-/// The body stays interpreted.
+/// The body gets no more code.
 pub(super) fn note_declined(body: Body) {
     body.compiled.is_declined.store(true, Relaxed);
+    if body.compiled.suspended_until.swap(0, Relaxed) != 0 {
+        call_sites::update_entry(body);
+    }
+}
+
+/// Full code links less at run time, and may fit where provisional code does not.
+pub(super) fn note_uncompilable(task: Task, tier: Tier) {
+    match tier {
+        Tier::Full => note_declined(task.body),
+        Tier::Provisional => [Tier::Provisional, Tier::Full].into_iter().for_each(|tier| note_made(task.body, tier)),
+    }
 }
 
 /// The code is out of use, and the interpreter gathers a new profile.

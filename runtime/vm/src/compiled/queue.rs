@@ -90,7 +90,7 @@ impl Waiting {
             let rate = (self.rate + gained as f32 / elapsed.as_secs_f32()) / 2.0;
             *self = Self { task: self.task, heat, sampled: now, rate };
         }
-        gained != 0 || elapsed < STALE_TIME || policy::awaits_renewal(self.task)
+        gained != 0 || elapsed < STALE_TIME || policy::awaits_renewal(self.task) || crate::vm().options.cache.fill
     }
 }
 

@@ -124,11 +124,11 @@ impl Worker {
             Work::Hot(task) => {
                 let tier = policy::tier_for(task);
                 if !policy::is_served(task, tier) {
-                    self.serve(task, tier);
+                    self.make(task, tier);
                 }
                 queue::finish(task);
             }
-            Work::Warm(body) => self.serve(Task { body, loop_entry: None }, Tier::Provisional),
+            Work::Warm(body) => self.make(Task { body, loop_entry: None }, Tier::Provisional),
             Work::Idle | Work::End(_) => unreachable!("neither is a compilation"),
         }
     }
@@ -136,7 +136,7 @@ impl Worker {
     fn look_around(&mut self) {
         reuse::save_profiles();
         self.thread.leave_safe_state();
-        renewal::run_if_due();
+        renewal::run_if_due(self.thread);
         self.thread.enter_safe_state();
     }
 
@@ -157,7 +157,7 @@ impl Worker {
         }
     }
 
-    fn serve(&mut self, task: Task, tier: Tier) {
+    fn make(&mut self, task: Task, tier: Tier) {
         let number = self.numbers.next().expect("the range has no end");
         if !self.wanted.contains(&number) || task.body.method.existing_body() != Some(task.body) {
             return policy::note_declined(task.body);
@@ -181,7 +181,7 @@ impl Worker {
             let (needed, used_saved_profile) = (install::objects_needed(&mut compiled), notes.used_saved_profile);
             let isa = self.compiler.as_ref().expect("it has just compiled").isa();
             let origin = Origin::Compiler { number, isa, used_saved_profile };
-            install::install(self.thread, task, tier, compiled, origin).inspect(|_| kept = needed).map(Some)
+            install::install(task, tier, compiled, origin).inspect(|_| kept = needed).map(Some)
         });
         if let (Some(inspection), Ok(Some(code))) = (&mut inspection, &installed) {
             inspection.add_installed(code.start, &call_sites::copy_of(*code));
@@ -204,7 +204,7 @@ impl Worker {
                 Event::Discarded.note(format_args!("#{number} {task}: {refusal}"));
             }
             Err(refusal) => {
-                policy::note_declined(task.body);
+                policy::note_uncompilable(task, tier);
                 let is_size = matches!(refusal, Refusal::Compiler(CompileError::TooLarge));
                 (if is_size { Event::Declined } else { Event::Failed })
                     .note(format_args!("#{number} {task}: {refusal}"));

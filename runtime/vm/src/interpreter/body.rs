@@ -240,6 +240,6 @@ impl Body {
     pub(super) fn instruction_for(self, bci: u32) -> Option<&'static Instruction> {
         let first = self.bcis.partition_point(|&earlier| u32::from(earlier) < bci).max(self.prologue.into());
         let at_bci = self.instructions_from(first).take_while(|&(index, _)| u32::from(self.bcis[index]) == bci);
-        at_bci.map(|(_, instruction)| instruction).find(|instruction| instruction.op().does_the_work())
+        at_bci.map(|(_, instruction)| instruction).find(|instruction| instruction.does_the_work())
     }
 }

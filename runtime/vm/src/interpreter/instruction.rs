@@ -78,11 +78,6 @@ pub(super) enum Op {
 }
 
 impl Op {
-    /// The others only prepare for the instruction of their bytecode, or need no profile.
-    pub fn does_the_work(self) -> bool {
-        !matches!(self, Op::Loop | Op::Move | Op::Const)
-    }
-
     fn is_between(self, first: Op, last: Op) -> bool {
         (first as u8..=last as u8).contains(&(self as u8))
     }
@@ -132,6 +127,11 @@ pub(super) struct Instruction {
 }
 
 impl Instruction {
+    /// The others only prepare for the instruction of their bytecode, or need no profile.
+    pub fn does_the_work(&self) -> bool {
+        !matches!(self.op(), Op::Loop | Op::Move | Op::Const) || self.has(flag::REACHED)
+    }
+
     pub fn new(op: Op, a: u16, b: u16, c: u16, x: u32, y: u32) -> Self {
         Self {
             op: AtomicU8::new(op as u8),

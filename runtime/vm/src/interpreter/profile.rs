@@ -121,7 +121,7 @@ impl Body {
     /// Of each bytecode that has an instruction of its own, in order.
     pub fn site_profiles(self) -> impl Iterator<Item = (u32, SiteProfile)> {
         let mut previous = None;
-        let working = self.instructions_from(self.prologue.into()).filter(|(_, site)| site.op().does_the_work());
+        let working = self.instructions_from(self.prologue.into()).filter(|(_, site)| site.does_the_work());
         let sites = working.map(move |(index, site)| (u32::from(self.bcis[index]), site));
         sites
             .filter(move |&(bci, _)| previous.replace(bci) != Some(bci))

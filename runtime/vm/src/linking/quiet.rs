@@ -2,13 +2,15 @@
 //!
 //! Cached code has not been interpreted in this run, so this is how its links are checked.
 
-use rjvm_classfile::InvokeKind;
+use rjvm_classfile::{Constant, InvokeKind};
 
 use super::failure::{self, Resolvable};
 use super::{CallSite, CallTarget, access, constraints, method_handles};
 use crate::loading;
 use crate::log::Topic;
 use crate::metadata::{Class, Field, Method, Pool, Symbol};
+use crate::objects::{Root, string};
+use crate::threads::Thread;
 
 /// The log shows each resolution, and a security manager is asked about it.
 fn is_watched() -> bool {
@@ -40,6 +42,15 @@ impl Pool {
                 && constraints::hold_quietly(descriptor, [self.class, field.class]);
             // SAFETY: `resolved_field` has checked the entry's tag.
             is_allowed.then(|| unsafe { self.publish(index, field) })
+        })
+    }
+
+    /// A string is not resolved unless it is interned already: `String.intern` would show that.
+    pub fn constant_quietly(self, thread: &mut Thread, index: u16) -> Option<Root> {
+        self.resolved_constant(index).or_else(|| {
+            let Constant::String(text) = self.constants().get(index) else { return None };
+            string::is_interned(thread, self.constants().utf8(text))
+                .then(|| self.resolve_constant(thread, index).ok())?
         })
     }
 

@@ -16,6 +16,7 @@ pub use graph::{Graph, Limits};
 pub(crate) use handle::HandleStack;
 pub use handle::{Handle, HandleMark, Primitive};
 pub use identity::identity_hash;
+pub(crate) use identity::identity_hash_aside;
 pub(crate) use locals::Locals;
 pub use root::{Root, Strength, for_each_root};
 pub use value::Value;

@@ -147,6 +147,10 @@ pub fn intern(thread: &mut Thread, string: Handle) -> Handle {
     string
 }
 
+pub(crate) fn is_interned(thread: &Thread, text: &[u8]) -> bool {
+    Contents::with_mutf8(text, |contents| contents.find_in(&INTERNED.lock(), thread).is_some())
+}
+
 /// The interned string with this text.
 pub fn intern_mutf8(thread: &mut Thread, text: &[u8]) -> Result<Handle> {
     Contents::with_mutf8(text, |contents| {

@@ -25,7 +25,7 @@ use self::record::{Record, Variant};
 use self::replay::Obstacle;
 use super::code::{ARENA, Code, Tier};
 use super::constants::Objects;
-use super::install::{self, Origin};
+use super::install::{self, Origin, Refusal};
 use super::queue::Task;
 use super::report::Event;
 use super::{policy, worker};
@@ -107,7 +107,7 @@ pub(super) fn has_variant(task: Task, least: Tier) -> bool {
     task.body.memory().is_some_and(|memory| !memory.candidates(task.loop_entry, least).is_empty())
 }
 
-/// Installs the best of the saved variants, of this tier or a higher one, whose facts hold now. It may collect.
+/// Installs the best of the saved variants, of this tier or a higher one, whose facts hold now.
 pub(super) fn try_install(thread: &mut Thread, body: Body, loop_entry: Option<Bci>, least: Tier) -> Option<Code> {
     let (memory, task) = (body.memory()?, Task { body, loop_entry });
     let candidates = Some(memory.candidates(loop_entry, least)).filter(|candidates| !candidates.is_empty())?;
@@ -130,8 +130,11 @@ fn install_variant(thread: &mut Thread, task: Task, key: Key, variant: Variant) 
     let mut kept = Vec::new();
     let installed = replay::replay(thread, bytes, task, variant.tier, &objects).and_then(|mut compiled| {
         let needed = install::objects_needed(&mut compiled);
-        let code = install::install(thread, task, variant.tier, compiled, Origin::Cache);
-        code.inspect(|_| kept = needed).map_err(|_| Obstacle::Hierarchy)
+        let code = install::install(task, variant.tier, compiled, Origin::Cache);
+        code.inspect(|_| kept = needed).map_err(|refusal| match refusal {
+            Refusal::Outdated => Obstacle::Hierarchy,
+            _ => Obstacle::NoRoom,
+        })
     });
     objects.release_all_but(&kept);
     installed.inspect(|code| Event::Reused.note(format_args!("{code}")))

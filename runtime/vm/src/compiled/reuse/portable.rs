@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::version::Version;
 use crate::cache::Key;
-use crate::compiled::answers::{call_site_at, class_of, field_of, method_id, method_of};
+use crate::compiled::answers::{call_site_at, class_of, field_of, instruction_at, method_id, method_of};
 use crate::compiled::code::Tier;
 use crate::compiled::constants::object_of;
 use crate::compiled::queue::Task;
@@ -128,19 +128,23 @@ impl Renaming for Numberings {
     }
 }
 
-/// A link within the JDK is the same in every run that has both classes. Gives the class that it leads to.
-fn link_within_jdk(fact: &Fact) -> Option<Class> {
-    let (user, class) = match *fact {
-        Fact::ResolvesClass { method, class, .. } => (method, class_of(class)),
-        Fact::ResolvesField { method, field, .. } => (method, field_of(field).class),
+/// A link within the JDK is the same in every run that has its classes. Gives the one named, and the one it leads to.
+fn link_within_jdk(fact: &Fact) -> Option<[Class; 2]> {
+    let named = |method, bci| {
+        let body = method_of(method).body();
+        body.pool.resolved_class(body.pool.constants().member(instruction_at(body, bci).member()?).class)
+    };
+    let (user, classes) = match *fact {
+        Fact::ResolvesClass { method, class, .. } => (method, [class_of(class); 2]),
+        Fact::ResolvesField { method, bci, field } => (method, [named(method, bci)?, field_of(field).class]),
         Fact::ResolvesCall { method, bci, target } => {
             let is_plain = !matches!(call_site_at(method_of(method).body(), bci).linked()?, CallTarget::Linked(_));
             slot_of(method_of(target)).filter(|_| is_plain)?;
-            (method, method_of(target).class)
+            (method, [named(method, bci)?, method_of(target).class])
         }
         _ => return None,
     };
-    is_within_jdk(method_of(user).class, class).then_some(class)
+    classes.iter().all(|&class| is_within_jdk(method_of(user).class, class)).then_some(classes)
 }
 
 fn is_within_jdk(user: Class, used: Class) -> bool {
@@ -165,7 +169,7 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
             originals.insert(method_of(method).class);
             true
         }
-        _ => link_within_jdk(fact).map(|class| names.classes.number(class)).is_none(),
+        _ => link_within_jdk(fact).map(|both| both.map(|class| names.classes.number(class))).is_none(),
     });
     let inlined =
         code.facts.iter().filter_map(|fact| if let Fact::Inlined(method) = *fact { Some(method) } else { None });

@@ -1,6 +1,5 @@
 //! Checking a saved compilation against this run, by asking again what the compiler asked.
 
-use rjvm_classfile::{Constant as Entry, Instruction};
 use rjvm_jit_compiler::{
     Answers, ClassId, CompiledCode, Constant, ConstantSource, Fact, FieldId, MethodId, ObjectId, Renaming,
 };
@@ -31,10 +30,11 @@ pub(super) enum Obstacle {
     OtherObject,
     OtherNumber,
     Hierarchy,
+    NoRoom,
 }
 
 /// In the order of the discriminants.
-const REASONS: [&str; 10] = [
+const REASONS: [&str; 11] = [
     "evicted or damaged",
     "a class is changed or not yet loaded",
     "a class is not yet initialised",
@@ -45,6 +45,7 @@ const REASONS: [&str; 10] = [
     "a constant is another object",
     "a constant has another value",
     "a method is overridden",
+    "the code heap is full",
 ];
 
 static COUNTS: [Count; REASONS.len()] = [const { Count::zero() }; REASONS.len()];
@@ -52,7 +53,7 @@ static COUNTS: [Count; REASONS.len()] = [const { Count::zero() }; REASONS.len()]
 impl Obstacle {
     /// Whether it will still be there later in this run. A method handle may yet come to hold the expected object.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Lost | Self::Changed | Self::OtherLink | Self::OtherNumber | Self::Hierarchy)
+        !matches!(self, Self::NotLoaded | Self::NotInitialized | Self::NotLinked | Self::NoConstant | Self::OtherObject)
     }
 
     pub fn note(self, task: Task) {
@@ -115,7 +116,7 @@ impl Renaming for Bindings {
     }
 }
 
-/// Gives the code with this run's ids if all its facts hold. It may collect, but not after it has looked for agents.
+/// Gives the code with this run's ids if all its facts hold. It reaches no safepoint.
 pub(super) fn replay(
     thread: &mut Thread,
     bytes: &'static [u8],
@@ -129,6 +130,7 @@ pub(super) fn replay(
     for need in &head.classes {
         let class = cache::class_with(need.key).ok_or(Obstacle::NotLoaded)?;
         require(!need.is_initialized || class.is_initialized(), Obstacle::NotInitialized)?;
+        require(!(need.is_original && class.is_redefined()), Obstacle::Changed)?;
         // Only verified code may be translated.
         require(
             !need.is_original || class.is_from_image() || class.init_state() != InitState::Loaded,
@@ -138,11 +140,6 @@ pub(super) fn replay(
     }
     let (tables, mut code): (Tables, CompiledCode) = postcard::from_bytes(rest).map_err(|_| Obstacle::Lost)?;
     let mut bindings = bind(classes, &tables);
-    let are_original = |bindings: &Bindings| {
-        let is_changed = head.classes.iter().any(|it| it.is_original && bindings.class_at(it.index).is_redefined());
-        require(!is_changed, Obstacle::Changed)
-    };
-    are_original(&bindings)?;
     for &(method, version) in &tables.versions {
         require(version.is_that_of(method_of(MethodId(bindings.methods[method as usize]))), Obstacle::Changed)?;
     }
@@ -152,8 +149,6 @@ pub(super) fn replay(
         let found = viewer.loader.type_quietly(&seen.name).ok_or(Obstacle::NotLinked)?;
         require(found == seen, Obstacle::OtherLink)?;
     }
-    intern_strings(thread, &code.facts, &bindings)?;
-    are_original(&bindings)?;
 
     let answers = VmAnswers::for_replay(thread, objects, task.body);
     for index in 0..code.facts.len() {
@@ -180,21 +175,6 @@ fn bind(classes: SmallVec<[u32; 32]>, tables: &Tables) -> Bindings {
     Bindings { classes, methods, fields, objects: smallvec![0; tables.objects.len()], is_complete: true }
 }
 
-/// The one step that allocates.
-fn intern_strings(thread: &mut Thread, facts: &[Fact], bindings: &Bindings) -> Checked {
-    for fact in facts {
-        if let Fact::Constant { source: ConstantSource::Pool { method, index }, .. } = *fact
-            && let pool = method_of(MethodId(bindings.methods[method.0 as usize])).pool()
-            && let Entry::String(_) = pool.constants().get(index)
-            && let Err(thrown) = pool.resolve_constant(thread, index)
-        {
-            thread.catch(thrown);
-            return Err(Obstacle::NoConstant);
-        }
-    }
-    Ok(())
-}
-
 struct Replay<'a, 'b> {
     answers: &'a VmAnswers<'b>,
     tables: &'a Tables,
@@ -205,14 +185,7 @@ impl Replay<'_, '_> {
     /// Binds the method or object that the fact leads to.
     fn check(&mut self, fact: Fact) -> Checked {
         let answers = self.answers;
-        let operand = |method: MethodId, bci| match instruction_at(method_of(method).body(), bci) {
-            Instruction::Invoke(_, index)
-            | Instruction::GetField(index)
-            | Instruction::PutField(index)
-            | Instruction::GetStatic(index)
-            | Instruction::PutStatic(index) => index,
-            other => unreachable!("{other:?} links no member"),
-        };
+        let operand = |method, bci| instruction_at(method_of(method).body(), bci).member().expect("it links a member");
         match fact {
             Fact::Inlined(_) | Fact::Initialized(_) => Ok(()),
             Fact::SoleImplementation { mut receiver, method, target } => {

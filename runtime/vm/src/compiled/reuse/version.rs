@@ -30,7 +30,7 @@ impl Version {
 fn key_of_code(method: Method) -> Key {
     let Some(code) = method.body().code() else { return Key::default() };
     let pool = method.pool().constants();
-    let operand = |(_, instruction)| match instruction {
+    let operand = |(_, instruction): (u32, Instruction<'_>)| match instruction {
         Instruction::Ldc(index) => {
             let bits = match pool.get(index) {
                 Constant::Integer(int) => int as u64,
@@ -41,12 +41,7 @@ fn key_of_code(method: Method) -> Key {
             };
             Some((pool.tag(index), bits, pool.loadable_descriptor(index).unwrap_or_default()))
         }
-        Instruction::Invoke(_, index)
-        | Instruction::GetField(index)
-        | Instruction::PutField(index)
-        | Instruction::GetStatic(index)
-        | Instruction::PutStatic(index) => Some((pool.tag(index), 0, pool.descriptor(index))),
-        _ => None,
+        _ => instruction.member().map(|index| (pool.tag(index), 0, pool.descriptor(index))),
     };
     let operands: Vec<_> = code.instructions().filter_map(operand).collect();
     let handlers: Vec<_> = code.handlers().map(|it| (it.start, it.end, it.handler, it.catch_type)).collect();
