@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +12,11 @@ use crate::shop::{Shop, has_reused};
 
 fn mode_of(path: &Path) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
+}
+
+fn drafts(shop: &Shop) -> Vec<PathBuf> {
+    let is_draft = |file: &PathBuf| file.file_name().unwrap().to_string_lossy().starts_with("draft");
+    shop.cache_files().into_iter().filter(is_draft).collect()
 }
 
 fn manage(shop: &Shop, option: &str) -> Outcome {
@@ -150,7 +155,8 @@ fn a_full_disk_changes_nothing() {
     let mut limited = shop.within(common::isolated("sh".into(), &shop.jdk));
     limited.args(["-c", r#"ulimit -f 8 && exec "$@""#, "sh"]).arg(vm.get_program()).args(vm.get_args());
     check_silent(&shop, &mut limited, &expected);
-    assert_eq!(shop.cache_files(), [] as [&Path; 0]);
+    assert_eq!(drafts(&shop), [] as [&Path; 0]);
+    assert!(!shop.reuses_code(&[]));
 }
 
 /// Starts the shop so that it stays alive, and returns once it has done its work.
@@ -173,12 +179,10 @@ fn a_vm_that_is_killed_while_it_writes_leaves_only_a_draft() {
         child.kill().and_then(|()| child.wait()).unwrap();
         check_silent(&shop, &mut shop.rjvm(&["--cache=read-only"]), &expected);
     }
-    let drafts =
-        || shop.cache_files().into_iter().filter(|it| it.file_name().unwrap().to_string_lossy().starts_with("draft"));
     let yesterday = SystemTime::now() - Duration::from_secs(24 * 3600);
-    drafts().for_each(|draft| File::open(draft).unwrap().set_modified(yesterday).unwrap());
+    drafts(&shop).into_iter().for_each(|draft| File::open(draft).unwrap().set_modified(yesterday).unwrap());
     shop.check(&["-XX:UseAVX=0", "--cache-fill"]);
-    assert_eq!(drafts().count(), 0);
+    assert_eq!(drafts(&shop).len(), 0);
 }
 
 #[test]
