@@ -108,7 +108,7 @@ impl<'a> Translation<'a> {
     pub fn decode(bytes: &'a [u8]) -> Self {
         fn take<'a, T: FromBytes + Immutable>(bytes: &mut &'a [u8], count: u32) -> &'a [T] {
             let part;
-            (part, *bytes) = <[T]>::ref_from_prefix_with_elems(bytes, count as usize).ok().expect("it was encoded");
+            (part, *bytes) = <[T]>::ref_from_prefix_with_elems(bytes, count as usize).expect("it was encoded");
             part
         }
         let (header, mut rest) = Header::read_from_prefix(bytes).expect("it was encoded");
