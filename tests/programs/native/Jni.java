@@ -93,7 +93,9 @@ public class Jni {
         Thread holder = Await.start(() -> Check.show("critical", holdCritical(numbers, flags), numbers[0]));
         while (flags.get(0) == 0) Thread.sleep(1);
         Check.show("safepoint in a critical section", holder.getStackTrace()[0]);
-        Check.hot("allocation beside it", 300, i -> (garbage = new byte[i % 100 == 0 ? 2 << 20 : 20_000]).length);
+        // Before 22, HotSpot's collector would wait for ever.
+        int count = Runtime.version().feature() >= 22 ? 300 : 0;
+        Check.hot("allocation beside it", count, i -> (garbage = new byte[i % 100 == 0 ? 2 << 20 : 20_000]).length);
         flags.put(1, (byte) 1);
         System.gc();
         holder.join();
