@@ -21,7 +21,7 @@ mod size;
 mod spelling;
 
 pub use error::Error;
-pub use request::{Environment, Request};
+pub use request::{Environment, Request, embedded_options};
 
 /// What `--help` prints.
 pub const HELP: &str = include_str!("help.txt");

@@ -81,6 +81,33 @@ impl Request {
     }
 }
 
+/// The options that a program gives to `JNI_CreateJavaVM`. They are the VM's alone, each in one word.
+pub fn embedded_options(
+    mut words: Vec<OsString>,
+    ignores_unknown: bool,
+    environment: &Environment,
+) -> Result<(Options, Launch), Error> {
+    const LAUNCHER: &str = "sun.java.launcher";
+    let property = |name: &str| words.iter().rev().find_map(|word| word.strip_prefix(&format!("-D{name}=")));
+    let is_from_launcher = property(LAUNCHER) == Some("SUN_STANDARD".as_ref());
+    let launchers_jdk = || Some(env::current_exe().ok().filter(|_| is_from_launcher)?.parent()?.parent()?.to_owned());
+    let jdk = match property("java.home").map(PathBuf::from).or_else(launchers_jdk) {
+        Some(home) => jdk::open("java.home", &home)?,
+        None => environment.jdks.find(None)?,
+    };
+    if ignores_unknown {
+        words.insert(0, "-XX:+IgnoreUnrecognizedVMOptions".into());
+    }
+    let program = Program::Nothing;
+    let vm_options = all_vm_options(words, &program, environment)?;
+    let flags = Flags::read(spelling::respell(&vm_options)?)?;
+    let management_agent = flags.starts_management_agent();
+    let cache = environment.cache.options(flags.cache, flags.cache_fill, &program)?;
+    let mut options = Options { is_embedded: true, ..options(flags, vm_options, &program, jdk, cache)? };
+    options.properties.retain(|(name, _)| is_from_launcher || name != LAUNCHER);
+    Ok((options, Launch { program, management_agent, show_settings: None, show_version: None, dry_run: false }))
+}
+
 fn answer_for(
     answer: Answer,
     environment: &Environment,
@@ -134,6 +161,7 @@ fn options(
     Ok(Options {
         properties: properties::system_properties(&flags, program, jdk.release),
         jdk,
+        is_embedded: false,
         input_arguments: vm_options,
         boot_class_path: flags.boot_class_path.iter().flat_map(|path| entries(path)).collect(),
         module_patches: flags.patch_module.iter().map(|patch| module_patch(patch)).collect::<Result<_, _>>()?,

@@ -1,6 +1,7 @@
 //! Starting a Java program: what to run, and running it.
 
 mod boot_layer;
+pub mod embedding;
 mod entry_point;
 mod initialization;
 mod jar_failure;
@@ -64,15 +65,11 @@ pub struct Launch {
 }
 
 /// Runs the program and ends the process. It returns an exit status only if the VM could not be started.
-pub fn launch(mut options: Options, launch: Launch) -> i32 {
-    crash::report_panics_and_faults();
-    signals::install(options.reduce_signal_usage);
-    if let Err(error) = jvmti::load_agents(&mut options) {
-        return cannot_start(error);
-    }
-    let stack_size = match Vm::create(options, jni::hooks()) {
-        Ok(vm) => vm.default_stack_size(),
-        Err(error) => return cannot_start(error),
+pub fn launch(options: Options, launch: Launch) -> i32 {
+    embedding::note_launch();
+    let stack_size = match create_vm(options) {
+        Ok(stack_size) => stack_size,
+        Err(status) => return status,
     };
     // The first thread's stack has whatever size the shell chose, so Java code gets a new one.
     let builder = std::thread::Builder::new().name("main".into()).stack_size(machine_stack_size(stack_size));
@@ -102,20 +99,32 @@ fn cannot_start(reason: impl Display) -> i32 {
     FAILURE
 }
 
-fn run_main_thread(stack_size: usize, launch: &Launch) -> i32 {
+/// Gives the stack size of the main thread, or else the exit status.
+fn create_vm(mut options: Options) -> Result<usize, i32> {
+    crash::report_panics_and_faults();
+    signals::install(options.reduce_signal_usage);
+    jvmti::load_agents(&mut options).map_err(cannot_start)?;
+    Ok(Vm::create(options, jni::hooks()).map_err(cannot_start)?.default_stack_size())
+}
+
+/// Starts the JDK on the calling thread. If that fails, it leaves the thread safe and gives the exit status.
+fn start_main_thread(stack_size: usize) -> Result<&'static mut Thread, i32> {
     crash::reserve_report_stack();
-    let thread = match Thread::attach(stack_size, Default::default()) {
-        Ok(thread) => thread,
-        Err(error) => return cannot_start(error),
-    };
+    let thread = Thread::attach(stack_size, Default::default()).map_err(cannot_start)?;
     match thread.scope(initialization::initialize_jdk) {
-        Ok(true) => {}
-        Ok(false) => halt(FAILURE),
+        Ok(true) => return Ok(thread),
+        Ok(false) => {}
         Err(thrown) => {
             let exception = thread.catch(thrown);
-            halt(cannot_start(initialization::describe_failure(thread, exception)))
+            cannot_start(initialization::describe_failure(thread, exception));
         }
     }
+    thread.enter_safe_state();
+    Err(FAILURE)
+}
+
+fn run_main_thread(stack_size: usize, launch: &Launch) -> i32 {
+    let thread = start_main_thread(stack_size).unwrap_or_else(|status| halt(status));
     let outcome = thread.scope(|thread| entry_point::run(thread, launch));
     // This hands a pending exception to the thread's handler for uncaught ones.
     threads::exit_current(thread);

@@ -14,7 +14,7 @@ mod release;
 mod system;
 mod unsupported;
 
-pub use launch::{Launch, Program, Stream, launch};
+pub use launch::{Launch, Program, Stream, embedding, launch};
 pub use release::source_launcher;
 use rjvm_vm::native::NativeClass;
 pub use system::properties::VM_NAME;

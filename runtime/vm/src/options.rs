@@ -249,6 +249,8 @@ pub struct Options {
     pub stress: Stress,
     /// Check the whole heap around every collection.
     pub verify_heap: bool,
+    /// Another program has created the VM, so the process's executable is not ours.
+    pub is_embedded: bool,
 }
 
 impl Options {

@@ -131,7 +131,12 @@ fn is_shown(method: Method, mode: i32) -> bool {
 
 /// The JDK keeps the continuation from running meanwhile.
 fn frozen_frames(continuation: Handle, mode: i32) -> Vec<JavaFrame> {
-    continuation::frames(continuation.raw()).into_iter().filter(|frame| is_shown(frame.method(), mode)).collect()
+    let mut frames = Vec::new();
+    continuation::walk(continuation.raw(), &[], |frame, _| {
+        frames.extend(is_shown(frame.method(), mode).then_some(frame));
+        ControlFlow::Continue(())
+    });
+    frames
 }
 
 fn is_walker(class: Class) -> bool {

@@ -53,10 +53,8 @@ struct Attachment(Cell<bool>);
 
 impl Drop for Attachment {
     fn drop(&mut self) {
-        // SAFETY: an attached thread's state lives until it detaches, which is the last that is done with it here.
-        if let Some(thread) = unsafe { Thread::current().as_mut() }.filter(|_| self.0.get()) {
-            thread.leave_safe_state();
-            threads::exit_current(thread);
+        if self.0.get() {
+            threads::detach_native();
         }
     }
 }

@@ -2,18 +2,18 @@
 
 use rjvm_vm::objects::Handle;
 use rjvm_vm::stack;
-use rjvm_vm::threads::Thread;
+use rjvm_vm::threads::{Thread, has_ended};
 
 use super::libraries::JVM_IsSupportedJNIVersion;
 use super::memory::{self, Text};
 use super::table::{Entry, RESERVED, raw};
-use super::{JNI_ERR, JNI_OK};
+use super::{JNI_ERR, JNI_EVERSION, JNI_OK};
 use crate::export::Env;
+use crate::launch::embedding;
 use crate::release;
 use crate::system::threads;
 
 const JNI_EDETACHED: i32 = -2;
-const JNI_EVERSION: i32 = -3;
 
 /// C's `JavaVM`: a pointer to `JNIInvokeInterface_`.
 type JavaVm = &'static [Entry; 8];
@@ -56,22 +56,27 @@ pub unsafe extern "C" fn java_vm(_: Env, result: *mut &JavaVm) -> i32 {
 unsafe extern "C" fn JNI_GetCreatedJavaVMs(results: *mut &JavaVm, capacity: i32, count: *mut i32) -> i32 {
     // SAFETY: C passes room for `capacity` answers, and null or a place for the count.
     unsafe {
-        if capacity > 0 {
+        if capacity > 0 && embedding::has_vm() {
             memory::report(results, &JAVA_VM);
         }
-        memory::report(count, 1);
+        memory::report(count, embedding::has_vm().into());
     }
     JNI_OK
 }
 
-/// The launcher made the VM, so only the launcher ends it.
 extern "C" fn destroy() -> i32 {
-    JNI_ERR
+    if has_java_frames() { JNI_ERR } else { embedding::destroy() }
+}
+
+/// Such frames would have nothing to return to if their thread left the VM.
+fn has_java_frames() -> bool {
+    // SAFETY: the environment is the calling thread's, which is in native code.
+    current_environment().is_some_and(|env| unsafe { env.transition(|thread| stack::find_map(thread, Some).is_some()) })
 }
 
 fn current_environment() -> Option<Env> {
     // SAFETY: an attached thread's state lives until it detaches.
-    unsafe { Thread::current().as_mut() }.map(Env::of)
+    unsafe { Thread::current().as_mut() }.filter(|_| !has_ended()).map(Env::of)
 }
 
 unsafe extern "C" fn environment(_: &JavaVm, result: *mut usize, version: i32) -> i32 {
@@ -95,6 +100,9 @@ unsafe extern "C" fn attach<const IS_DAEMON: bool>(
     result: *mut usize,
     arguments: Option<&AttachArguments>,
 ) -> i32 {
+    if has_ended() {
+        return JNI_ERR;
+    }
     let env = current_environment().or_else(|| {
         let arguments = arguments.filter(|arguments| JVM_IsSupportedJNIVersion(arguments.version));
         let name =
@@ -112,14 +120,9 @@ unsafe extern "C" fn attach<const IS_DAEMON: bool>(
 }
 
 extern "C" fn detach() -> i32 {
-    // SAFETY: an attached thread's state lives until it detaches, which is the last that is done with it here.
-    let Some(thread) = (unsafe { Thread::current().as_mut() }) else { return JNI_OK };
-    thread.leave_safe_state();
-    if stack::find_map(thread, Some).is_some() {
-        // The Java frames below would have nothing to return to.
-        thread.enter_safe_state();
+    if has_java_frames() {
         return JNI_ERR;
     }
-    threads::exit_current(thread);
+    threads::detach_native();
     JNI_OK
 }

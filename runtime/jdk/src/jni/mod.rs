@@ -26,8 +26,10 @@ pub mod table;
 use rjvm_vm::Hooks;
 use rjvm_vm::exception::Result;
 
-const JNI_OK: i32 = 0;
-const JNI_ERR: i32 = -1;
+pub const JNI_OK: i32 = 0;
+pub const JNI_ERR: i32 = -1;
+pub const JNI_EVERSION: i32 = -3;
+pub const JNI_EINVAL: i32 = -6;
 
 pub fn hooks() -> Hooks {
     Hooks {

@@ -55,11 +55,9 @@ fn look(world: &mut World<'_>, object: Handle) -> Option<Sight> {
         return Some(Sight { frames, monitors, awaited, carrier: thread.carrier_ref().filter(|_| is_virtual) });
     }
     let frozen = is_virtual.then(|| object.slot(CONTINUATION.offset()).load())??;
-    let mut frames = continuation::frames(frozen);
-    frames.retain(|frame| !frame.method().is_hidden());
-    // Frozen frames have given up their references, so the newest one with any lock stands for all.
-    let depth = frames.iter().position(|frame| frame.takes_locks());
-    let monitors = continuation::locked_objects(frozen).into_iter().map(|locked| (locked, depth)).collect();
+    let locked = continuation::locked_objects(frozen);
+    let (frames, monitors) =
+        thread_state::place_monitors(&locked, usize::MAX, |visit| continuation::walk(frozen, &locked, visit));
     Some(Sight { frames, monitors, awaited: continuation::awaited_object(frozen), carrier: None })
 }
 

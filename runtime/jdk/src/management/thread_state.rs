@@ -114,9 +114,18 @@ pub fn frames_and_monitors(
 ) -> (Vec<JavaFrame>, Vec<(ObjectRef, Option<usize>)>) {
     let has_locks = detail.monitors && of_carrier == thread.mounted_thread().is_none();
     let locked = if has_locks { monitor::locked_objects(thread) } else { Vec::new() };
+    place_monitors(&locked, detail.depth, |visit| stack::walk_with_locks(thread, of_carrier, &locked, visit))
+}
+
+/// The newest visible frames of a walk, and for each of `locked` the index of the frame that locked it.
+pub fn place_monitors(
+    locked: &[ObjectRef],
+    depth: usize,
+    walk: impl FnOnce(&mut dyn FnMut(JavaFrame, &[ObjectRef]) -> ControlFlow<()>),
+) -> (Vec<JavaFrame>, Vec<(ObjectRef, Option<usize>)>) {
     let (mut frames, mut monitors) = (Vec::new(), Vec::new());
-    stack::walk_with_locks(thread, of_carrier, &locked, |frame, held| {
-        if frames.len() == detail.depth {
+    walk(&mut |frame, held| {
+        if frames.len() == depth {
             return ControlFlow::Break(());
         }
         if !frame.method().is_hidden() {
@@ -126,7 +135,7 @@ pub fn frames_and_monitors(
         ControlFlow::Continue(())
     });
     let placed: FxHashSet<_> = monitors.iter().map(|&(object, _)| object).collect();
-    monitors.extend(locked.into_iter().filter(|object| !placed.contains(object)).map(|object| (object, None)));
+    monitors.extend(locked.iter().filter(|object| !placed.contains(object)).map(|&object| (object, None)));
     (frames, monitors)
 }
 

@@ -5,12 +5,13 @@ use std::ffi::{c_int, c_void};
 use std::fmt::Display;
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
 
 use super::{mapped_faults, signals};
+use crate::launch::embedding;
 
 pub(super) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -19,6 +20,10 @@ const CRASH_STATUS: c_int = 128 + libc::SIGABRT;
 const MAX_FRAMES: usize = 64;
 const REPORT_STACK_BYTES: usize = 256 << 10;
 
+type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// For each of [`FAULTS`], the handler of the program that embeds the VM, or 0.
+static EARLIER_HANDLERS: [AtomicUsize; FAULTS.len()] = [const { AtomicUsize::new(0) }; FAULTS.len()];
 static IS_REPORTING: AtomicBool = AtomicBool::new(false);
 
 pub fn report_panics_and_faults() {
@@ -27,15 +32,19 @@ pub fn report_panics_and_faults() {
         describe_panic(panic);
         if std::thread::current().name() != Some(rjvm_vm::compiled::THREAD_NAME) {
             print_java_stack();
+            tell_host();
             std::process::abort();
         }
     }));
-    let handler: unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) = report_fault;
-    for signal in FAULTS {
+    let handler: Handler = report_fault;
+    for (signal, earlier) in FAULTS.into_iter().zip(&EARLIER_HANDLERS) {
         // SAFETY: the handler has the form for `SA_SIGINFO`. `SA_NODEFER` lets it catch a fault of its own.
-        unsafe {
+        let previous = unsafe {
             signals::set_handler(signal, handler as usize, libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER)
         };
+        if embedding::host().is_some() && ![libc::SIG_DFL, libc::SIG_IGN, libc::SIG_ERR].contains(&previous) {
+            earlier.store(previous, Ordering::Relaxed);
+        }
     }
 }
 
@@ -79,6 +88,11 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
         *pc = next as libc::greg_t;
         return;
     }
+    let earlier = FAULTS.iter().zip(&EARLIER_HANDLERS).find(|&(&fault, _)| fault == signal);
+    if let Some(handler @ 1..) = earlier.map(|(_, handler)| handler.load(Ordering::Relaxed)) {
+        // SAFETY: the host installed it for this signal. One that takes only the number ignores the rest.
+        return unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
+    }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {
         let name = signals::name_of(signal);
         print(format_args!("rjvm-jit: fatal error: {name} at pc {pc:#x}, fault address {address:p}"));
@@ -87,9 +101,14 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
             print(backtrace);
         }
         print_java_stack();
+        tell_host();
     }
     // SAFETY: it ends the process at once.
     unsafe { libc::_exit(CRASH_STATUS) }
+}
+
+fn tell_host() {
+    embedding::host().and_then(|host| host.on_abort).inspect(|hook| hook());
 }
 
 fn print_java_stack() {

@@ -20,7 +20,7 @@ mod unsafe_objects;
 
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::threads::Thread;
-pub use runtime::halt;
+pub use runtime::{finish, halt};
 
 pub const NATIVES: &[&[NativeClass]] = &[
     archive::NATIVES,

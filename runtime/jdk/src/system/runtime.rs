@@ -9,6 +9,7 @@ use rjvm_vm::threads::Thread;
 use rjvm_vm::{cache, gc, host, natives, statistics, vm};
 
 use crate::export::Env;
+use crate::launch::embedding;
 
 /// The uptime, in milliseconds, of the last collection that the program asked for.
 static LAST_REQUESTED_COLLECTION: AtomicI64 = AtomicI64::new(0);
@@ -32,8 +33,8 @@ unsafe extern "C" {
     fn fcloseall() -> libc::c_int;
 }
 
-/// Ends the process. Exit handlers do not run, because they would free what live threads are using.
-pub fn halt(status: i32) -> ! {
+/// The VM's last work. The calling thread is safe, or not attached.
+pub fn finish() {
     crate::diagnostics::remove_files();
     rjvm_vm::boot_image::finish();
     // SAFETY: it is the running thread's own, if it has one, and no caller goes on to use it.
@@ -41,6 +42,14 @@ pub fn halt(status: i32) -> ! {
     cache::finish();
     if vm().options.stats {
         statistics::report();
+    }
+}
+
+/// Ends the process. In the executable, exit handlers do not run: they would free what live threads are using.
+pub fn halt(status: i32) -> ! {
+    finish();
+    if let Some(host) = embedding::host() {
+        host.exit(status);
     }
     // SAFETY: neither has preconditions, and glibc's `fcloseall` leaves the streams usable.
     unsafe {

@@ -7,7 +7,9 @@ pub mod snapshot;
 use std::sync::atomic::AtomicI64;
 use std::time::{Duration, SystemTime};
 
-pub use lifecycle::{attach, await_early_threads, create_main, exit_current, name_of, rank_of, spawn_system};
+pub use lifecycle::{
+    attach, await_early_threads, create_main, detach_native, exit_current, name_of, rank_of, spawn_system,
+};
 pub use registry::wait_for_non_daemons;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::native::NativeClass;

@@ -9,7 +9,7 @@ use rjvm_classfile::{Instruction, Kind};
 use rjvm_heap::ObjectRef;
 use smallvec::SmallVec;
 
-use super::{JavaFrame, PhysicalFrame, walk_thread};
+use super::{JavaFrame, Link, PhysicalFrame, walk_thread};
 use crate::threads::Thread;
 
 /// Where a frame may have a locked object.
@@ -21,10 +21,6 @@ pub(crate) enum LockPlace {
 }
 
 impl JavaFrame {
-    pub fn takes_locks(self) -> bool {
-        self.lock_places().next().is_some()
-    }
-
     /// Innermost first.
     fn lock_places(self) -> impl Iterator<Item = LockPlace> {
         let handlers =
@@ -54,12 +50,19 @@ pub fn walk_with_locks(
     let mut is_in_carrier = thread.mounted_thread().is_none();
     let _ = walk_thread(thread, |link| {
         is_in_carrier |= link.starts_virtual_thread();
-        if is_in_carrier != of_carrier {
-            return ControlFlow::Continue(());
-        }
+        if is_in_carrier == of_carrier { link.walk_with_locks(locked, &mut visit) } else { ControlFlow::Continue(()) }
+    });
+}
+
+impl Link {
+    pub(crate) fn walk_with_locks(
+        self,
+        locked: &[ObjectRef],
+        visit: &mut impl FnMut(JavaFrame, &[ObjectRef]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         let mut depth = 0;
-        link.walk_activations(&mut |frame| {
-            let bits = |place| match link.physical()? {
+        self.walk_activations(&mut |frame| {
+            let bits = |place| match self.physical()? {
                 PhysicalFrame::Interpreted(physical) => physical.lock_bits(place),
                 PhysicalFrame::Compiled(physical) => physical.lock_bits(depth, place),
             };
@@ -69,5 +72,5 @@ pub fn walk_with_locks(
             depth += 1;
             visit(frame, &held)
         })
-    });
+    }
 }

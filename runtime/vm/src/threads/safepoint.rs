@@ -22,6 +22,7 @@ unsafe impl Send for Attached {}
 /// Whoever stops the world holds this throughout.
 static THREADS: Mutex<Vec<Attached>> = Mutex::new(Vec::new());
 static STOPPING: AtomicBool = AtomicBool::new(false);
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 static RESUME_LOCK: Mutex<()> = Mutex::new(());
 static RESUMED: Condvar = Condvar::new();
 
@@ -114,16 +115,37 @@ impl Thread {
     /// The process is ending. The caller must not enter the safe state again.
     pub(crate) fn stop_the_world_for_good(&mut self) {
         std::mem::forget(self.stop_others());
+        HAS_ENDED.store(true, Ordering::Release);
     }
 
     fn stop_others(&mut self) -> MutexGuard<'static, Vec<Attached>> {
         self.enter_safe_state();
         let threads = THREADS.lock();
         self.is_safe.store(false, Ordering::SeqCst);
-        STOPPING.store(true, Ordering::SeqCst);
-        others(&threads, self).for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
-        others(&threads, self).for_each(wait_until_safe);
+        stop(&threads, self);
         threads
+    }
+}
+
+fn stop(threads: &[Attached], caller: *const Thread) {
+    STOPPING.store(true, Ordering::SeqCst);
+    others(threads, caller).for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::Relaxed));
+    others(threads, caller).for_each(wait_until_safe);
+}
+
+/// Whether the world has been stopped for good.
+pub fn has_ended() -> bool {
+    HAS_ENDED.load(Ordering::Acquire)
+}
+
+/// Returns once that is so, whichever thread has done it. The caller is safe, or not attached.
+pub fn stop_all_for_good() {
+    while !has_ended() {
+        if let Some(threads) = THREADS.try_lock_for(std::time::Duration::from_millis(1)) {
+            stop(&threads, std::ptr::null());
+            std::mem::forget(threads);
+            HAS_ENDED.store(true, Ordering::Release);
+        }
     }
 }
 

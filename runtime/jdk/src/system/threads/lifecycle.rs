@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::{self, KnownField, KnownMethod};
 use rjvm_vm::objects::{Handle, Root, Value, string};
-use rjvm_vm::threads::{HeldField, Shared, Status, Thread, monitor, start_os_thread};
+use rjvm_vm::threads::{HeldField, Shared, Status, Thread, has_ended, monitor, start_os_thread};
 use rjvm_vm::{fatal, vm};
 
 use super::registry;
@@ -202,6 +202,15 @@ pub fn exit_current(thread: &'static mut Thread) {
         let _ = EXIT.call(thread, &[object.into()]);
     }
     leave(thread);
+}
+
+/// As [`exit_current`], for a thread that is in native code, has no Java frames, and may not be attached.
+pub fn detach_native() {
+    // SAFETY: an attached thread's state lives until it detaches, which is the last that is done with it here.
+    if let Some(thread) = unsafe { Thread::current().as_mut() }.filter(|_| !has_ended()) {
+        thread.leave_safe_state();
+        exit_current(thread);
+    }
 }
 
 /// The part of a thread's end that runs no Java code.

@@ -278,37 +278,50 @@ impl Frozen {
         std::ptr::slice_from_raw_parts_mut(first, header.interpreted_words as usize)
     }
 
+    /// Makes the words of the frames current.
+    fn put_back_references(self) {
+        let (header, interpreted) = (self.header(), self.interpreted());
+        let positions = interpreted.cast::<u64>().wrapping_add(interpreted.len()).cast::<u32>();
+        // SAFETY: `freeze` wrote them there.
+        let positions = unsafe { std::slice::from_raw_parts(positions, header.reference_count as usize) };
+        for (index, &position) in (1 + header.lock_count as usize..).zip(positions) {
+            self.slot_at(position).store(self.references.offset_by(index).load());
+        }
+    }
+
     /// Moves the frames and locks back to the thread.
     ///
     /// # Safety
     /// The frames fit, and the machine stack has room for them from `stack_pointer` up to the mount.
     pub(super) unsafe fn thaw(self, thread: &mut Thread, stack_pointer: usize) -> Option<Box<Obstacle>> {
-        let (header, interpreted) = (self.header(), self.interpreted());
-        let mut references = (0..).map(|index| {
-            let slot = self.references.offset_by(index);
-            slot.load().inspect(|_| slot.store(None))
-        });
-        references.next();
+        let header = self.header();
         thread.locks.top = header.lock_count;
         thread.locks.monitors_owned += header.monitors_owned;
-        thread.locks.entries_mut().zip(&mut references).for_each(|(entry, object)| *entry = object);
-        // SAFETY: by the caller's word, and the words and positions are those that `freeze` wrote.
+        (1..)
+            .zip(thread.locks.entries_mut())
+            .for_each(|(index, entry)| *entry = self.references.offset_by(index).load());
+        self.put_back_references();
+        // SAFETY: by the caller's word, and the words and the references are those that `freeze` wrote.
         unsafe {
-            let positions = interpreted.cast::<u64>().add(interpreted.len()).cast::<u32>();
-            let positions = std::slice::from_raw_parts(positions, header.reference_count as usize);
-            positions.iter().zip(references).for_each(|(&position, object)| self.slot_at(position).store(object));
             thread.anchor = self.copy_machine_stack(stack_pointer);
-            thread.interpreter.push_all(&*interpreted, header.interpreter_top as usize);
+            thread.interpreter.push_all(&*self.interpreted(), header.interpreter_top as usize);
+            let count = 1 + header.lock_count + header.reference_count;
+            (self.references.address() as *mut u32).write_bytes(0, count as usize);
         }
         self.set_full(false);
         header.obstacle.take()
     }
 }
 
-/// The activations of a continuation that no thread can resume meanwhile, newest first, hidden ones too.
-pub fn frames(continuation: ObjectRef) -> Vec<JavaFrame> {
-    let mut frames = Vec::new();
-    let Some(frozen) = Frozen::of(continuation) else { return frames };
+/// Visits the activations of a continuation that no thread can resume meanwhile, newest first, hidden ones too. Each
+/// comes with those of `locked` that it has locked.
+pub fn walk(
+    continuation: ObjectRef,
+    locked: &[ObjectRef],
+    mut visit: impl FnMut(JavaFrame, &[ObjectRef]) -> ControlFlow<()>,
+) {
+    let Some(frozen) = Frozen::of(continuation) else { return };
+    frozen.put_back_references();
     let (header, mut machine) = (frozen.header(), vec![0u64; frozen.machine_bytes() / WORD]);
     // SAFETY: the copy has room, the interpreted frames are read where they lie, and the walk ends at the mount.
     let (anchor, top) = unsafe {
@@ -318,12 +331,8 @@ pub fn frames(continuation: ObjectRef) -> Vec<JavaFrame> {
     };
     let _ = stack::walk_links(anchor, top, |link| match link {
         Link::Mount(_) => ControlFlow::Break(()),
-        _ => link.walk_activations(&mut |frame| {
-            frames.push(frame);
-            ControlFlow::Continue(())
-        }),
+        _ => link.walk_with_locks(locked, &mut visit),
     });
-    frames
 }
 
 /// The object whose monitor such a continuation is entering or waiting in.

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering;
 
 pub(super) use frozen::ReferenceMasks;
 use frozen::{Frozen, Survey};
-pub use frozen::{awaited_object, frames, locked_objects};
+pub use frozen::{awaited_object, locked_objects, walk};
 use rjvm_heap::{ObjectRef, Slot};
 pub(crate) use x86_64::return_address;
 
