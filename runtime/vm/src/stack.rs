@@ -93,6 +93,10 @@ pub(crate) enum Link {
     Compiled {
         frame_pointer: usize,
         return_address: usize,
+        /// The frame pointer of what it has called.
+        callee: usize,
+        /// The newest interpreted frame that is older.
+        interpreter_top: Option<Frame>,
     },
     Native(NativeFrame),
     /// Frames of Rust or C lie between the last frame and the next.
@@ -106,7 +110,7 @@ impl Link {
     fn physical(self) -> Option<PhysicalFrame> {
         match self {
             Self::Interpreted(frame) => Some(PhysicalFrame::Interpreted(frame)),
-            Self::Compiled { frame_pointer, return_address } => {
+            Self::Compiled { frame_pointer, return_address, .. } => {
                 // SAFETY: only a walk makes a link, of a frame that it has found.
                 Some(PhysicalFrame::Compiled(unsafe { CompiledFrame::at(frame_pointer, return_address) }))
             }
@@ -137,7 +141,7 @@ pub(crate) fn walk_links<T>(
     mut interpreted: Option<Frame>,
     mut visit: impl FnMut(Link) -> ControlFlow<T>,
 ) -> ControlFlow<T> {
-    let (stubs, continuation_return) = (stubs::get(), continuation::return_address());
+    let stubs = stubs::get();
     let mut cursor = anchor;
     while cursor != 0 {
         let frame_pointer = cursor & !TAG_MASK;
@@ -163,11 +167,15 @@ pub(crate) fn walk_links<T>(
             // SAFETY: the entry stub keeps the earlier anchor there.
             unsafe { word(caller - stubs::ENTRY_ANCHOR_OFFSET) }
         } else {
-            let is_mount = return_address == continuation_return;
-            visit(if is_mount {
+            visit(if continuation::returns_to_mount(return_address) {
                 Link::Mount(caller)
             } else {
-                Link::Compiled { frame_pointer: caller, return_address }
+                Link::Compiled {
+                    frame_pointer: caller,
+                    return_address,
+                    callee: frame_pointer,
+                    interpreter_top: interpreted,
+                }
             })?;
             caller | RUNTIME_CALL_TAG
         };
@@ -176,8 +184,20 @@ pub(crate) fn walk_links<T>(
 }
 
 #[inline]
-fn walk_thread(thread: &Thread, visit: impl FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
+fn walk_stack(thread: &Thread, visit: impl FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
     walk_links(thread.anchor, thread.interpreter.top(), visit)
+}
+
+/// The stack, and the frames that its continuations have yet to thaw.
+#[inline]
+fn walk_thread(thread: &Thread, mut visit: impl FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
+    walk_stack(thread, |link| {
+        if let Link::Mount(frame_pointer) = link {
+            // SAFETY: the walk is of a thread's own stack.
+            unsafe { Mount::in_frame(frame_pointer) }.walk_frozen(&mut visit)?;
+        }
+        visit(link)
+    })
 }
 
 /// Visits the interpreted and compiled frames on the stack of the calling thread or of a stopped one, newest first.
@@ -185,7 +205,7 @@ pub(crate) fn walk_physical(
     thread: &Thread,
     mut visit: impl FnMut(PhysicalFrame) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    walk_thread(thread, |link| link.physical().map_or(ControlFlow::Continue(()), &mut visit))
+    walk_stack(thread, |link| link.physical().map_or(ControlFlow::Continue(()), &mut visit))
 }
 
 /// Visits the activations of the calling thread or of a stopped one, newest first, hidden ones too. If a virtual thread
@@ -216,7 +236,7 @@ pub fn find_map<T>(thread: &Thread, mut pick: impl FnMut(JavaFrame) -> Option<T>
 }
 
 pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
-    let _ = walk_thread(thread, |link| {
+    let _ = walk_stack(thread, |link| {
         match (link, link.physical()) {
             (Link::Native(frame), _) => frame.for_each_slot(visit),
             (_, Some(PhysicalFrame::Interpreted(frame))) => frame.for_each_slot(visit),

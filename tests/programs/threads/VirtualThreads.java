@@ -1,5 +1,5 @@
 // Virtual threads on one carrier: unmounting with live frames, pinning, scoped values, interrupts and stack traces.
-// options: -Djdk.virtualThreadScheduler.parallelism=1 -Djdk.virtualThreadScheduler.maxPoolSize=1
+// options: -Djdk.virtualThreadScheduler.parallelism=1 -Djdk.virtualThreadScheduler.maxPoolSize=1 -Xbatch
 // release: 21
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -43,23 +43,23 @@ public class VirtualThreads {
         if (depth == 0) {
             Thread.yield();
             if (wide % 7 == 0) throw new IllegalStateException(text);
-            return text.length();
+            return wide % 7 == 1 ? new Throwable().getStackTrace().length : text.length();
         }
         long below = descend(depth - 1, wide + depth, real / 2, text + depth % 10);
-        if (depth % 16 == 0) Thread.yield();
+        if (depth % 50 == 0) Thread.yield();
         return Check.mix(below, wide) + (long) real + text.hashCode() + own[0];
     }
 
     static void keepsFrames() throws InterruptedException {
         AtomicLong sum = new AtomicLong();
         List<Thread> threads = new ArrayList<>();
-        for (int i = 0; i < 20; i++) {
+        for (int i = 0; i < 8; i++) {
             int seed = i;
             threads.add(start(() -> {
                 Thread self = Thread.currentThread();
                 for (int round = 0; round < 60; round++) {
                     try {
-                        sum.addAndGet(descend((seed + round) % 40, round, seed * 1e9, "t" + seed));
+                        sum.addAndGet(descend((seed + round * 7) % 170, round, seed * 1e9, "t" + seed));
                     } catch (IllegalStateException thrown) {
                         sum.addAndGet(thrown.getMessage().hashCode());
                     }
@@ -84,6 +84,12 @@ public class VirtualThreads {
         return trace.map(frame -> frame.getClassName() + "." + frame.getMethodName()).toList();
     }
 
+    static int parkBelow(int depth) {
+        if (depth != 0) return parkBelow(depth - 1) + 1;
+        while (!Thread.interrupted()) LockSupport.park();
+        return 0;
+    }
+
     static void traces() throws InterruptedException {
         Thread parked = start(() -> {
             Check.show("own trace", methods(Arrays.stream(new Throwable().getStackTrace())));
@@ -92,6 +98,11 @@ public class VirtualThreads {
             Check.show("walked", walked);
             while (!isReleased) LockSupport.park();
         });
+        Thread deep = start(() -> parkBelow(300));
+        Await.state(deep, Thread.State.WAITING);
+        Check.show("deep", deep.getStackTrace().length);
+        deep.interrupt();
+        deep.join();
         Await.state(parked, Thread.State.WAITING);
         Check.show("parked", methods(Arrays.stream(parked.getStackTrace())));
 

@@ -53,7 +53,10 @@ unsafe fn frame_of(registers: &Registers) -> CompiledFrame {
 /// Passes the pending exception to the nearest frame that has a use for it. Segments, entries and mounts always do.
 pub(super) unsafe extern "C" fn unwind(thread: &mut Thread, registers: &mut Registers) {
     let stubs = stubs::get();
-    while ![stubs.segment_return, stubs.entry_return, continuation::return_address()].contains(&registers.position) {
+    let is_stub = |address| {
+        address == stubs.segment_return || address == stubs.entry_return || continuation::returns_to_mount(address)
+    };
+    while !is_stub(registers.position) {
         // SAFETY: any other caller is compiled code.
         let frame = unsafe { frame_of(registers) };
         match frame.safepoint.on_exception() {

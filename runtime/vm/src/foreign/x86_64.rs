@@ -26,10 +26,9 @@ const HANDLES_TOP: i32 = offset_of!(Thread, handles.top) as i32;
 const LOCALS_FLOOR: i32 = offset_of!(Thread, locals.floor) as i32;
 
 // A downcall's frame, below its frame pointer.
-const TARGET: i32 = -WORD;
-const RETURN_BUFFER: i32 = -2 * WORD;
-const CAPTURED_STATE: i32 = -3 * WORD;
-const RESULT: i32 = -4 * WORD;
+const RETURN_BUFFER: i32 = -WORD;
+const CAPTURED_STATE: i32 = -2 * WORD;
+const RESULT: i32 = -3 * WORD;
 
 fn install(name: fmt::Arguments<'_>, code: Assembler) -> Option<u32> {
     let code = code.finalize().expect("every label is defined");
@@ -44,8 +43,8 @@ fn argument(index: usize) -> i32 {
     ARGUMENTS + WORD * index as i32
 }
 
-/// Opens an anchored frame with `own` bytes and room for the stack arguments, and puts all arguments in the thread.
-fn begin(code: &mut Assembler, tag: usize, own: i32, places: impl Iterator<Item = Place>, argument_count: usize) {
+/// Opens an anchored frame with `own` bytes and room for the stack arguments.
+fn begin(code: &mut Assembler, tag: usize, own: i32, places: impl Iterator<Item = Place>) {
     let ends = places.map(|place| if let Place::Stack(offset) = place { offset + WORD as u32 } else { 0 });
     dynasm!(code; .arch x64
         ; push rbp
@@ -54,26 +53,45 @@ fn begin(code: &mut Assembler, tag: usize, own: i32, places: impl Iterator<Item 
         ; lea rax, [rbp + tag as i32]
         ; mov [r15 + ANCHOR], rax
     );
-    for (index, register) in ARGUMENT_REGISTERS.into_iter().take(argument_count).enumerate() {
-        dynasm!(code; .arch x64; mov [r15 + argument(index)], Rq(register));
-    }
 }
 
-/// Has `load` compute a value in the register that it is given, and passes that.
-fn pass(code: &mut Assembler, place: Place, load: impl FnOnce(&mut Assembler, u8)) {
-    load(code, if let Place::Integer(register) = place { register } else { SCRATCH });
-    match place {
-        Place::Integer(_) => {}
-        Place::Vector(register) => dynasm!(code; .arch x64; movq Rx(register), Rq(SCRATCH)),
-        Place::Stack(offset) => dynasm!(code; .arch x64; mov [rsp + offset as i32], Rq(SCRATCH)),
-        Place::Target => dynasm!(code; .arch x64; mov [rbp + TARGET], Rq(SCRATCH)),
-        Place::ReturnBuffer => dynasm!(code; .arch x64; mov [rbp + RETURN_BUFFER], Rq(SCRATCH)),
-        Place::CapturedState => dynasm!(code; .arch x64; mov [rbp + CAPTURED_STATE], Rq(SCRATCH)),
-    }
+/// Moves a Java call's arguments to where C takes them. One whose register is needed first goes through the thread.
+struct Mover {
+    /// Which arguments are still waiting in their registers.
+    waiting: [bool; ARGUMENT_REGISTERS.len()],
 }
 
-fn pass_bits(code: &mut Assembler, place: Place, index: usize) {
-    pass(code, place, |code, to| dynasm!(code; .arch x64; mov Rq(to), [r15 + argument(index)]));
+impl Mover {
+    fn new(argument_count: usize) -> Self {
+        Self { waiting: std::array::from_fn(|index| index < argument_count) }
+    }
+
+    /// The register that has the argument, which is `SCRATCH` for one that had to be loaded.
+    fn take(&mut self, code: &mut Assembler, index: usize) -> u8 {
+        if self.waiting.get_mut(index).is_some_and(std::mem::take) {
+            return ARGUMENT_REGISTERS[index];
+        }
+        dynasm!(code; .arch x64; mov Rq(SCRATCH), [r15 + argument(index)]);
+        SCRATCH
+    }
+
+    fn pass(&mut self, code: &mut Assembler, from: u8, place: Place) {
+        match place {
+            Place::Integer(to) if to == from => {}
+            Place::Integer(to) => {
+                let occupant = ARGUMENT_REGISTERS.iter().position(|&register| register == to);
+                if let Some(index) = occupant.filter(|&index| std::mem::take(&mut self.waiting[index])) {
+                    dynasm!(code; .arch x64; mov [r15 + argument(index)], Rq(to));
+                }
+                dynasm!(code; .arch x64; mov Rq(to), Rq(from));
+            }
+            Place::Vector(to) => dynasm!(code; .arch x64; movq Rx(to), Rq(from)),
+            Place::Stack(offset) => dynasm!(code; .arch x64; mov [rsp + offset as i32], Rq(from)),
+            Place::Target => dynasm!(code; .arch x64; mov r10, Rq(from)),
+            Place::ReturnBuffer => dynasm!(code; .arch x64; mov [rbp + RETURN_BUFFER], Rq(from)),
+            Place::CapturedState => dynasm!(code; .arch x64; mov [rbp + CAPTURED_STATE], Rq(from)),
+        }
+    }
 }
 
 pub(super) fn downcall(call: &Downcall) -> Option<u32> {
@@ -82,23 +100,26 @@ pub(super) fn downcall(call: &Downcall) -> Option<u32> {
         Passed::Bits(index) => index + 1,
         Passed::HeapAddress(index) => index + 2,
     });
-    begin(&mut code, RUNTIME_CALL_TAG, -RESULT, places(), count);
+    begin(&mut code, RUNTIME_CALL_TAG, -RESULT, places());
+    let mut mover = Mover::new(count);
     for &(passed, place) in &call.arguments {
-        match passed {
-            Passed::Bits(index) => pass_bits(&mut code, place, index),
-            Passed::HeapAddress(index) => pass(&mut code, place, |code, to| {
-                dynasm!(code; .arch x64
-                    ; mov Rd(to), [r15 + argument(index)]
-                    ; shl Rq(to), 3
-                    ; add Rq(to), [r15 + argument(index + 1)]
-                );
-            }),
-        }
+        let from = match passed {
+            Passed::Bits(index) => mover.take(&mut code, index),
+            Passed::HeapAddress(index) => {
+                // The count of vector arguments, for which rax is needed, comes last.
+                let object = mover.take(&mut code, index);
+                dynasm!(code; .arch x64; mov eax, Rd(object));
+                let offset = mover.take(&mut code, index + 1);
+                dynasm!(code; .arch x64; lea r11, [Rq(offset) + rax * 8]);
+                SCRATCH
+            }
+        };
+        mover.pass(&mut code, from, place);
     }
     if !call.is_critical {
         emit_enter_safe_state(&mut code);
     }
-    dynasm!(code; .arch x64; call QWORD [rbp + TARGET]);
+    dynasm!(code; .arch x64; call r10);
 
     if call.results.len() > 1 {
         dynasm!(code; .arch x64; mov rcx, [rbp + RETURN_BUFFER]);
@@ -161,7 +182,7 @@ pub(super) fn jni(method: Method) -> Option<u32> {
         ; mov r10d, [r10 + offset_of!(MethodData, jni_binding) as i32]
         ; test r10d, r10d
         ; jz ->unbound
-        ;; begin(&mut code, NATIVE_TAG, -outer_floor, places.iter().copied(), types.len())
+        ;; begin(&mut code, NATIVE_TAG, -outer_floor, places.iter().copied())
         ; mov rax, QWORD (references as i64) << 32 | i64::from(method.id())
         ; mov [rbp - WORD], rax
         ; mov rax, [r15 + LOCALS_FLOOR]
@@ -169,27 +190,27 @@ pub(super) fn jni(method: Method) -> Option<u32> {
         ; mov rax, [r15 + HANDLES_TOP]
         ; mov [rbp + outer_top], rax
         ; mov [r15 + LOCALS_FLOOR], rax
-        ; lea rdi, [r15 + offset_of!(Thread, jni_functions) as i32]
     );
+    // Last first, as each goes to a later register than it came in.
+    let (mut mover, mut cells) = (Mover::new(types.len()), (0..).map(cell));
+    for (index, (&basic_type, &place)) in types.iter().zip(&places[places.len() - types.len()..]).enumerate().rev() {
+        let mut from = mover.take(&mut code, index);
+        if basic_type == BasicType::Reference {
+            let cell = cells.next().expect("the range has no end");
+            dynasm!(code; .arch x64
+                ; mov eax, Rd(from)
+                ; mov [rbp + cell], rax
+                ; lea r11, [rbp + cell]
+                ; test eax, eax
+                ; cmovz r11, rax
+            );
+            from = SCRATCH;
+        }
+        mover.pass(&mut code, from, place);
+    }
+    dynasm!(code; .arch x64; lea rdi, [r15 + offset_of!(Thread, jni_functions) as i32]);
     if method.is_static() {
         dynasm!(code; .arch x64; mov rsi, QWORD method.class.mirror().cell() as i64);
-    }
-    let mut cells = (0..).map(cell);
-    for (index, (&basic_type, &place)) in types.iter().zip(&places[places.len() - types.len()..]).enumerate() {
-        if basic_type != BasicType::Reference {
-            pass_bits(&mut code, place, index);
-            continue;
-        }
-        let cell = cells.next().expect("the range has no end");
-        pass(&mut code, place, |code, to| {
-            dynasm!(code; .arch x64
-                ; mov eax, [r15 + argument(index)]
-                ; mov [rbp + cell], rax
-                ; lea Rq(to), [rbp + cell]
-                ; test eax, eax
-                ; cmovz Rq(to), rax
-            );
-        });
     }
     dynasm!(code; .arch x64
         ;; emit_enter_safe_state(&mut code)

@@ -5,6 +5,7 @@ mod locks;
 mod machine_stack;
 pub mod monitor;
 mod monitor_lock;
+pub(crate) mod monitor_stub;
 mod monitor_table;
 mod parker;
 mod pause;

@@ -14,13 +14,12 @@ use super::monitor_table::Waiter;
 use super::parker::futex;
 use super::virtual_monitors;
 
-const LOCKED: i32 = 1;
+pub(super) const LOCKED: i32 = 1;
 const HAS_SLEEPERS: i32 = 2;
 const HAS_QUEUE: i32 = 4;
 
-#[repr(C)]
 pub(super) struct MonitorLock {
-    state: AtomicI32,
+    pub(super) state: AtomicI32,
     queue: Mutex<VecDeque<Arc<Waiter>>>,
 }
 

@@ -18,11 +18,12 @@ use super::monitor_lock::MonitorLock;
 use super::{Shared, Thread, World};
 use crate::objects::{Handle, Root, Strength, identity_hash};
 
-const RECENT_SIZE: usize = 512;
+pub(super) const RECENT_SIZE: usize = 512;
 
 static TABLE: Mutex<Table> = Mutex::new(Table { attached: HashTable::new(), spare: Vec::new() });
 /// Spares most look-ups the table's lock. An entry may be stale, which its monitor's object shows.
-static RECENT: [AtomicPtr<Monitor>; RECENT_SIZE] = [const { AtomicPtr::new(std::ptr::null_mut()) }; RECENT_SIZE];
+pub(super) static RECENT: [AtomicPtr<Monitor>; RECENT_SIZE] =
+    [const { AtomicPtr::new(std::ptr::null_mut()) }; RECENT_SIZE];
 
 struct Table {
     /// Each with its object's identity hash.
@@ -74,7 +75,7 @@ pub(super) struct Monitor {
     /// The threads that are blocked on it or waiting in it.
     pub(super) users: AtomicU32,
     pub(super) wait_set: Mutex<VecDeque<Arc<Waiter>>>,
-    object: Root,
+    pub(super) object: Root,
 }
 
 impl Monitor {

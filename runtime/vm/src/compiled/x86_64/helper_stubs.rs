@@ -12,7 +12,7 @@ use super::{CALL_SIZE, assemble};
 use crate::compiled::{helpers, transfer};
 use crate::stack::RUNTIME_CALL_TAG;
 use crate::stubs::{ANCHOR, ARGUMENTS, Assembler, load_arguments, save_arguments};
-use crate::threads::Thread;
+use crate::threads::{Thread, monitor_stub};
 
 const PENDING_EXCEPTION: i32 = offset_of!(Thread, pending_exception) as i32;
 const REMEMBERED_TOP: i32 = offset_of!(Thread, mutator.remembered_top) as i32;
@@ -76,6 +76,8 @@ fn emit_helper(code: &mut Assembler, helper: Helper) {
                 ; jmp rax
             );
         }
+        Helper::MonitorEnter => monitor_stub::emit_enter(code),
+        Helper::MonitorExit => monitor_stub::emit_exit(code),
         Helper::RememberSlot => dynasm!(code; .arch x64
             ; push rax
             ; push rcx

@@ -1,17 +1,18 @@
-//! The frames of a suspended continuation, as two plain arrays in its `StackChunk`.
+//! The frames of a suspended continuation, in a list of `StackChunk`s with the newest first.
 //!
-//! One holds the words of both stacks, and the other the references among them, which are taken out on freezing and put
-//! back on thawing. So the collector knows nothing of continuations, and an old one costs a minor collection nothing.
+//! Of a chunk's two arrays, one holds the words of both stacks, and the other the references among them. So the collector
+//! knows nothing of continuations, and an old one costs a minor collection nothing. Resuming thaws the first chunk, which
+//! stays for reuse. Its oldest frame returns to a barrier, which thaws the next.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 use rjvm_classfile::BasicType;
 use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
 use rjvm_heap::{ObjectRef, Slot};
 use smallvec::SmallVec;
 
-use super::{Obstacle, Pinned, VIRTUAL_IDS};
-use crate::compiled::CompiledFrame;
+use super::survey::{Piece, Survey, WORD};
+use super::{Obstacle, VIRTUAL_IDS, x86_64};
 use crate::exception::Result;
 use crate::interpreter::Frame;
 use crate::known::{self, KnownClass, KnownField};
@@ -25,6 +26,7 @@ const CHUNK_NAME: &str = "jdk/internal/vm/StackChunk";
 
 static TAIL: KnownField = KnownField::new(super::NAME, "tail");
 static CHUNK: KnownClass = KnownClass::new(CHUNK_NAME);
+static OLDER: KnownField = KnownField::new(CHUNK_NAME, "parent");
 /// The JDK takes a chunk to be empty while this is 0.
 static IS_FULL: KnownField = KnownField::new(CHUNK_NAME, "sp");
 /// Injected: a `long[]` with a [`Header`], the machine stack, the interpreter's stack, and each reference's position.
@@ -32,7 +34,6 @@ static WORDS: KnownField = KnownField::new(CHUNK_NAME, "vmWords");
 /// Injected: an `Object[]` with the awaited object, the lock stack, and the frames' references.
 static REFERENCES: KnownField = KnownField::new(CHUNK_NAME, "vmReferences");
 
-const WORD: usize = size_of::<u64>();
 /// How far beyond its limit a stack may be after a thaw. Carriers differ a little in how deep they mount.
 const TOLERANCE: usize = 2 * RESERVED_BYTES;
 
@@ -54,145 +55,75 @@ struct Header {
     monitors_owned: u32,
 }
 
-/// The frames' references by position in the code, as a bit for each word of a frame. Decoding them takes far longer.
-pub(in crate::threads) struct ReferenceMasks([(usize, u64); Self::SIZE]);
+/// Chunks that are large enough for the pieces of a survey: the continuation's own, and then these.
+pub(super) struct Room(SmallVec<[Handle; 4]>);
 
-impl ReferenceMasks {
-    const SIZE: usize = 512;
-
-    /// Visits the references of a frame whose word `index` is at `base + index * step`.
-    #[inline(always)]
-    fn for_each(
-        &mut self,
-        position: usize,
-        (base, step): (usize, isize),
-        decode: impl Fn(&mut dyn FnMut(Slot)),
-        mut visit: impl FnMut(usize),
-    ) {
-        let cached = &mut self.0[(position ^ position >> 9) % Self::SIZE];
-        if cached.0 != position {
-            let mut mask = Some(0);
-            decode(&mut |slot| {
-                let bit = 1u64.checked_shl((slot.address().abs_diff(base) / WORD) as u32);
-                mask = mask.zip(bit).map(|(mask, bit)| mask | bit);
-            });
-            let Some(mask) = mask else { return decode(&mut |slot| visit(slot.address())) };
-            *cached = (position, mask);
-        }
-        let mut mask = cached.1;
-        while mask != 0 {
-            visit(base.wrapping_add_signed(mask.trailing_zeros() as isize * step));
-            mask &= mask - 1;
-        }
-    }
-}
-
-/// Where the frames of the running continuation lie. A collection does not change it.
-#[derive(Default)]
-pub(super) struct Survey {
-    machine: Range<usize>,
-    interpreted: Range<usize>,
-    /// Which words hold references, counting through the machine stack and then the interpreter's.
-    positions: SmallVec<[u32; 64]>,
-}
-
-impl Survey {
-    pub(super) fn take(&mut self, thread: &mut Thread, stack_pointer: usize) -> std::result::Result<(), Pinned> {
-        let mount = thread.innermost_mount().expect("a continuation is running");
-        self.machine = stack_pointer..mount.address();
-        let (top, base) = (thread.interpreter.top(), mount.interpreter_base);
-        self.interpreted = thread.interpreter.end_of(base)..thread.interpreter.end_of(top);
-        let interpreted_origin = self.interpreted.start - self.machine.len();
-        let masks = thread.frozen_masks.get_or_insert_with(|| Box::new(ReferenceMasks([(0, 0); ReferenceMasks::SIZE])));
-        let mut note = |distance: usize| self.positions.push((distance / WORD) as u32);
-        let walked = stack::walk_links(thread.anchor, top, |link| {
-            match link {
-                Link::Interpreted(frame) => masks.for_each(
-                    frame.position_key(),
-                    (frame.address(), WORD as isize),
-                    |visit| frame.for_each_slot(visit),
-                    |address| note(address - interpreted_origin),
-                ),
-                Link::Compiled { frame_pointer, return_address } => masks.for_each(
-                    return_address,
-                    (frame_pointer, -(WORD as isize)),
-                    // SAFETY: the walk has found the frame.
-                    |visit| unsafe { CompiledFrame::at(frame_pointer, return_address) }.for_each_slot(visit),
-                    |address| note(address - stack_pointer),
-                ),
-                // That of `wait0`, which holds no references. Any other has an entry above it.
-                Link::Native(_) => {}
-                Link::Entry => return ControlFlow::Break(Err(Pinned::Native)),
-                Link::Mount(_) => return ControlFlow::Break(Ok(())),
-            }
-            ControlFlow::Continue(())
-        });
-        walked.break_value().expect("the mount is on the stack")
-    }
-
-    /// Gives the continuation a chunk that is large enough.
-    pub(super) fn make_room(&self, thread: &mut Thread) -> Result<()> {
-        let bytes =
-            size_of::<Header>() + self.machine.len() + self.interpreted.len() + size_of_val(&self.positions[..]);
-        let needed =
-            [(&WORDS, bytes.div_ceil(WORD)), (&REFERENCES, 1 + thread.locks.top as usize + self.positions.len())];
+impl Room {
+    #[inline]
+    pub(super) fn make(thread: &mut Thread, survey: &Survey) -> Result<Self> {
         let continuation = thread.innermost_mount().expect("a continuation is running").continuation;
-        let chunk = continuation.slot(TAIL.offset()).load();
-        let room = needed.map(|(field, _)| Some(chunk?.slot(field.offset()).load()?.array_length() as usize));
-        if room[0] >= Some(needed[0].1) && room[1] >= Some(needed[1].1) {
-            return Ok(());
-        }
-        thread.scope(|thread| {
-            let (continuation, chunk) = (thread.handle(continuation), chunk.map(|chunk| thread.handle(chunk)));
-            let chunk = chunk.map_or_else(|| thread.new_instance(CHUNK.loaded()), Ok)?;
-            let classes = [primitive_array_class(BasicType::Long), known::OBJECT.loaded().array_class(thread)?];
-            for (((field, length), room), class) in needed.into_iter().zip(room).zip(classes) {
-                if room < Some(length) {
-                    // Most threads only ever stop in one place. One that has grown may grow again.
-                    let array = thread.new_array(class, length + room.unwrap_or(0) / 4)?;
-                    chunk.set_object(thread, field.get(), array);
-                }
-            }
+        let needed = lengths(&survey.piece(thread, 0), thread.locks.top);
+        let tail = continuation.slot(TAIL.offset()).load();
+        let room = |field: &KnownField| Some(tail?.slot(field.offset()).load()?.array_length() as usize);
+        let room = (room(&WORDS), room(&REFERENCES));
+        if room.0 < Some(needed.0) || room.1 < Some(needed.1) {
+            // Most threads only ever stop in one place. One that has grown may grow again.
+            let grown = |needed: usize, room: Option<usize>| room.map_or(needed, |room| room.max(needed + needed / 4));
+            let continuation = thread.handle(continuation);
+            let chunk = new_chunk(thread, (grown(needed.0, room.0), grown(needed.1, room.1)))?;
+            let older =
+                continuation.get_object(thread, TAIL.get()).and_then(|tail| tail.get_object(thread, OLDER.get()));
+            chunk.set_object(thread, OLDER.get(), older);
             continuation.set_object(thread, TAIL.get(), chunk);
-            Ok(())
-        })
+        }
+        let mut older = SmallVec::new();
+        for index in 1..survey.piece_count() {
+            older.push(new_chunk(thread, lengths(&survey.piece(thread, index), 0))?);
+        }
+        Ok(Self(older))
     }
 
-    /// Moves the frames and the thread's locks into the room that has been made.
-    pub(super) fn freeze(&self, thread: &mut Thread, obstacle: Option<(Box<Obstacle>, Handle)>) {
+    /// Moves the frames and the thread's locks into the chunks.
+    pub(super) fn freeze(self, thread: &mut Thread, survey: &Survey, obstacle: Option<(Box<Obstacle>, Handle)>) {
         let mount = thread.innermost_mount().expect("a continuation is running");
-        let frozen = Frozen::in_chunk(mount.continuation.slot(TAIL.offset()).load().expect("room has been made"));
-        let (obstacle, awaited) = obstacle.unzip();
-        let header = Header {
-            origin: self.machine.start,
-            id: thread.id,
-            obstacle,
-            machine_words: (self.machine.len() / WORD) as u32,
-            interpreted_words: (self.interpreted.len() / WORD) as u32,
-            anchor: (thread.anchor - self.machine.start) as u32,
-            interpreter_top: thread.interpreter.top().map_or(0, Frame::address).wrapping_sub(self.interpreted.start)
-                as u32,
-            reference_count: self.positions.len() as u32,
-            lock_count: thread.locks.top,
-            monitors_owned: if mount.is_virtual { thread.locks.monitors_owned } else { 0 },
-        };
-        // SAFETY: the arrays have room for all of this, and the survey's ranges are live parts of the stacks.
-        unsafe {
-            frozen.header.write(header);
-            let mut next = frozen.words().cast::<u8>();
-            for range in [&self.machine, &self.interpreted] {
-                next.copy_from_nonoverlapping(range.start as *const u8, range.len());
-                next = next.add(range.len());
-            }
-            next.cast::<u32>().copy_from_nonoverlapping(self.positions.as_ptr(), self.positions.len());
+        let tail = mount.continuation.slot(TAIL.offset()).load().expect("room has been made");
+        for (index, chunk) in self.0.iter().enumerate().rev() {
+            Frozen::in_chunk(chunk.raw()).fill(thread, &survey.piece(thread, index + 1), 0);
+            thread.mutator.write(chunk.raw().slot(OLDER.offset()), tail.slot(OLDER.offset()).load());
+            thread.mutator.write(tail.slot(OLDER.offset()), Some(chunk.raw()));
         }
-        let in_frames = self.positions.iter().map(|&position| frozen.slot_at(position).load());
-        let all = [awaited.map(Handle::raw)].into_iter().chain(thread.locks.live().iter().copied()).chain(in_frames);
-        all.enumerate().for_each(|(index, object)| thread.mutator.write(frozen.references.offset_by(index), object));
-        frozen.set_full(true);
-        thread.locks.top = 0;
+        let (frozen, lock_count) = (Frozen::in_chunk(tail), std::mem::take(&mut thread.locks.top));
+        frozen.fill(thread, &survey.piece(thread, 0), lock_count);
+        for index in 0..lock_count as usize {
+            thread.mutator.write(frozen.references.offset_by(1 + index), thread.locks.entries[index]);
+        }
+        if mount.is_virtual {
+            frozen.header().monitors_owned = thread.locks.monitors_owned;
+        }
+        if let Some((obstacle, awaited)) = obstacle {
+            frozen.header().obstacle = Some(obstacle);
+            thread.mutator.write(frozen.references, Some(awaited.raw()));
+        }
         thread.interpreter.set_top(mount.interpreter_base);
     }
+}
+
+/// Of the two arrays.
+#[inline]
+fn lengths(piece: &Piece<'_>, lock_count: u32) -> (usize, usize) {
+    let bytes =
+        size_of::<Header>() + piece.machine.len() + piece.interpreted.len() + piece.slots.len() * size_of::<u32>();
+    (bytes.div_ceil(WORD), 1 + lock_count as usize + piece.slots.len())
+}
+
+fn new_chunk(thread: &mut Thread, (words, references): (usize, usize)) -> Result<Handle> {
+    let chunk = thread.new_instance(CHUNK.loaded())?;
+    let words = thread.new_array(primitive_array_class(BasicType::Long), words)?;
+    chunk.set_object(thread, WORDS.get(), words);
+    let class = known::OBJECT.loaded().array_class(thread)?;
+    let references = thread.new_array(class, references)?;
+    chunk.set_object(thread, REFERENCES.get(), references);
+    Ok(chunk)
 }
 
 /// A view of a chunk, until the next safepoint.
@@ -204,9 +135,10 @@ pub(super) struct Frozen {
 }
 
 impl Frozen {
+    #[inline]
     fn in_chunk(chunk: ObjectRef) -> Self {
-        let [words, references] =
-            [&WORDS, &REFERENCES].map(|field| chunk.slot(field.offset()).load().expect("a chunk has its arrays"));
+        let array = |field: &KnownField| chunk.slot(field.offset()).load().expect("a chunk has its arrays");
+        let (words, references) = (array(&WORDS), array(&REFERENCES));
         let header = (words.address() + ARRAY_ELEMENTS_OFFSET) as *mut Header;
         Self { chunk, header, references: references.element_slot(0) }
     }
@@ -215,6 +147,52 @@ impl Frozen {
     pub(super) fn of(continuation: ObjectRef) -> Option<Self> {
         let chunk = continuation.slot(TAIL.offset()).load();
         chunk.filter(|chunk| chunk.slot(IS_FULL.offset()).load().is_some()).map(Self::in_chunk)
+    }
+
+    /// The first chunk that a running continuation has yet to thaw.
+    pub(super) fn rest_of(continuation: ObjectRef) -> Option<Self> {
+        continuation.slot(TAIL.offset()).load()?.slot(OLDER.offset()).load().map(Self::in_chunk)
+    }
+
+    fn older(self) -> Option<Self> {
+        self.chunk.slot(OLDER.offset()).load().map(Self::in_chunk)
+    }
+
+    /// For a chunk that is empty, and large enough.
+    fn fill(self, thread: &mut Thread, piece: &Piece<'_>, lock_count: u32) {
+        let Piece { machine, interpreted, .. } = piece;
+        let header = Header {
+            origin: machine.start,
+            id: thread.id,
+            obstacle: None,
+            machine_words: (machine.len() / WORD) as u32,
+            interpreted_words: (interpreted.len() / WORD) as u32,
+            anchor: (piece.anchor - machine.start) as u32,
+            interpreter_top: piece.interpreter_top.map_or(0, Frame::address).wrapping_sub(interpreted.start) as u32,
+            reference_count: piece.slots.len() as u32,
+            lock_count,
+            monitors_owned: 0,
+        };
+        // SAFETY: the arrays have room for all of this, and the piece's ranges are live parts of the stacks.
+        unsafe {
+            self.header.write(header);
+            let first = self.words().cast::<u8>();
+            let second = first.add(machine.len());
+            first.copy_from_nonoverlapping(machine.start as *const u8, machine.len());
+            second.copy_from_nonoverlapping(interpreted.start as *const u8, interpreted.len());
+            if !piece.is_oldest {
+                second.cast::<[usize; 2]>().sub(1).write([machine.end + x86_64::MOUNT_OFFSET, x86_64::barrier()]);
+            }
+            let positions = second.add(interpreted.len()).cast::<u32>();
+            let references = self.references.offset_by(1 + lock_count as usize);
+            for (index, slot) in piece.slots.iter().enumerate() {
+                let origin =
+                    if machine.contains(&slot.address()) { machine.start } else { interpreted.start - machine.len() };
+                positions.add(index).write(((slot.address() - origin) / WORD) as u32);
+                thread.mutator.write(references.offset_by(index), slot.load());
+            }
+        }
+        self.set_full(true);
     }
 
     fn set_full(self, is_full: bool) {
@@ -282,34 +260,70 @@ impl Frozen {
     fn put_back_references(self) {
         let (header, interpreted) = (self.header(), self.interpreted());
         let positions = interpreted.cast::<u64>().wrapping_add(interpreted.len()).cast::<u32>();
-        // SAFETY: `freeze` wrote them there.
+        // SAFETY: `fill` wrote them there.
         let positions = unsafe { std::slice::from_raw_parts(positions, header.reference_count as usize) };
         for (index, &position) in (1 + header.lock_count as usize..).zip(positions) {
             self.slot_at(position).store(self.references.offset_by(index).load());
         }
     }
 
-    /// Moves the frames and locks back to the thread.
+    /// Moves the frames back to the thread, and returns the frame pointer of the newest.
     ///
     /// # Safety
     /// The frames fit, and the machine stack has room for them from `stack_pointer` up to the mount.
-    pub(super) unsafe fn thaw(self, thread: &mut Thread, stack_pointer: usize) -> Option<Box<Obstacle>> {
+    unsafe fn thaw_frames(self, thread: &mut Thread, stack_pointer: usize) -> usize {
+        self.put_back_references();
+        // SAFETY: by the caller's word, and the words are those that `fill` wrote.
+        unsafe {
+            thread.anchor = self.copy_machine_stack(stack_pointer);
+            thread.interpreter.push_all(&*self.interpreted(), self.header().interpreter_top as usize);
+        }
+        thread.anchor & !TAG_MASK
+    }
+
+    /// As [`Self::thaw_frames`], for the first chunk. It also gives back the locks, and what the thread was waiting for.
+    pub(super) unsafe fn thaw(self, thread: &mut Thread, stack_pointer: usize) -> (usize, Option<Box<Obstacle>>) {
         let header = self.header();
         thread.locks.top = header.lock_count;
         thread.locks.monitors_owned += header.monitors_owned;
         (1..)
             .zip(thread.locks.entries_mut())
             .for_each(|(index, entry)| *entry = self.references.offset_by(index).load());
-        self.put_back_references();
-        // SAFETY: by the caller's word, and the words and the references are those that `freeze` wrote.
+        self.set_full(false);
+        // SAFETY: by the caller's word, and the array has that many references.
         unsafe {
-            thread.anchor = self.copy_machine_stack(stack_pointer);
-            thread.interpreter.push_all(&*self.interpreted(), header.interpreter_top as usize);
+            let frame_pointer = self.thaw_frames(thread, stack_pointer);
             let count = 1 + header.lock_count + header.reference_count;
             (self.references.address() as *mut u32).write_bytes(0, count as usize);
+            (frame_pointer, header.obstacle.take())
         }
-        self.set_full(false);
-        header.obstacle.take()
+    }
+
+    /// As [`Self::thaw_frames`], for [`Self::rest_of`] the continuation. It drops the chunk.
+    pub(super) unsafe fn thaw_rest(self, thread: &mut Thread, continuation: ObjectRef, stack_pointer: usize) -> usize {
+        let tail = continuation.slot(TAIL.offset()).load().expect("the chunk follows it");
+        thread.mutator.write(tail.slot(OLDER.offset()), self.chunk.slot(OLDER.offset()).load());
+        // SAFETY: by the caller's word.
+        unsafe { self.thaw_frames(thread, stack_pointer) }
+    }
+
+    /// Visits the frames of this chunk and the older ones, which no thread can thaw meanwhile.
+    pub(super) fn walk(self, visit: &mut dyn FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
+        std::iter::successors(Some(self), |frozen| frozen.older()).try_for_each(|frozen| {
+            frozen.put_back_references();
+            let (header, mut machine) = (frozen.header(), vec![0u64; frozen.machine_bytes() / WORD]);
+            // SAFETY: the copy has room, the interpreted frames are read where they lie, and the walk ends at the mount.
+            let (anchor, top) = unsafe {
+                let top = frozen.interpreted().addr().wrapping_add(header.interpreter_top as usize);
+                let top = (header.interpreted_words != 0).then(|| Frame::at(top));
+                (frozen.copy_machine_stack(machine.as_mut_ptr() as usize), top)
+            };
+            let ending = stack::walk_links(anchor, top, |link| match link {
+                Link::Mount(_) => ControlFlow::Break(ControlFlow::Continue(())),
+                _ => visit(link).map_break(ControlFlow::Break),
+            });
+            ending.break_value().expect("a piece ends at its mount")
+        })
     }
 }
 
@@ -320,19 +334,7 @@ pub fn walk(
     locked: &[ObjectRef],
     mut visit: impl FnMut(JavaFrame, &[ObjectRef]) -> ControlFlow<()>,
 ) {
-    let Some(frozen) = Frozen::of(continuation) else { return };
-    frozen.put_back_references();
-    let (header, mut machine) = (frozen.header(), vec![0u64; frozen.machine_bytes() / WORD]);
-    // SAFETY: the copy has room, the interpreted frames are read where they lie, and the walk ends at the mount.
-    let (anchor, top) = unsafe {
-        let top = frozen.interpreted().addr().wrapping_add(header.interpreter_top as usize);
-        let top = (header.interpreted_words != 0).then(|| Frame::at(top));
-        (frozen.copy_machine_stack(machine.as_mut_ptr() as usize), top)
-    };
-    let _ = stack::walk_links(anchor, top, |link| match link {
-        Link::Mount(_) => ControlFlow::Break(()),
-        _ => link.walk_with_locks(locked, &mut visit),
-    });
+    let _ = Frozen::of(continuation).map(|frozen| frozen.walk(&mut |link| link.walk_with_locks(locked, &mut visit)));
 }
 
 /// The object whose monitor such a continuation is entering or waiting in.

@@ -4,17 +4,19 @@
 //! a [`Mount`]. To suspend it, its frames are copied into the heap (see `frozen`) and that stub returns.
 
 mod frozen;
+mod survey;
 mod x86_64;
 
 use std::ops::ControlFlow;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
-pub(super) use frozen::ReferenceMasks;
-use frozen::{Frozen, Survey};
+use frozen::{Frozen, Room};
 pub use frozen::{awaited_object, locked_objects, walk};
 use rjvm_heap::{ObjectRef, Slot};
-pub(crate) use x86_64::return_address;
+pub(super) use survey::ReferenceMasks;
+use survey::Survey;
+pub(crate) use x86_64::returns_to_mount;
 
 use super::virtual_monitors::{self, Obstacle};
 use super::{Thread, monitor};
@@ -70,6 +72,11 @@ impl Mount {
 
     pub(crate) fn is_virtual(&self) -> bool {
         self.is_virtual
+    }
+
+    /// Visits the frames that are older than those on the stack, and still frozen.
+    pub(crate) fn walk_frozen(&self, visit: &mut dyn FnMut(Link) -> ControlFlow<()>) -> ControlFlow<()> {
+        Frozen::rest_of(self.continuation).map_or(ControlFlow::Continue(()), |frozen| frozen.walk(visit))
     }
 
     fn address(&self) -> usize {
@@ -249,12 +256,28 @@ extern "C" fn thaw(thread: &mut Thread, stack_pointer: usize) -> usize {
     let mount = thread.innermost_mount().expect("a continuation is mounted");
     let frozen = Frozen::of(mount.continuation).expect("it has frames");
     // SAFETY: the stub has set aside the bytes that `mount` asked for.
-    let obstacle = unsafe { frozen.thaw(thread, stack_pointer) };
-    let frame_pointer = thread.anchor & !stack::TAG_MASK;
+    let (frame_pointer, obstacle) = unsafe { frozen.thaw(thread, stack_pointer) };
     if obstacle.is_some_and(|obstacle| obstacle.was_interrupted(thread)) {
         let _ = thread.throw_without_message(Exception::InterruptedException);
     }
     frame_pointer
+}
+
+fn frozen_rest(thread: &Thread) -> (ObjectRef, Frozen) {
+    let continuation = thread.innermost_mount().expect("a continuation is mounted").continuation;
+    (continuation, Frozen::rest_of(continuation).expect("a barrier stands for frozen frames"))
+}
+
+/// The bytes to set aside for [`thaw_rest`].
+extern "C" fn size_of_rest(thread: &mut Thread) -> usize {
+    frozen_rest(thread).1.machine_bytes()
+}
+
+/// As [`thaw`], for the frames that a barrier stands for. A result may be on its way to them, so it is no safepoint.
+extern "C" fn thaw_rest(thread: &mut Thread, stack_pointer: usize) -> usize {
+    let (continuation, frozen) = frozen_rest(thread);
+    // SAFETY: the stub has set the bytes aside, and the frames have been at least as deep in a stack before.
+    unsafe { frozen.thaw_rest(thread, continuation, stack_pointer) }
 }
 
 /// The continuation's first method has returned or thrown.
@@ -277,8 +300,8 @@ struct Outcome {
 impl Outcome {
     const GO_ON: Self = Self { result: 0, mount_frame: 0 };
 
-    fn suspend(thread: &mut Thread, survey: &Survey, obstacle: Option<(Box<Obstacle>, Handle)>) -> Self {
-        survey.freeze(thread, obstacle);
+    fn suspend(thread: &mut Thread, survey: &Survey, room: Room, obstacle: Option<(Box<Obstacle>, Handle)>) -> Self {
+        room.freeze(thread, survey, obstacle);
         Self { result: 0, mount_frame: thread.end_mount() }
     }
 }
@@ -290,13 +313,15 @@ extern "C" fn yield_(thread: &mut Thread, stack_pointer: usize) -> Outcome {
     if let Some(reason) = thread.pinned_by_state(mount).or_else(|| survey.take(thread, stack_pointer).err()) {
         return Outcome { result: reason as u64, mount_frame: 0 };
     }
-    if survey.make_room(thread).is_ok() { Outcome::suspend(thread, &survey, None) } else { Outcome::GO_ON }
+    thread.scope(|thread| {
+        Room::make(thread, &survey).map_or(Outcome::GO_ON, |room| Outcome::suspend(thread, &survey, room, None))
+    })
 }
 
-/// Whether the frames can be frozen. If memory is short, the carrier blocks instead.
-fn prepare(thread: &mut Thread, survey: &mut Survey, stack_pointer: usize) -> bool {
-    survey.take(thread, stack_pointer).is_ok()
-        && survey.make_room(thread).map_err(|thrown| thread.catch(thrown)).is_ok()
+/// `None` if the carrier has to block instead: the thread is pinned, or memory is short.
+fn prepare(thread: &mut Thread, survey: &mut Survey, stack_pointer: usize) -> Option<Room> {
+    survey.take(thread, stack_pointer).ok()?;
+    Room::make(thread, survey).map_err(|thrown| thread.catch(thrown)).ok()
 }
 
 fn first_argument(thread: &mut Thread) -> Handle {
@@ -307,12 +332,12 @@ fn first_argument(thread: &mut Thread) -> Handle {
 extern "C" fn block(thread: &mut Thread, stack_pointer: usize) -> Outcome {
     thread.scope(|thread| {
         let (object, mut survey) = (first_argument(thread), Survey::default());
-        if !prepare(thread, &mut survey, stack_pointer) {
+        let Some(room) = prepare(thread, &mut survey, stack_pointer) else {
             monitor::enter(thread, object);
             return Outcome::GO_ON;
-        }
+        };
         let obstacle = Obstacle::to_enter(thread, object);
-        obstacle.map_or(Outcome::GO_ON, |obstacle| Outcome::suspend(thread, &survey, Some((obstacle, object))))
+        obstacle.map_or(Outcome::GO_ON, |obstacle| Outcome::suspend(thread, &survey, room, Some((obstacle, object))))
     })
 }
 
@@ -320,16 +345,17 @@ extern "C" fn block(thread: &mut Thread, stack_pointer: usize) -> Outcome {
 extern "C" fn wait(thread: &mut Thread, stack_pointer: usize) -> Outcome {
     let outcome = thread.scope(|thread| {
         let (milliseconds, object, mut survey) = (thread.arguments[1], first_argument(thread), Survey::default());
-        if !monitor::holds_lock(thread, object.raw()) || !prepare(thread, &mut survey, stack_pointer) {
+        let room = monitor::holds_lock(thread, object.raw()).then(|| prepare(thread, &mut survey, stack_pointer));
+        let Some(room) = room.flatten() else {
             let timeout = (milliseconds != 0).then(|| std::time::Duration::from_millis(milliseconds));
             return monitor::wait(thread, object, timeout).map(|()| Outcome::GO_ON);
-        }
+        };
         if virtual_monitors::is_interrupted(thread) {
             return Err(thread.throw_without_message(Exception::InterruptedException));
         }
         let monitor = monitor::owned_monitor(thread, object.raw()).expect("the thread holds the lock");
         let obstacle = Obstacle::to_wait(thread, monitor, milliseconds as i64);
-        Ok(Outcome::suspend(thread, &survey, Some((obstacle, object))))
+        Ok(Outcome::suspend(thread, &survey, room, Some((obstacle, object))))
     });
     outcome.unwrap_or(Outcome::GO_ON)
 }

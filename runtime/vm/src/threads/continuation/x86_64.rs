@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 
-use super::{Mount, Outcome, block, finish, mount, thaw, wait, yield_};
+use super::{Mount, Outcome, block, finish, mount, size_of_rest, thaw, thaw_rest, wait, yield_};
 use crate::metadata::Symbol;
 use crate::stack::{NATIVE_TAG, RUNTIME_CALL_TAG};
 use crate::stubs::{self, ANCHOR, Assembler, emit_return_or_throw, load_arguments};
@@ -16,6 +16,9 @@ use crate::{code_heap, known, perf_map};
 const PRESERVED_BYTES: i32 = 32;
 /// Below the frame pointer of the stub for `enterSpecial`.
 pub(super) const MOUNT_OFFSET: usize = PRESERVED_BYTES as usize + size_of::<Mount>();
+
+/// The length of a short jump.
+const BARRIER_DISTANCE: usize = 2;
 
 static STUBS: LazyLock<Stubs> = LazyLock::new(generate);
 static RETURN_ADDRESS: AtomicUsize = AtomicUsize::new(0);
@@ -32,10 +35,15 @@ pub(super) fn stubs() -> &'static Stubs {
     &STUBS
 }
 
-/// The return address of a continuation's first method, or 0 if none has run.
+/// Whether this is the return address of a continuation's first method, or the barrier.
 #[inline]
-pub(crate) fn return_address() -> usize {
-    RETURN_ADDRESS.load(Ordering::Relaxed)
+pub(crate) fn returns_to_mount(address: usize) -> bool {
+    address.wrapping_sub(RETURN_ADDRESS.load(Ordering::Relaxed)) <= BARRIER_DISTANCE
+}
+
+/// The return address of a frame whose caller is still frozen.
+pub(super) fn barrier() -> usize {
+    RETURN_ADDRESS.load(Ordering::Relaxed) + BARRIER_DISTANCE
 }
 
 fn call(code: &mut Assembler, function: *const ()) {
@@ -74,6 +82,20 @@ fn generate() -> Stubs {
     );
     let return_address = code.offset().0;
     dynasm!(code; .arch x64
+        ; jmp BYTE >finished
+
+        ; push rax; push rax
+        ;; call(&mut code, size_of_rest as _)
+        ; pop rcx; pop rcx
+        ; sub rsp, rax
+        ; mov rsi, rsp
+        ; push rcx; push rcx
+        ;; call(&mut code, thaw_rest as _)
+        ; mov rbp, rax
+        ; pop rax
+        ; jmp ->leave
+
+        ; finished:
         ;; call(&mut code, finish as _)
         ; ->unmounted:
         ; lea rsp, [rbp - PRESERVED_BYTES]
