@@ -42,9 +42,9 @@ fn embeds_as_hotspot_does() {
         cc.arg("-I").arg(home.join("include")).arg("-I").arg(home.join("include/linux"));
         assert_eq!(run(cc.arg("-L").arg(library_folder()).arg("-ljvm")).0, Some(0));
 
-        for (ending, status) in [(None, 0), (Some("exit"), 3)] {
+        for (ending, status) in [("leaveWork", 0), ("exit", 3), ("strict", 1)] {
             let [expected, actual] = [home.join("lib/server"), library_folder()].map(|folder| {
-                run(limited(&host).arg(work.path()).args(ending).env("JAVA_HOME", home).env("LD_LIBRARY_PATH", folder))
+                run(limited(&host).arg(work.path()).arg(ending).env("JAVA_HOME", home).env("LD_LIBRARY_PATH", folder))
             });
             assert_eq!(expected.0, Some(status), "{expected:?}");
             assert_eq!(actual, expected, "JDK {}", jdk.release);

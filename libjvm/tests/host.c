@@ -1,8 +1,9 @@
-// A program that embeds a VM. Its argument is the class path.
+// A program that embeds a VM. Its arguments are the class path, and "strict" or the last method to call.
 #include <jni.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static JavaVM *vm;
 static jclass guest;
@@ -42,7 +43,7 @@ int main(int count, char **arguments) {
     JavaVMOption options[] = {{class_path}, {"-Xmx64m"}, {"-Dword=given"}, {"exit", on_exit_hook}, {"-Xunheard-of"}};
     JavaVMInitArgs init = {JNI_VERSION_1_8, 5, options, JNI_FALSE};
     printf("defaults %d, VMs %d\n", JNI_GetDefaultJavaVMInitArgs(&init), created());
-    printf("unknown option %d\n", JNI_CreateJavaVM(&vm, (void **)&env, &init));
+    if (strcmp(arguments[2], "strict") == 0) return -JNI_CreateJavaVM(&vm, (void **)&env, &init);
     init.ignoreUnrecognized = JNI_TRUE;
     printf("created %d\n", JNI_CreateJavaVM(&vm, (void **)&env, &init));
     printf("again %d, VMs %d\n", JNI_CreateJavaVM(&other_vm, (void **)&other_env, &init), created());
@@ -52,7 +53,7 @@ int main(int count, char **arguments) {
     call(env, "greet");
     pthread_create(&thread, NULL, visit, NULL);
     pthread_join(thread, NULL);
-    call(env, count > 2 ? "exit" : "leaveWork");
+    call(env, arguments[2]);
     printf("destroyed %d\n", (*vm)->DestroyJavaVM(vm));
     printf("VMs %d, attach %d\n", created(), (*vm)->AttachCurrentThread(vm, (void **)&env, NULL));
     return 0;

@@ -58,8 +58,9 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
         Op::Throw => object(thread, frame, at.a).and_then(|exception| Err(thread.throw_object(exception))),
         Op::MonitorEnter => {
             let object = object(thread, frame, at.a)?;
-            let is_held = monitor::enter_or_defer(thread, object);
+            // As in compiled code, a blocked frame stands after the instruction.
             let next = advance(frame);
+            let is_held = monitor::enter_or_defer(thread, object);
             if is_held { next } else { Ok(Step::Leave(Next::call(continuation::deferred_entry_from_segment()))) }
         }
         Op::MonitorExit => {

@@ -14,9 +14,9 @@ use crate::threads::Thread;
 pub(super) const WORD: usize = size_of::<u64>();
 
 /// In compiled frames.
-const PIECE_DEPTH: usize = 10;
+const PIECE_DEPTH: usize = 6;
 /// A thread that goes up and down between its stops soon has all the frames that it needs in one piece.
-const MAX_CUTS_IGNORED: usize = 3;
+const MAX_CUTS_IGNORED: usize = 2;
 
 /// The frames' references by position in the code, as a bit for each word of a frame. Decoding them takes far longer.
 pub(in crate::threads) struct ReferenceMasks([(usize, u64); Self::SIZE]);
