@@ -81,6 +81,8 @@ fn begin_with(
 fn is_suitable(options: &Options) -> bool {
     let is_mapped = || vm().image.class(b"java.base", b"java/lang/Object").is_some_and(|it| vm().image.holds(it));
     cache::is_readable()
+        // Making an image starts this process's executable again.
+        && !options.is_embedded
         && options.module_patches.is_empty()
         && options.verify != Verify::All
         && options.java_agents.is_empty()

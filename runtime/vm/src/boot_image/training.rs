@@ -154,9 +154,6 @@ fn jar() -> zip::result::ZipResult<Vec<u8>> {
 
 /// The encoded usage.
 pub(super) fn run() -> Option<Vec<u8>> {
-    if vm().options.is_embedded {
-        return None;
-    }
     cache::write_file(JAR, |file| file.write_all(&jar()?));
     let mut command = Errand::ReportUsage.command();
     let output = command.args(["--cache=off", "-jar", JAR_PATH]).stdin(cache::open_file(JAR)?).output().ok()?;
