@@ -100,7 +100,8 @@ fn module_options_are_those_of_each_run() {
     for cache in common::jdks().into_iter().map(Cache::new) {
         Cache::check(&mut cache.command(&format!("{options} Report")), &["common, made", "common, read"]);
         Cache::check(&mut cache.command("Report"), &["common, read"]);
-        Cache::check(&mut cache.command("-m jdk.jartool/sun.tools.jar.Main --version"), &["common, read"; 2]);
+        let images = ["common, read", "common, read", "the program's, made", OWN];
+        Cache::check(&mut cache.command("-m jdk.jartool/sun.tools.jar.Main --help"), &images);
         assert_eq!(cache.files(".layer").len(), 3);
         Cache::check(&mut cache.command("--limit-modules=java.sql Report"), &["common, read"]);
         assert_eq!(cache.files(".layer").len(), 3);

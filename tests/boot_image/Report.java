@@ -34,7 +34,13 @@ public class Report {
         System.out.println(base.isOpen("java.lang", own) + " " + base.isExported("sun.nio.ch", own));
         System.out.println(String.class.getDeclaredField("value").trySetAccessible());
         System.out.println(Level.class.getModule() + " " + Level.INFO + " " + (Level.INFO.getName() == "INFO"));
-        System.out.println(Class.forName("java.sql.Date").getClassLoader() == ClassLoader.getPlatformClassLoader());
+        Object tool = java.util.spi.ToolProvider.findFirst("jar").orElse(null);
+        for (Object object : new Object[] {java.sql.Date.valueOf("2020-02-02"), tool, new java.sql.Date[0]}) {
+            Class<?> type = object == null ? String.class : object.getClass();
+            ClassLoader loader = type.getClassLoader();
+            System.out.println(type + " " + type.getModule() + " " + (loader == null ? null : loader.getName()));
+            System.out.println(type.getProtectionDomain().getCodeSource() + " " + type.getPackage());
+        }
         System.out.println(new TreeSet<>(FileSystemProvider.installedProviders().stream().map(it -> it.getScheme()).toList()));
         var required = Level.class.getModule().getLayer().findModule("java.sql").get().getDescriptor().requires();
         System.out.println(required.stream().filter(it -> it.modifiers().contains(Modifier.TRANSITIVE)).count());

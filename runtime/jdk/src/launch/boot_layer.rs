@@ -94,7 +94,9 @@ fn static_object(thread: &mut Thread, field: &KnownField) -> Option<Handle> {
 }
 
 fn copy(thread: &mut Thread) -> Option<Saved<'static>> {
-    if Loader::all().into_iter().any(|loader| !loader.is_boot() && !loader.defined_classes().is_empty()) {
+    // A loader whose Java code has defined a class has a trace of this run in it.
+    let others = Loader::all().into_iter().filter(|loader| !loader.is_boot());
+    if others.flat_map(Loader::defined_classes).any(|class| class.protection_domain(thread).is_some()) {
         return None;
     }
     let set = Module::all_named();

@@ -47,6 +47,7 @@ pub(super) fn initialize_jdk(thread: &mut Thread) -> Result<bool> {
     }
     // A saved layer has its identity hashes already. Those to come must not repeat them.
     thread.begin_second_random_sequence();
+    boot_image::complete_classes(thread)?;
     START_SYSTEM_LOADER.call(thread, &[])?;
     signals::start_dispatcher(thread)?;
     Ok(true)

@@ -1,4 +1,4 @@
-//! The boot image: the boot loader's classes as a program needs them, loaded, linked and translated. See
+//! The boot image: the JDK's classes as a program needs them, loaded, linked and translated. See
 //! docs/boot-image.md.
 //!
 //! A run notes its `usage` of the JDK. The next one `preload`s that before any Java code runs, and writes a `snapshot` of
@@ -20,7 +20,7 @@ use self::errand::Errand;
 use self::usage::Usage;
 use crate::cache::{self, Key, Kind};
 use crate::exception::Result;
-use crate::loading::Loader;
+use crate::loading::{self, Loader, Module};
 use crate::log::Topic;
 use crate::metadata::Arena;
 use crate::options::{Options, Verify};
@@ -31,6 +31,8 @@ use crate::vm;
 const LARGEST_GROWING: usize = 40 * MIB;
 
 static START: OnceLock<Start> = OnceLock::new();
+/// Those that every run with these options has from its start.
+static CERTAIN_MODULES: OnceLock<Vec<Module>> = OnceLock::new();
 static IS_UNUSUAL: AtomicBool = AtomicBool::new(false);
 
 /// The image that this run began with.
@@ -72,12 +74,21 @@ fn begin_with(
         preload::preload(thread, &usage)?;
         snapshot::write(thread, name);
     }
-    let (size, classes) = (Arena::addresses_used(), Loader::boot().classes.lock().len());
+    let (size, classes) =
+        (Arena::addresses_used(), Loader::all().into_iter().map(|loader| loader.classes.lock().len()).sum());
     START.get_or_init(|| Start { is_own, was_read, size, classes });
     Ok(true)
 }
 
-/// Whether the boot loader's classes are the JDK's own, and nothing needs to see each of them being loaded.
+/// Once the module system has started, and before anything else is loaded from it.
+pub fn complete_classes(thread: &mut Thread) -> Result<()> {
+    if has_fixed_modules() {
+        CERTAIN_MODULES.get_or_init(Module::all_named);
+    }
+    loading::admit_preloaded(thread)
+}
+
+/// Whether the JDK's classes are as it has them, and nothing needs to see each of them being loaded.
 fn is_suitable(options: &Options) -> bool {
     let is_mapped = || vm().image.class(b"java.base", b"java/lang/Object").is_some_and(|it| vm().image.holds(it));
     cache::is_readable()
@@ -97,7 +108,7 @@ pub fn module_properties() -> impl Iterator<Item = &'static (OsString, OsString)
 }
 
 /// Whether the boot layer follows from the options and the JDK alone.
-pub fn has_fixed_modules() -> bool {
+fn has_fixed_modules() -> bool {
     module_properties().all(|(name, _)| name != "jdk.module.path" && name != "jdk.module.upgrade.path")
 }
 

@@ -1,4 +1,4 @@
-//! Doing ahead what an earlier run did with the boot loader's classes, as far as that needs no Java code.
+//! Doing ahead what an earlier run did with the JDK's classes, as far as that needs no Java code.
 
 use rjvm_classfile::Constant;
 
@@ -10,14 +10,16 @@ use crate::metadata::{Class, Pool, Symbol};
 use crate::threads::Thread;
 
 pub(super) fn preload(thread: &mut Thread, usage: &Usage<'_>) -> Result<()> {
-    let announcements = Announcements::new(&usage.modules);
+    let announcements = Announcements::new(thread, &usage.modules);
     usage.classes.iter().for_each(|used| announcements.place(Symbol::new(used.name), used.module));
     let mut classes = Vec::new();
     for used in &usage.classes {
-        classes.extend(Loader::boot().load(thread, Symbol::new(used.name))?.map(|class| (class, used)));
+        classes.extend(
+            announcements.loader_of(used.module).load(thread, Symbol::new(used.name))?.map(|class| (class, used)),
+        );
     }
     // Instructions are quickened only for classes that are initialised by then.
-    for class in Loader::boot().defined_classes() {
+    for class in Loader::all().into_iter().flat_map(Loader::defined_classes) {
         prepare(thread, class)?;
     }
     classes.into_iter().try_for_each(|(class, used)| translate(thread, &announcements, class, used))
@@ -54,7 +56,7 @@ fn can_resolve(thread: &mut Thread, announcements: &Announcements, pool: Pool, i
         _ => return Ok(false),
     };
     if pool.resolved_class(named).is_none() {
-        let Some(class) = Loader::boot().load(thread, Symbol::new(constants.class_name(named)))? else {
+        let Some(class) = pool.class.loader.load(thread, Symbol::new(constants.class_name(named)))? else {
             return Ok(false);
         };
         announcements.admit(pool.class, class);

@@ -1,6 +1,6 @@
 //! An image's file: the used part of the metadata range, byte for byte, at a time when no Java code has run.
 //!
-//! **[`Contents`] lists all else that must come back with it.** Whatever loading, linking or translating a boot class
+//! **[`Contents`] lists all else that must come back with it.** Whatever loading, linking or translating a JDK class
 //! leaves in a static, in Rust's heap or as an address outside the range needs a field there.
 
 use std::fs::File;
@@ -38,9 +38,8 @@ struct Contents {
     /// These point into the executable.
     leaves: MetaSlice<Body>,
     symbols: Symbols,
-    boot_loader: Loader,
-    /// In the order of their loading.
-    classes: MetaSlice<Class>,
+    /// Parents first, each with its classes in the order of their loading.
+    loaders: MetaSlice<(Loader, MetaSlice<Class>)>,
     /// `java.base` first.
     modules: MetaSlice<Module>,
     primitives: MetaSlice<(BasicType, Class)>,
@@ -86,7 +85,10 @@ pub(super) fn write(thread: &mut Thread, name: &str) {
 /// `None` if the metadata refers to something that cannot come back.
 fn gather(thread: &mut Thread) -> Option<Meta<Contents>> {
     let boot_loader = Loader::boot();
-    let (arena, classes) = (&boot_loader.arena, boot_loader.defined_classes());
+    let arena = &boot_loader.arena;
+    let loaders =
+        arena.collect(Loader::all().into_iter().map(|loader| (loader, arena.copy(&loader.defined_classes()))));
+    let classes: Vec<Class> = loaders.iter().flat_map(|(_, classes)| classes.as_slice()).copied().collect();
     if !classes.iter().filter_map(|class| class.pool()).all(|pool| vm().image.holds(pool.bytes)) {
         return None;
     }
@@ -98,8 +100,7 @@ fn gather(thread: &mut Thread) -> Option<Meta<Contents>> {
         leaves: arena.copy(&bodies.filter(|body| body.has_leaf()).collect::<Vec<_>>()),
         strings: arena.copy(&strings(thread, arena, &classes)?),
         symbols: Symbols::current(),
-        boot_loader,
-        classes: arena.copy(&classes),
+        loaders,
         modules: arena.copy(&Module::announced()),
         primitives: arena.copy(&primitives.collect::<Vec<_>>()),
         roots: arena.copy(&Root::strong_chunks()),
@@ -151,18 +152,8 @@ fn read_checked(file: &mut File, memory: &mut [u8]) -> Option<Meta<Contents>> {
 /// # Safety
 /// The contents have just been read, and nothing else has used an arena.
 unsafe fn revive(thread: &mut Thread, contents: &Contents) -> Result<()> {
-    let Contents {
-        surroundings: _,
-        executable: former,
-        leaves,
-        symbols,
-        boot_loader,
-        classes,
-        modules,
-        primitives,
-        roots,
-        strings,
-    } = *contents;
+    let Contents { surroundings: _, executable: former, leaves, symbols, loaders, modules, primitives, roots, strings } =
+        *contents;
     let slot = |address: u32| Slot::from_address(address as usize);
     strings.iter().for_each(|&(address, _)| slot(address).store(None));
     symbols.adopt();
@@ -170,11 +161,11 @@ unsafe fn revive(thread: &mut Thread, contents: &Contents) -> Result<()> {
     // SAFETY: each is of the image, and is revived once.
     unsafe {
         leaves.iter().for_each(|body| body.move_leaf(executable().wrapping_sub(former)));
-        boot_loader.revive_as_boot(&classes);
+        loaders.iter().for_each(|(loader, classes)| loader.revive(classes));
         Module::revive_announced(&modules);
     }
     primitives.iter().for_each(|&(basic_type, class)| loading::adopt_primitive_class(basic_type, class));
-    classes.iter().for_each(|class| class.identify_again());
+    loaders.iter().flat_map(|(_, classes)| classes.as_slice()).for_each(|class| class.identify_again());
     crate::boot::describe_references();
     strings.iter().try_for_each(|(address, text)| {
         thread.scope(|thread| {

@@ -1,10 +1,11 @@
-//! What a run has used of the boot loader's classes. It names nothing but the JDK's own.
+//! What a run has used of the JDK's classes. It names no others.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rjvm_heap::layout::METADATA_RANGE;
 use serde::{Deserialize, Serialize};
 
+use crate::loading::module::Announcement;
 use crate::loading::{Loader, Module};
 use crate::metadata::{Arena, Class, Method, Pool};
 use crate::vm;
@@ -19,9 +20,8 @@ const BODY_SIZE: usize = 600;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Usage<'a> {
-    /// Each name and version.
     #[serde(borrow)]
-    pub modules: Vec<(&'a [u8], Option<&'a [u8]>)>,
+    pub modules: Vec<Announcement<'a>>,
     /// In the order of their loading.
     pub classes: Vec<UsedClass<'a>>,
 }
@@ -64,8 +64,7 @@ impl Usage<'static> {
             let resolved = if methods.is_empty() { Vec::new() } else { resolved_entries(pool) };
             classes.push(UsedClass { name: class.name.bytes(), module, methods, resolved });
         }
-        let named = |module: Module| (module.name.expect("a JDK module").bytes(), module.version.map(|it| it.bytes()));
-        Self { modules: modules.into_iter().map(named).collect(), classes }
+        Self { modules: modules.into_iter().map(Announcement::of).collect(), classes }
     }
 
     pub fn decode(bytes: &'static [u8]) -> Option<Self> {
@@ -79,9 +78,10 @@ impl Usage<'static> {
 
 /// The classes that an image may hold.
 fn candidates() -> impl Iterator<Item = (Class, Pool)> {
-    let has_fixed_modules = super::has_fixed_modules();
-    Loader::boot().defined_classes().into_iter().filter_map(move |class| {
-        let is_certain = class.module == Module::java_base() || has_fixed_modules && class.module.name.is_some();
+    let modules = super::CERTAIN_MODULES.get().map_or(&[][..], Vec::as_slice);
+    let loaders = Loader::all().into_iter().filter(|loader| loader.is_built_in());
+    loaders.flat_map(Loader::defined_classes).filter_map(move |class| {
+        let is_certain = class.module == Module::java_base() || modules.contains(&class.module);
         Some((class, class.pool().filter(|pool| is_certain && vm().image.holds(pool.bytes))?))
     })
 }

@@ -42,7 +42,7 @@ pub enum Kind {
     Verification,
     /// A method in the interpreter's form.
     Translation,
-    /// What a program has used of the boot loader's classes.
+    /// What a program has used of the JDK's classes.
     Usage,
 }
 

@@ -50,7 +50,7 @@ pub(super) fn link(thread: &mut Thread, frame: Frame, at: &Instruction) -> Resul
 
 impl Body {
     /// Links the instructions whose pool entries `is_wanted` accepts, before they run. It initialises no class, and
-    /// runs no Java code if those entries are strings, or classes and members of the boot loader.
+    /// runs no Java code if those entries are strings, or classes and members that the VM finds by itself.
     pub(crate) fn link_ahead(
         self,
         thread: &mut Thread,

@@ -69,17 +69,25 @@ impl Loader {
         loader
     }
 
+    /// The platform or the application loader, before the JDK has made its object.
+    pub(super) fn announce(thread: &mut Thread, is_platform: bool) -> Loader {
+        let loader = Loader::create(Some(Root::new(thread, None)), is_platform, true);
+        ALL.lock().push(loader);
+        loader
+    }
+
     /// # Safety
-    /// It is the boot loader of an image with these classes, nothing has used it since, and there is no other.
-    pub(crate) unsafe fn revive_as_boot(self, classes: &[Class]) {
+    /// It is a loader of an image, with these classes, and nothing has used it since. The boot loader comes first.
+    pub(crate) unsafe fn revive(self, classes: &[Class]) {
         // SAFETY: an arena is plain data, and the rest of what it owned was in the process that wrote the image.
-        unsafe { self.overwrite(LoaderData::new(std::ptr::read(&self.arena), None, true, true)) };
+        unsafe { self.overwrite(LoaderData::new(std::ptr::read(&self.arena), self.object, self.is_privileged, true)) };
         self.unnamed_module.set(Module::new(self, None, None, true));
         self.classes.lock().extend(classes);
         let mut namespace = self.namespace.write();
-        namespace.reserve(2 * classes.len());
+        namespace.reserve(classes.len());
         namespace.extend(classes.iter().filter(|class| class.pool().is_some()).map(|&class| (class.name, class)));
-        ALL.lock().push(*BOOT.get_or_init(|| self));
+        BOOT.get_or_init(|| self);
+        ALL.lock().push(self);
     }
 
     pub fn boot() -> Loader {
@@ -101,8 +109,14 @@ impl Loader {
                 let is = |name| object.class().loader.is_boot() && object.class().name.is(name);
                 let is_platform = is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
                 let is_built_in = is_platform || is("jdk/internal/loader/ClassLoaders$AppClassLoader");
-                let loader = Loader::create(Some(Root::new(thread, object)), is_platform, is_built_in);
-                all.push(loader);
+                let is_awaiting = |loader: &Loader| {
+                    loader.is_privileged == is_platform && loader.object.is_some_and(|root| root.raw().is_none())
+                };
+                let announced = is_built_in.then(|| all.iter().copied().find(is_awaiting)).flatten();
+                announced.and_then(|loader| loader.object).inspect(|root| root.set(thread, object));
+                let loader = announced.unwrap_or_else(|| {
+                    *all.push_mut(Loader::create(Some(Root::new(thread, object)), is_platform, is_built_in))
+                });
                 object.set(LOADER_ID.get(), loader.id());
                 loader
             })
@@ -206,7 +220,11 @@ impl Loader {
         }
         thread.scope(|thread| match self.object(thread) {
             Some(object) => self.ask(thread, object, name),
-            None => self.load_from_image(thread, name),
+            None if self.is_boot() => self.load_from_image(thread, name),
+            None => match Module::announced_with(package_of(name)).loader {
+                owner if owner == self => self.load_from_image(thread, name),
+                owner => owner.load(thread, name),
+            },
         })
     }
 

@@ -17,6 +17,7 @@ mod vtable;
 pub(crate) use array::{adopt_primitive_class, create_primitive_classes};
 pub use array::{primitive_array_class, primitive_class};
 pub use boot_path::BootPath;
+pub(crate) use built_in::admit_preloaded;
 pub(crate) use define::complete_first_mirrors;
 pub use define::{Definition, Hidden};
 pub use image::{Image, ImageError};

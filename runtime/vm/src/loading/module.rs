@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::announcement::Announcements;
+pub(crate) use self::announcement::{Announcement, Announcements};
 pub use self::record::ModuleRecord;
 use super::Loader;
 use crate::exception::{Exception, Result};
@@ -86,7 +86,8 @@ impl Module {
     pub fn define(thread: &mut Thread, object: Handle, descriptor: Descriptor) -> Result<()> {
         let Descriptor { name, version, is_open, packages } = descriptor;
         let loader = loader_of(thread, object);
-        let announced = Module::announced_as(name).filter(|module| loader.is_boot() && module.object.get().is_none());
+        let announced =
+            Module::announced_as(name).filter(|module| module.loader == loader && module.object.get().is_none());
         let module = announced.unwrap_or_else(|| Module::new(loader, Some(name), version, is_open));
         if !loader.is_boot() {
             check_unused(thread, module, &packages)?;
@@ -108,7 +109,7 @@ impl Module {
         DEFINED.lock().push(module);
         if announced.is_some() {
             let own = loader.defined_classes().into_iter().filter(|class| class.module == module);
-            own.for_each(|class| thread.scope(|thread| mirror::set_module(thread, class)));
+            own.for_each(|class| thread.scope(|thread| mirror::set_owners(thread, class)));
         }
         Ok(())
     }

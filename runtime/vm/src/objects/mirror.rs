@@ -39,10 +39,8 @@ pub(crate) fn complete(thread: &mut Thread, class: Class) {
     let mirror = class.mirror();
     mirror.set(CLASS_ID.get(), class.id());
     thread.scope(|thread| {
-        let loader = class.loader.object(thread);
-        mirror.set_object(thread, CLASS_LOADER.get(), loader);
         mirror.set_object(thread, COMPONENT_TYPE.get(), class.component.map(Class::mirror));
-        set_module(thread, class);
+        set_owners(thread, class);
     });
     if let (Some(modifiers), Some(primitive)) = (MODIFIERS.find(), PRIMITIVE.find()) {
         mirror.set(modifiers, class.modifiers());
@@ -50,8 +48,10 @@ pub(crate) fn complete(thread: &mut Thread, class: Class) {
     }
 }
 
-pub(crate) fn set_module(thread: &mut Thread, class: Class) {
-    let module = class.module.object(thread);
+/// Its loader and its module, as far as they have objects yet.
+pub(crate) fn set_owners(thread: &mut Thread, class: Class) {
+    let (loader, module) = (class.loader.object(thread), class.module.object(thread));
+    class.mirror().set_object(thread, CLASS_LOADER.get(), loader);
     class.mirror().set_object(thread, MODULE.get(), module);
 }
 

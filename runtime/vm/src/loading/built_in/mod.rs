@@ -114,6 +114,22 @@ impl Loader {
     }
 }
 
+/// Does for the platform and application loaders' classes of a boot image what their Java code would have done. The
+/// module system has just started.
+pub(crate) fn admit_preloaded(thread: &mut Thread) -> Result<()> {
+    let others = Loader::all().into_iter().filter(|loader| !loader.is_boot());
+    others.flat_map(Loader::defined_classes).filter(|class| !class.is_array()).try_for_each(|class| {
+        thread.scope(|thread| {
+            if class.protection_domain(thread).is_some() {
+                return Ok(());
+            }
+            let loaders = LOADERS.get().or_else(|| Loaders::discover(thread)).expect("the module system has started");
+            let dotted = |thread: &mut Thread| string::from_internal_name(thread, &class.name);
+            loaders.module_source(thread, class.module, dotted)?.admit(thread, class)
+        })
+    })
+}
+
 /// Whether the name means the same as a path, a URL and a name in a jar.
 fn is_plain(name: &[u8]) -> bool {
     let is_plain_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'-');
@@ -148,7 +164,7 @@ impl Loaders {
         match self.module_with(package) {
             Some(module) if module.loader == boot => boot.load(thread, name),
             Some(module) => with_name_locked(thread, module.loader, name, |thread, dotted| {
-                Ok(self.module_source(thread, module, dotted)?.load(thread, name, package, dotted)?.class())
+                Ok(self.module_source(thread, module, |_| Ok(dotted))?.load(thread, name, package, dotted)?.class())
             }),
             None => match self.platform.find_loaded(name).map_or_else(|| boot.load(thread, name), |it| Ok(Some(it)))? {
                 None if asked == self.app => with_name_locked(thread, asked, name, |thread, dotted| {
@@ -164,10 +180,17 @@ impl Loaders {
         [Loader::boot(), self.app, self.platform].into_iter().find_map(|loader| loader.named_module_of(package))
     }
 
-    fn module_source(&self, thread: &mut Thread, module: Module, dotted: Handle) -> Result<&'static Source> {
+    /// `dotted` gives the name of a class in it.
+    fn module_source(
+        &self,
+        thread: &mut Thread,
+        module: Module,
+        dotted: impl FnOnce(&mut Thread) -> Result<Handle>,
+    ) -> Result<&'static Source> {
         if let Some(&source) = self.modules.read().get(&module) {
             return Ok(source);
         }
+        let dotted = dotted(thread)?;
         let source = Source::of_module(thread, module, dotted)?;
         Ok(*self.modules.write().entry(module).or_insert_with(|| Box::leak(Box::new(source))))
     }

@@ -14,7 +14,7 @@ use crate::known::{KnownField, KnownMethod};
 use crate::loading::{Definition, Loader, Module};
 use crate::log::Topic;
 use crate::metadata::{Class, Symbol};
-use crate::objects::{Handle, Root, Value, string};
+use crate::objects::{Handle, Root, Value, mirror, string};
 use crate::threads::Thread;
 use crate::vm;
 
@@ -206,10 +206,20 @@ impl Source {
             _ => self.loader.define(thread, &bytes, definition),
         }?;
         if is_first {
-            AFTER_DEFINING.call(thread, &[loader, class.into(), domain.into()])?;
-            self.admitted.write().insert(package);
+            self.admit(thread, class)?;
         }
         Ok(Search::Found(class))
+    }
+
+    /// Gives a class that is defined its protection domain, and tells the JDK if it is the first of its package.
+    pub fn admit(&self, thread: &mut Thread, class: Class) -> Result<()> {
+        let (loader, domain) = (self.loader.object(thread), self.domain(thread)?);
+        class.mirror().set_object(thread, mirror::PROTECTION_DOMAIN.get(), domain);
+        if !self.admitted.read().contains(&class.package) {
+            AFTER_DEFINING.call(thread, &[loader.into(), class.into(), domain.into()])?;
+            self.admitted.write().insert(class.package);
+        }
+        Ok(())
     }
 
     fn domain(&self, thread: &mut Thread) -> Result<Option<Handle>> {
