@@ -1,6 +1,6 @@
 //! What a new version of a class must share with the old one: everything that layout, linking and access rest on.
 
-use rjvm_classfile::{ClassFile, Indices, Member};
+use rjvm_classfile::{ClassFile, Code, ConstantPool, Indices, Member};
 use rustc_hash::FxHashMap;
 
 /// How a new version differs where it may not.
@@ -68,6 +68,16 @@ fn relatives<'a>(file: &'a ClassFile<'_>) -> [Vec<&'a [u8]>; 3] {
 fn components<'a>(file: &'a ClassFile<'_>) -> Option<Vec<[&'a [u8]; 2]>> {
     let components = file.attributes().record()?;
     Some(components.map(|part| [part.name, part.descriptor].map(|index| file.pool().utf8(index))).collect())
+}
+
+/// Whether two `Code` attributes say the same, though tools write their tables in other orders.
+pub(super) fn is_same_code(
+    (old, old_pool): (Code<'_>, ConstantPool<'_>),
+    (new, new_pool): (Code<'_>, ConstantPool<'_>),
+) -> bool {
+    (old.max_stack, old.max_locals, old.bytecode) == (new.max_stack, new.max_locals, new.bytecode)
+        && old.handlers().eq(new.handlers())
+        && old.line_numbers(old_pool).eq(new.line_numbers(new_pool))
 }
 
 /// Whether each constant and bootstrap method of `old` has its index in `new` too, so that equal code means the same.

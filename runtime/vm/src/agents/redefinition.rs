@@ -6,8 +6,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_classfile::{ClassFile, FormatError, Member, ParseOptions};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rjvm_classfile::{ClassFile, Code, FormatError, Member, ParseOptions};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::compatibility::{self, Mismatch};
 use super::transformation::{self, Subject, Transformed};
@@ -22,6 +22,10 @@ use crate::{compiled, vm};
 
 /// Reflection drops what it has cached of a class when this changes.
 static REDEFINED_COUNT: KnownField = KnownField::new("java/lang/Class", "classRedefinedCount");
+
+/// The checked versions of each class after its first. None is ever freed, so an agent that switches its changes on and
+/// off gets the same ones again.
+static VERSIONS: Mutex<FxHashMap<Class, Vec<Pool>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// The classes that are being redefined, each with the id of the thread that is at it.
 static CLAIMS: Mutex<Vec<(Class, u64)>> = Mutex::new(Vec::new());
@@ -113,6 +117,11 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
     if current.bytes == &*transformed.bytes {
         return Ok((current, transformed));
     }
+    let is_same = |pool: &&Pool| pool.bytes == &*transformed.bytes;
+    let earlier = VERSIONS.lock().get(&class).and_then(|versions| versions.iter().find(is_same).copied());
+    if let Some(earlier) = earlier {
+        return Ok((earlier, transformed));
+    }
     let options = ParseOptions {
         check_format: true,
         max_major: crate::release::max_class_version(),
@@ -131,6 +140,7 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
         verification::verify_version(thread, pool)?;
     }
     transformation::let_read_agents(thread, class.module)?;
+    VERSIONS.lock().entry(class).or_default().push(pool);
     Ok((pool, transformed))
 }
 
@@ -166,10 +176,11 @@ fn new_version(current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool 
 fn changed_methods(new: Pool) -> impl Iterator<Item = Method> {
     let (file, mut verdicts) = (ClassFile::with_pool(new.constants()), FxHashMap::default());
     new.class.methods.ids().filter(move |&method| {
-        let Some(code) = method.code_in(new) else { return false };
         let old = method.existing_body().map_or(method.pool(), |body| body.pool);
+        let code_in = |pool: Pool| Some((Code::new(method.code_in(pool)?), pool.constants()));
+        let Some((before, after)) = code_in(old).zip(code_in(new)) else { return false };
         let keeps_indices = || compatibility::keeps_indices(&ClassFile::with_pool(old.constants()), &file);
-        method.code_in(old) != Some(code) || !*verdicts.entry(old).or_insert_with(keeps_indices)
+        !compatibility::is_same_code(before, after) || !*verdicts.entry(old).or_insert_with(keeps_indices)
     })
 }
 
