@@ -49,6 +49,10 @@ pub fn is_transforming() -> bool {
 }
 
 pub fn set_transformer(transformer: Option<Transformer>) {
+    if transformer.is_some() {
+        // Otherwise the next run would start with the classes loaded that the agent is to see.
+        crate::boot_image::note_unusual_run();
+    }
     *TRANSFORMER.write() = transformer;
 }
 
