@@ -122,6 +122,12 @@ fn value_at(object: ObjectRef, offset: usize, basic_type: BasicType) -> u64 {
     }
 }
 
+fn referents(for_each_slot: impl FnOnce(&mut dyn FnMut(Slot))) -> Vec<ObjectRef> {
+    let mut objects = Vec::new();
+    for_each_slot(&mut |slot| objects.extend(slot.load()));
+    objects
+}
+
 fn instance_fields(class: Class) -> impl Iterator<Item = Field> + Clone {
     class.fields.ids().filter(|field| !field.is_static())
 }
@@ -244,22 +250,17 @@ impl<W: Write> Dump<W> {
     }
 
     fn write_roots(&mut self, world: &mut World<'_>, classes: &[Class]) -> io::Result<()> {
-        let referents = |visit_all: &mut dyn FnMut(&mut dyn FnMut(Slot))| {
-            let mut objects = Vec::new();
-            visit_all(&mut |slot| objects.extend(slot.load()));
-            objects
-        };
         for (serial, thread) in (1..).zip(world.threads().filter(|thread| thread.carrier_ref().is_some())) {
             self.writer
                 .entry(HeapTag::ThreadRoot)?
                 .id(id_of(thread.carrier_ref()))
                 .u32(serial)
                 .u32(EMPTY_TRACE + serial);
-            for object in referents(&mut |visit| thread.for_each_slot(visit)) {
+            for object in referents(|visit| thread.for_each_slot(visit)) {
                 self.writer.entry(HeapTag::FrameRoot)?.id(object.address()).u32(serial).u32(UNKNOWN_FRAME);
             }
         }
-        for object in referents(&mut |visit| objects::for_each_root(Strength::Strong, visit)) {
+        for object in referents(|visit| objects::for_each_root(Strength::Strong, visit)) {
             self.writer.entry(HeapTag::GlobalRoot)?.id(object.address()).id(0);
         }
         // Every class stays loaded.
