@@ -286,6 +286,7 @@ impl Emitter<'_> {
             }
             (BasicType::Int, BasicType::Double) => Vex::new(0xf3, 0x0fe6),
             (BasicType::Float, BasicType::Double) => Vex::new(0, 0x0f5a),
+            (BasicType::Float | BasicType::Double, _) | (_, BasicType::Float | BasicType::Double) => return None,
             _ if lane.size() != 2 * from_lane.size() => return None,
             _ if matches!(step, Step::ZeroExtend(_)) => by_size(from_lane, [0x0f3830, 0x0f3833, 0x0f3835, 0])?,
             _ => by_size(from_lane, [0x0f3820, 0x0f3823, 0x0f3825, 0])?,

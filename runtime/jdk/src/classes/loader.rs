@@ -149,17 +149,15 @@ fn misused_flag(flags: i32, has_class_data: bool) -> Option<String> {
     Some(complaint.into())
 }
 
-/// The package and module of each boot class in one of the image's modules. A proxy's module is not one.
-fn boot_packages() -> impl Iterator<Item = (Symbol, Symbol)> {
-    let classes = Loader::boot().defined_classes().into_iter().filter(|class| !class.is_hidden);
-    let packages = classes.filter_map(|class| Some((class.package, class.module.name?)));
-    packages.filter(|(_, module)| rjvm_vm::vm().image.has_module(module))
+/// A proxy's module is not one.
+fn image_module_of(package: Symbol) -> Option<Symbol> {
+    Loader::boot().module_of(package).name.filter(|module| rjvm_vm::vm().image.has_module(module))
 }
 
+/// The boot image decides which classes are loaded, so these two do not go by that.
 fn system_package_location(thread: &mut Thread, name: Handle) -> Result<Option<Handle>> {
     let name = string::to_mutf8(thread, name);
-    let found = boot_packages().find(|(package, _)| package.bytes() == name);
-    if let Some((_, module)) = found {
+    if let Some(module) = Symbol::existing(&name).and_then(image_module_of) {
         return string::new(thread, &format!("jrt:/{module}")).map(Some);
     }
     let appended = rjvm_vm::vm().boot_path.appended_packages().into_iter().find(|(package, _)| package.bytes() == name);
@@ -167,7 +165,9 @@ fn system_package_location(thread: &mut Thread, name: Handle) -> Result<Option<H
 }
 
 fn system_packages(thread: &mut Thread) -> Result<Handle> {
-    let mut packages: Vec<&[u8]> = boot_packages().map(|(package, _)| package.bytes()).collect();
+    let is_in_use = |class: &Class| class.is_initialized() && !class.is_array() && !class.is_hidden;
+    let used = Loader::boot().defined_classes().into_iter().filter(is_in_use).map(|class| class.package);
+    let mut packages: Vec<&[u8]> = used.filter(|&it| image_module_of(it).is_some()).map(Symbol::bytes).collect();
     packages.extend(rjvm_vm::vm().boot_path.appended_packages().into_iter().map(|(package, _)| package.bytes()));
     packages.sort_unstable();
     packages.dedup();

@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use super::usage::Usage;
 use crate::vm;
 
-/// Tells that process its errand: empty, or the name of an image.
+/// Tells that process its errand: [`REPORT`], or the name of an image.
 const PROPERTY: &str = "rjvm.errand";
+const REPORT: &str = "report usage";
 
 pub(super) enum Errand<'a> {
     /// To run its program, and print its usage.
@@ -20,13 +21,20 @@ impl Errand<'_> {
     /// That of this process.
     pub fn current() -> Option<Errand<'static>> {
         let name = vm().options.property(PROPERTY)?.to_str()?;
-        Some(if name.is_empty() { Errand::ReportUsage } else { Errand::MakeImage(name) })
+        let is_image = name.strip_suffix(".image").is_some_and(|key| key.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        (name == REPORT).then_some(Errand::ReportUsage).or(is_image.then_some(Errand::MakeImage(name)))
+    }
+
+    /// The VM that waits for this one may be killed.
+    pub fn end_with_parent(&self) {
+        // SAFETY: it only sets an attribute of this process.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
     }
 
     pub fn command(&self) -> Command {
         let mut command = Command::new("/proc/self/exe");
         command.env_clear().env("JAVA_HOME", &vm().options.jdk.home).env("LC_ALL", "C.UTF-8").stderr(Stdio::null());
-        let name = if let Self::MakeImage(name) = self { name } else { "" };
+        let name = if let Self::MakeImage(name) = self { name } else { REPORT };
         command.args(["-Xint", "-XX:-UsePerfData", &format!("-D{PROPERTY}={name}")]);
         command
     }

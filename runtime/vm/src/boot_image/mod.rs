@@ -4,6 +4,7 @@
 //! A run notes its `usage` of the JDK. The next one `preload`s that before any Java code runs, and writes a `snapshot` of
 //! the metadata, which later runs read back. A program that has no image yet gets a common one, made by `training`.
 
+mod attempt;
 mod errand;
 mod preload;
 mod snapshot;
@@ -49,6 +50,7 @@ struct Start {
 pub fn load_classes(thread: &mut Thread) -> Result<()> {
     let own_usage = || Usage::decode(cache::find(Kind::Usage, own_key())?);
     let common_usage = || Usage::decode(training::run()?.leak());
+    Errand::current().inspect(Errand::end_with_parent);
     let has_image = match Errand::current() {
         _ if !is_suitable(&vm().options) => false,
         Some(Errand::MakeImage(name)) => begin_with(thread, name, true, errand::received_usage)?,
@@ -69,10 +71,12 @@ fn begin_with(
 ) -> Result<bool> {
     let was_read = snapshot::read(thread, name)?;
     if !was_read {
-        let Some(usage) = cache::is_writable().then(usage).flatten() else { return Ok(false) };
+        let is_due = cache::is_writable() && (!is_own || Errand::current().is_some() || has_own_usage());
+        let Some(usage) = (is_due && attempt::begin(name)).then(usage).flatten() else { return Ok(false) };
         thread.load_first_classes()?;
         preload::preload(thread, &usage)?;
         snapshot::write(thread, name);
+        attempt::end(name);
     }
     let (size, classes) =
         (Arena::addresses_used(), Loader::all().into_iter().map(|loader| loader.classes.lock().len()).sum());
@@ -119,6 +123,10 @@ fn own_key() -> Key {
     Key::of(&(cache::program(), modules, has_fixed_modules(), vm().options.finalization))
 }
 
+fn has_own_usage() -> bool {
+    cache::find(Kind::Usage, own_key()).is_some()
+}
+
 fn file_name(key: Key) -> String {
     format!("{key}.image")
 }
@@ -144,8 +152,9 @@ fn note_usage(start: &Start) {
         return;
     }
     let (usage, name) = (Usage::of_this_run(if start.is_own { 0 } else { start.size }).encode(), file_name(own_key()));
-    cache::save(Kind::Usage, own_key(), &usage);
-    cache::remove_file(&name);
+    if cache::save(Kind::Usage, own_key(), &usage) {
+        cache::remove_file(&name);
+    }
     // The next run may be unable to write.
     if is_filling {
         let _ = errand::have_image_made(&name, &usage);

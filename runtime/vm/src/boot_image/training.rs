@@ -1,6 +1,7 @@
 //! What most programs use of the JDK: the usage of a small one, which another process runs from a jar.
 
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
+use std::process::Stdio;
 
 use rjvm_classfile::writer::{ClassWriter, CodeWriter, MemberName};
 use rjvm_classfile::{Access, BasicType, InvokeKind};
@@ -156,6 +157,10 @@ fn jar() -> zip::result::ZipResult<Vec<u8>> {
 pub(super) fn run() -> Option<Vec<u8>> {
     cache::write_file(JAR, |file| file.write_all(&jar()?));
     let mut command = Errand::ReportUsage.command();
-    let output = command.args(["--cache=off", "-jar", JAR_PATH]).stdin(cache::open_file(JAR)?).output().ok()?;
-    output.status.success().then_some(output.stdout)
+    command.args(["--cache=off", "-jar", JAR_PATH]).stdin(cache::open_file(JAR)?).stdout(Stdio::piped());
+    let (mut child, mut usage) = (command.spawn().ok()?, Vec::new());
+    let read = child.stdout.take()?.read_to_end(&mut usage);
+    // There is no status if `SIGCHLD` is ignored.
+    let has_failed = child.wait().is_ok_and(|status| !status.success());
+    (read.is_ok() && !has_failed).then_some(usage)
 }

@@ -78,10 +78,10 @@ impl Usage<'static> {
 
 /// The classes that an image may hold.
 fn candidates() -> impl Iterator<Item = (Class, Pool)> {
-    let modules = super::CERTAIN_MODULES.get().map_or(&[][..], Vec::as_slice);
+    let has_fixed_modules = super::has_fixed_modules();
     let loaders = Loader::all().into_iter().filter(|loader| loader.is_built_in());
     loaders.flat_map(Loader::defined_classes).filter_map(move |class| {
-        let is_certain = class.module == Module::java_base() || modules.contains(&class.module);
+        let is_certain = class.module == Module::java_base() || has_fixed_modules && class.module.is_in_boot_layer();
         Some((class, class.pool().filter(|pool| is_certain && vm().image.holds(pool.bytes))?))
     })
 }

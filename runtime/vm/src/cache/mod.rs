@@ -158,11 +158,11 @@ pub fn find(kind: Kind, key: Key) -> Option<&'static [u8]> {
     found
 }
 
-/// For later runs: this one does not find it.
-pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) {
-    if writable().is_some_and(|cache| cache.add(kind.apply_to(key), bytes.as_ref(), true)) {
-        COUNTS[kind as usize][2].add(1);
-    }
+/// For later runs: this one does not find it. Says whether there was room.
+pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) -> bool {
+    let is_saved = writable().is_some_and(|cache| cache.add(kind.apply_to(key), bytes.as_ref(), true));
+    COUNTS[kind as usize][2].add(is_saved.into());
+    is_saved
 }
 
 /// A file that all programs share. The caller checks its content.
@@ -173,8 +173,11 @@ pub fn open_file(name: &str) -> Option<File> {
 /// The file appears whole, or not at all. `write` is not called if the cache cannot be written.
 pub fn write_file(name: &str, write: impl FnOnce(&mut File) -> io::Result<()>) {
     let Some(cache) = writable() else { return };
-    let _ =
-        cache.shelf.folder.draft().and_then(|(mut file, draft)| write(&mut file).and_then(|()| draft.publish(name)));
+    let _ = cache.shelf.folder.draft().and_then(|(mut file, draft)| {
+        write(&mut file)?;
+        // It would evict all else, and then itself.
+        if file.metadata()?.len() > cache.limit / 2 { Ok(()) } else { draft.publish(name) }
+    });
     cache.trim();
 }
 

@@ -24,6 +24,7 @@ static LOADER: KnownField = KnownField::new("java/lang/Module", "loader");
 
 static JAVA_BASE: OnceLock<Module> = OnceLock::new();
 static DEFINED: Mutex<Vec<Module>> = Mutex::new(Vec::new());
+static BOOT_LAYER: OnceLock<FxHashSet<Module>> = OnceLock::new();
 
 pub type Module = Meta<ModuleData>;
 
@@ -69,6 +70,15 @@ impl Module {
     /// In the order of their definition.
     pub fn all_named() -> Vec<Module> {
         DEFINED.lock().clone()
+    }
+
+    /// The module system has started. Modules that come later belong to this run alone.
+    pub fn close_boot_layer() {
+        BOOT_LAYER.get_or_init(|| Module::all_named().into_iter().collect());
+    }
+
+    pub fn is_in_boot_layer(self) -> bool {
+        BOOT_LAYER.get().is_some_and(|modules| modules.contains(&self))
     }
 
     /// It exists before the JDK defines it, since the first classes belong to it.

@@ -19,7 +19,7 @@ use crate::known::{KnownField, KnownMethod};
 use crate::metadata::{Class, Symbol};
 use crate::objects::{Handle, string};
 use crate::threads::{Thread, monitor};
-use crate::{agents, stack, vm};
+use crate::{agents, stack};
 use source::{Search, Source};
 
 const BUILT_IN_LOADER: &str = "jdk/internal/loader/BuiltinClassLoader";
@@ -86,8 +86,7 @@ impl Loader {
             let others = LOADERS.get().filter(|_| self != boot).into_iter().flat_map(|it| [it.platform, it.app]);
             let class = std::iter::once(boot).chain(others).find_map(|loader| loader.find_loaded(name))?;
             // A module that was defined later, such as a proxy's, is known only to its own loader and that one's children.
-            let is_routed = |module: Symbol| class.loader == boot || vm().image.has_module(&module);
-            class.module.name.is_some_and(is_routed).then_some(class)
+            (class.module.is_in_boot_layer() || class.loader == boot && class.module.name.is_some()).then_some(class)
         })
     }
 
@@ -163,6 +162,8 @@ impl Loaders {
         let (boot, package) = (Loader::boot(), package_of(name));
         match self.module_with(package) {
             Some(module) if module.loader == boot => boot.load(thread, name),
+            // A later one, such as a proxy's, is not known to the other loaders.
+            Some(module) if module.loader != asked && !module.is_in_boot_layer() => Ok(None),
             Some(module) => with_name_locked(thread, module.loader, name, |thread, dotted| {
                 Ok(self.module_source(thread, module, |_| Ok(dotted))?.load(thread, name, package, dotted)?.class())
             }),
