@@ -157,3 +157,9 @@ fn options_that_watch_or_change_classes_get_no_image() {
     let (log, image) = Cache::run(&mut cache.command("-verbose:class Report"), "on");
     assert!(image == "none" && log.contains("java.lang.Object") && log.contains("SystemModules"), "{image}");
 }
+
+#[test]
+fn an_image_that_cannot_be_kept_is_not_made_again() {
+    let cache = Cache::on_newest_jdk();
+    Cache::check(cache.command("Report").env("RJVM_CACHE_LIMIT", "3m"), &["common, made", "none", "none"]);
+}
