@@ -74,6 +74,13 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     outcome
 }
 
+/// A full collection that the program or a tool has asked for. It waits for critical sections, unless one seems to be
+/// waiting for it.
+pub fn collect_on_request(thread: &mut Thread) {
+    const ATTEMPTS: u32 = 30;
+    (0..ATTEMPTS).any(|_| collect(thread, Request::Full).collection.is_some());
+}
+
 /// Blocks until a collection has left references for the reference handler.
 pub fn wait_for_pending_references(thread: &mut Thread) {
     thread

@@ -44,6 +44,10 @@ public class Loaders implements Op {
         Check.show("built in", Loaders.class.getClassLoader().getName(), java.sql.Date.class.getClassLoader().getName(),
             Loaders.class.getProtectionDomain().getCodeSource().getLocation().getProtocol(), String.class.getPackage());
 
+        Class<?> proxy = java.lang.reflect.Proxy
+            .newProxyInstance(Loaders.class.getClassLoader(), new Class<?>[] {Runnable.class}, (p, m, a) -> null).getClass();
+        Check.fails("a parent does not see a proxy", () -> ClassLoader.getPlatformClassLoader().loadClass(proxy.getName()));
+
         ClassWriter user = ClassWriter.concrete(ClassWriter.JAVA_8, "User", ClassWriter.OBJECT);
         user.method(STATIC, "<clinit>", "()V").member(INVOKESTATIC, "Loaders", "shared", "()LLoaders$Shared;")
             .op(RETURN);

@@ -43,11 +43,21 @@ pub(super) fn is_requested() -> bool {
     [".", TEMPORARY_DIRECTORY].into_iter().any(is_ours)
 }
 
-/// Starts to listen, or starts again if something has cleaned the socket away.
-pub(super) fn start(thread: &mut Thread) -> Result<()> {
-    if HAS_LISTENED.swap(true, Ordering::Relaxed) && socket_path().exists() {
-        return Ok(());
+/// Something may have cleaned the socket away.
+pub(super) fn is_listening() -> bool {
+    HAS_LISTENED.load(Ordering::Relaxed) && socket_path().exists()
+}
+
+/// A VM that was killed may have left one under this process's id, and tools would then never ask for another.
+pub(super) fn remove_stale_socket() {
+    let _no_new_socket = super::PUBLISHED.lock();
+    if !HAS_LISTENED.load(Ordering::Relaxed) {
+        let _ = fs::remove_file(socket_path());
     }
+}
+
+pub(super) fn start(thread: &mut Thread) -> Result<()> {
+    HAS_LISTENED.store(true, Ordering::Relaxed);
     threads::spawn_system(thread, "Attach Listener", |thread| match super::publish(socket_path(), |path| bind(path)) {
         Ok(listener) => loop {
             match thread.blocking(|| listener.accept()) {

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, OsStr};
 use std::path::Path;
 
-use rjvm_heap::Request;
 use rjvm_heap::layout::KIB;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::KnownMethod;
@@ -79,7 +78,7 @@ pub(super) static COMMANDS: &[Command] = &[
     .only_for_tools(),
     command([c"GC.heap_info", LOW, c"Show how full the heap's spaces are."], &[], |_, _| Ok(heap_info())),
     command([c"GC.run", LONG_PAUSE, c"Collect the whole heap."], &[], |thread, _| {
-        gc::collect(thread, Request::Full);
+        gc::collect_on_request(thread);
         Ok(String::new())
     }),
     command([c"GC.run_finalization", LOW, c"Run the pending finalizers."], &[], |thread, _| {

@@ -84,7 +84,7 @@ fn write(thread: &mut Thread, path: &Path, options: Options) -> io::Result<()> {
     opening.write(true).mode(0o600).create(true).truncate(true).create_new(!options.overwrites);
     let file = thread.blocking(|| opening.open(path))?;
     if options.collects {
-        gc::collect(thread, Request::Full);
+        gc::collect_on_request(thread);
     }
     thread.stop_the_world(|world| match options.compression {
         Some(level) => Dump::write(world, GzEncoder::new(file, Compression::new(level)))?.finish().map(drop),

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use rjvm_heap::Request;
 use rjvm_vm::gc;
 use rjvm_vm::metadata::Class;
 use rjvm_vm::threads::Thread;
@@ -13,7 +12,7 @@ use crate::classes::modules;
 
 pub(super) fn describe(thread: &mut Thread, collects: bool) -> String {
     if collects {
-        gc::collect(thread, Request::Full);
+        gc::collect_on_request(thread);
     }
     let mut totals = FxHashMap::<Class, (usize, usize)>::default();
     thread.stop_the_world(|world| {

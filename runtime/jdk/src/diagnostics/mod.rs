@@ -41,7 +41,7 @@ pub fn start(thread: &mut Thread) -> Result<()> {
 
 /// `SIGQUIT` comes from a tool that wants to attach, or else from a user who wants to see the threads.
 pub fn on_quit_signal(thread: &mut Thread) -> Result<()> {
-    if vm().options.attach.is_enabled && attach::is_requested() {
+    if vm().options.attach.is_enabled && !attach::is_listening() && attach::is_requested() {
         return attach::start(thread);
     }
     print_threads(thread);

@@ -27,11 +27,27 @@ const ENTRY_HEADER_SIZE: usize = 20;
 
 /// Without the file the VM is only missing from lists, so a failure is not reported.
 pub fn publish() {
+    super::attach::remove_stale_socket();
     if vm().options.attach.is_listed
         && let Some(folder) = own_folder()
     {
         // Its lock tells VMs in other containers that the file is in use.
         let _ = super::publish(folder.join(process::id().to_string()), |path| create(path)).map(std::mem::forget);
+        remove_stale_files(&folder);
+    }
+}
+
+/// Those of VMs that were killed.
+fn remove_stale_files(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let process_id = entry.file_name().to_str().and_then(|name| name.parse::<u32>().ok());
+        let has_ended = process_id.is_some_and(|id| !Path::new(&format!("/proc/{id}")).exists());
+        if has_ended
+            && Path::new("/proc/self").exists()
+            && File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
     }
 }
 

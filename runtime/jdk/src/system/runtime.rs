@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use rjvm_heap::Request;
 use rjvm_vm::native::NativeClass;
 use rjvm_vm::objects::Value;
 use rjvm_vm::threads::Thread;
@@ -64,7 +63,7 @@ fn uptime_millis() -> i64 {
 
 fn collect(thread: &mut Thread) {
     if vm().options.explicit_collections {
-        gc::collect(thread, Request::Full);
+        gc::collect_on_request(thread);
     }
     LAST_REQUESTED_COLLECTION.store(uptime_millis(), Ordering::Relaxed);
 }

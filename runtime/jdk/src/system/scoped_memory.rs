@@ -16,7 +16,9 @@ use super::nothing_to_do;
 
 /// A `@Scoped` method calls little, so it is always this near the top of its stack.
 const MAX_DEPTH: usize = 16;
-const RETRY_DELAY: Duration = Duration::from_micros(50);
+/// Each look stops the world.
+const FIRST_DELAY: Duration = Duration::from_micros(50);
+const LONGEST_DELAY: Duration = Duration::from_micros(500);
 
 pub const NATIVES: &[NativeClass] = natives! {
     "jdk/internal/misc/ScopedMemoryAccess" {
@@ -34,8 +36,10 @@ fn close(thread: &mut Thread) {
         compiled::forget_loads(world);
         accessing_threads(world)
     });
+    let mut delay = FIRST_DELAY;
     while !suspects.is_empty() {
-        thread.blocking(|| std::thread::sleep(RETRY_DELAY));
+        thread.blocking(|| std::thread::sleep(delay));
+        delay = LONGEST_DELAY.min(delay + delay / 8);
         let accessing = thread.stop_the_world(accessing_threads);
         suspects.retain(|id| accessing.contains(id));
     }
