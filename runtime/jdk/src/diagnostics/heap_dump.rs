@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use rjvm_classfile::BasicType;
 use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
-use rjvm_heap::{ObjectRef, Request, Slot};
+use rjvm_heap::{ObjectRef, Slot};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::loading::Loader;
 use rjvm_vm::metadata::{Class, Field, Symbol};
