@@ -3,7 +3,6 @@
 use rjvm_vm::backtrace::{self, BACKTRACE};
 use rjvm_vm::exception::{CAUSE, Result, message_of};
 use rjvm_vm::known::{self, KnownClass, KnownField, KnownMethod};
-use rjvm_vm::loading::Module;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
 use rjvm_vm::{boot_image, compiled};
@@ -46,7 +45,6 @@ pub(super) fn initialize_jdk(thread: &mut Thread) -> Result<bool> {
     if !boot_layer::start(thread)? {
         return Ok(false);
     }
-    Module::close_boot_layer();
     // A saved layer has its identity hashes already. Those to come must not repeat them.
     thread.begin_second_random_sequence();
     boot_image::complete_classes(thread)?;

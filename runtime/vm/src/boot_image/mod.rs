@@ -32,8 +32,6 @@ use crate::vm;
 const LARGEST_GROWING: usize = 40 * MIB;
 
 static START: OnceLock<Start> = OnceLock::new();
-/// Those that every run with these options has from its start.
-static CERTAIN_MODULES: OnceLock<Vec<Module>> = OnceLock::new();
 static IS_UNUSUAL: AtomicBool = AtomicBool::new(false);
 
 /// The image that this run began with.
@@ -74,7 +72,11 @@ fn begin_with(
         let is_due = cache::is_writable() && (!is_own || Errand::current().is_some() || has_own_usage());
         let Some(usage) = (is_due && attempt::begin(name)).then(usage).flatten() else { return Ok(false) };
         thread.load_first_classes()?;
-        preload::preload(thread, &usage)?;
+        if let Err(thrown) = preload::preload(thread, &usage) {
+            // What has been loaded is sound, and the run loads the rest as it needs it.
+            thread.catch(thrown);
+            return Ok(true);
+        }
         snapshot::write(thread, name);
         attempt::end(name);
     }
@@ -86,9 +88,7 @@ fn begin_with(
 
 /// Once the module system has started, and before anything else is loaded from it.
 pub fn complete_classes(thread: &mut Thread) -> Result<()> {
-    if has_fixed_modules() {
-        CERTAIN_MODULES.get_or_init(Module::all_named);
-    }
+    Module::close_boot_layer();
     loading::admit_preloaded(thread)
 }
 
@@ -148,7 +148,8 @@ pub fn finish() {
 fn note_usage(start: &Start) {
     let is_filling = vm().options.cache.fill;
     let is_due = !start.is_own || start.size < LARGEST_GROWING && usage::has_outgrown(start.size);
-    if !is_due || IS_UNUSUAL.load(Ordering::Relaxed) && !is_filling {
+    // An agent should see classes being loaded.
+    if !is_due || crate::agents::are_present() || IS_UNUSUAL.load(Ordering::Relaxed) && !is_filling {
         return;
     }
     let (usage, name) = (Usage::of_this_run(if start.is_own { 0 } else { start.size }).encode(), file_name(own_key()));

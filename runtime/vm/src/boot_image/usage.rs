@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rjvm_heap::layout::METADATA_RANGE;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::loading::module::Announcement;
@@ -47,16 +48,16 @@ impl Usage<'static> {
     /// The first `offered` bytes of metadata came from an image, and count only where a method has run.
     pub fn of_this_run(offered: usize) -> Self {
         let (mut modules, mut classes) = (Vec::<Module>::new(), Vec::new());
-        for (class, pool) in candidates() {
-            let is_used = |method: &Method| {
-                method
-                    .existing_body()
-                    .is_some_and(|body| lies_beyond(body.address(), offered) || body.calls.has_counted())
-            };
+        let is_used = |method: &Method| {
+            method.existing_body().is_some_and(|body| lies_beyond(body.address(), offered) || body.calls.has_counted())
+        };
+        let is_wanted =
+            |class: &Class| lies_beyond(class.address(), offered) || class.methods.ids().any(|it| is_used(&it));
+        let used = candidates().map(|(class, _)| class).filter(is_wanted);
+        let with_supertypes: FxHashSet<Class> =
+            used.flat_map(|class| class.ancestry().chain(class.all_interfaces.as_slice().iter().copied())).collect();
+        for (class, pool) in candidates().filter(|(class, _)| with_supertypes.contains(class)) {
             let methods: Vec<_> = class.methods.ids().filter(is_used).map(Method::slot).collect();
-            if !lies_beyond(class.address(), offered) && methods.is_empty() {
-                continue;
-            }
             let module = modules.iter().position(|&module| module == class.module).unwrap_or_else(|| {
                 modules.push(class.module);
                 modules.len() - 1
