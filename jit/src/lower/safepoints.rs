@@ -14,6 +14,9 @@ use crate::ir::{FrameState, Op, State, Test, Value};
 use crate::x86_64::Mark;
 use crate::{CallSite, ExitAction, Helper};
 
+/// More references than there are registers wait in their slots, or every slow path would store and load them all.
+const MAX_CARRIED: usize = 14;
+
 /// A call that has a safepoint record. Its index is the call's Cranelift source location.
 pub struct Record {
     /// Its position in the writer.
@@ -141,9 +144,13 @@ impl Lowering<'_> {
         let (slow, done) = (self.new_block(true), self.new_block(false));
         let mut path = SlowPath { node, slow, done, carried: SmallVec::new(), args: SmallVec::new() };
         for &value in self.liveness.live_across(node) {
-            if let Some(form) = self.places[value].form().filter(|_| self.is_reference(value)) {
+            let Some(form) = self.places[value].form().filter(|_| self.is_reference(value)) else { continue };
+            if path.carried.len() < MAX_CARRIED {
                 path.carried.push((value, form));
                 path.args.push(self.in_form(value, form).into());
+            } else {
+                self.spill(value, &mut { self.places[value] });
+                self.places[value] = Place { in_slot: true, ..Place::default() };
             }
         }
         path
