@@ -215,6 +215,13 @@ fn sixteen_vms_at_once() {
 #[test]
 fn the_least_recently_used_files_are_evicted_at_the_limit() {
     let shop = Shop::warm("shop.jar");
+    let age = |file: &PathBuf| File::open(file).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    // What a warm run does not use, such as the common boot image, would rightly go first.
+    shop.cache_files().iter().for_each(age);
+    shop.check(&[]);
+    let is_unused = |file: &PathBuf| file.metadata().unwrap().modified().unwrap() == SystemTime::UNIX_EPOCH;
+    shop.cache_files().into_iter().filter(is_unused).for_each(|file| fs::remove_file(file).unwrap());
+
     let size = || shop.cache_files().iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
     let (limit, folder) = (size() + (8 << 20), shop.path(&format!("cache/rjvm-{:032x}", 7)));
     fs::create_dir(&folder).unwrap();
@@ -226,7 +233,7 @@ fn the_least_recently_used_files_are_evicted_at_the_limit() {
     }
     // Its own files are older still, but this run uses them.
     let own = shop.cache_files().into_iter().filter(|file| !file.starts_with(&folder));
-    own.for_each(|file| File::open(file).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap());
+    own.for_each(|file| age(&file));
     let options = ["-Dseed=5", "--cache-fill"];
     shop.check_command(shop.rjvm(&options).env("RJVM_CACHE_LIMIT", limit.to_string()), &shop.expected(&options));
     assert!(size() <= limit);

@@ -35,7 +35,7 @@ pub(crate) fn finish(deadline: Instant) {
 pub(super) fn show_progress(done: usize, left: usize) {
     let is_terminal = io::stderr().is_terminal();
     if vm().options.cache.fill && (is_terminal || left == 0) {
-        let bar = "=".repeat(BAR_WIDTH * done / (done + left).max(1));
+        let bar = "=".repeat((BAR_WIDTH * done).checked_div(done + left).unwrap_or(BAR_WIDTH));
         let (start, end) = (if is_terminal { "\r" } else { "" }, if left == 0 { "\n" } else { "" });
         eprint!("{start}rjvm-jit: filling the cache [{bar:<BAR_WIDTH$}] {done}/{} methods{end}", done + left);
     }
