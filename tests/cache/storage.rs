@@ -223,11 +223,11 @@ fn the_least_recently_used_files_are_evicted_at_the_limit() {
     shop.cache_files().into_iter().filter(is_unused).for_each(|file| fs::remove_file(file).unwrap());
 
     let size = || shop.cache_files().iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
-    let (limit, folder) = (size() + (8 << 20), shop.path(&format!("cache/rjvm-{:032x}", 7)));
+    let (limit, folder) = (size() + (150 << 20), shop.path(&format!("cache/rjvm-{:032x}", 7)));
     fs::create_dir(&folder).unwrap();
     for (name, days) in [("older", 2), ("newer", 1)] {
         let file = File::create(folder.join(name)).unwrap();
-        file.set_len(5 << 20)
+        file.set_len(100 << 20)
             .and_then(|()| file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)))
             .unwrap();
     }

@@ -15,7 +15,7 @@ public class Shop implements Runnable {
         for (turn = 0; turn < 30_000; turn++) {
             total += sell(item, till, discount);
             if (turn == 20 && Boolean.getBoolean("rewrite")) Prices.rewriteBase();
-            if (turn % 100 == 0) total += label(item).length();
+            if (turn % 10 == 0) total += label(item).length();
         }
         System.out.println(total + " " + label(item) + " " + Prices.sold);
     }
