@@ -79,8 +79,9 @@ impl<T> Out<'_, T> {
 pub fn is_its_version(version: i32) -> bool {
     const INTERFACE_MASK: i32 = 0x7000_0000;
     const JVMTI: i32 = 0x3000_0000;
+    const NEWEST_MAJOR: i32 = 25;
     let major = (version & !INTERFACE_MASK) >> 16;
-    version & INTERFACE_MASK == JVMTI && major <= rjvm_vm::vm().options.jdk.release.into()
+    version & INTERFACE_MASK == JVMTI && major <= NEWEST_MAJOR
 }
 
 /// Runs the body of a function as VM code. The handles that it makes are the caller's local references.
