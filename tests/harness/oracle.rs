@@ -1,7 +1,7 @@
 //! What one JDK makes of the programs: their classes, and HotSpot's output. Both are kept under `target/` by content.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -21,13 +21,14 @@ pub struct Oracle {
     pub programs: Vec<&'static Program>,
     support: &'static [Source],
     classes: OnceLock<Result<PathBuf, Failed>>,
+    compiled_start: OnceLock<PathBuf>,
 }
 
 impl Oracle {
     pub fn new(jdk: Jdk, programs: &'static [Program], support: &'static [Source]) -> Self {
         let programs =
             programs.iter().filter(|program| (program.release..=program.last_release).contains(&jdk.release)).collect();
-        Self { jdk, programs, support, classes: OnceLock::new() }
+        Self { jdk, programs, support, classes: OnceLock::new(), compiled_start: OnceLock::new() }
     }
 
     /// Runs `program` on the VM that `command` starts, in an empty folder.
@@ -35,6 +36,19 @@ impl Oracle {
         let classes = self.classes.get_or_init(|| self.compile()).clone()?;
         let folder = tempfile::tempdir()?;
         Ok(common::run(command.args(&program.options).arg("-cp").arg(classes).arg(&program.class).current_dir(&folder)))
+    }
+
+    /// A cache with the code that `-Xcomp` makes while the JDK starts, which would take most of each test's time.
+    pub fn compiled_start(&self) -> &Path {
+        self.compiled_start.get_or_init(|| {
+            let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("xcomp-start-{}", self.jdk.release));
+            let _ = fs::remove_dir_all(&folder);
+            let mut fill = common::rjvm(&self.jdk);
+            fill.args(["-Xcomp", "--cache-fill", "-XshowSettings", "-version"]).env("RJVM_CACHE_DIR", &folder);
+            let outcome = common::run(&mut fill);
+            assert_eq!(outcome.code(), Some(0), "{}", outcome.stderr);
+            folder
+        })
     }
 
     pub fn expected_output(&self, program: &Program) -> Result<String, Failed> {
