@@ -250,11 +250,20 @@ pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
 impl Thread {
     /// Throws `StackOverflowError` if either stack is past its limit.
     pub fn check_stack(&mut self) -> Result<()> {
-        let excess = self.real_stack_limit.saturating_sub(stack_pointer()).max(self.interpreter.excess());
+        let excess = self.stack_excess();
         if excess == 0 || excess < RESERVED_BYTES && self.is_in_reserved_section() {
             return Ok(());
         }
         Err(self.throw_stack_overflow())
+    }
+
+    /// For a step of the VM's own after a check has passed, where a failure would last.
+    pub(crate) fn check_reserved_stack(&mut self) -> Result<()> {
+        if self.stack_excess() < RESERVED_BYTES { Ok(()) } else { Err(self.throw_stack_overflow()) }
+    }
+
+    fn stack_excess(&self) -> usize {
+        self.real_stack_limit.saturating_sub(stack_pointer()).max(self.interpreter.excess())
     }
 
     /// A lock's critical steps run to their end, so that an overflow does not leave it half changed.

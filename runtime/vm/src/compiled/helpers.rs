@@ -83,7 +83,8 @@ extern "C" fn poll(thread: &mut Thread) -> u32 {
 extern "C" fn new_instance(thread: &mut Thread, class: u32) -> u32 {
     between_loads(thread, |thread| {
         policy::stress(thread);
-        let object = thread.new_instance(class_of(ClassId(class)))?.raw();
+        let class = class_of(ClassId(class));
+        let object = if class.is_abstract() { thread.instantiate(class) } else { thread.new_instance(class) }?.raw();
         Ok(as_good_as_young(thread, object).bits())
     })
 }

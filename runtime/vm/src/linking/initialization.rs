@@ -79,7 +79,8 @@ impl Class {
             return Ok(());
         }
         self.link(thread)?;
-        thread.check_stack()?;
+        // An overflow here would leave the subtype failed for good, though none of its code has run.
+        if subtype.is_some() { thread.check_reserved_stack() } else { thread.check_stack() }?;
         let id = thread.id;
         match thread.blocking(|| self.wait_for_turn(id)) {
             Turn::Done => Ok(()),
