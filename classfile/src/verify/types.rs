@@ -37,9 +37,17 @@ impl Type {
 pub(super) struct Reference(u32);
 
 const FIRST_NAME: u32 = BasicType::PRIMITIVES.len() as u32;
-/// The only classes that verification may ask for without the class file naming them.
-pub const WELL_KNOWN_CLASSES: [&[u8]; 4] =
-    [b"java/lang/Object", b"java/lang/Throwable", b"java/lang/Cloneable", b"java/io/Serializable"];
+/// The classes that verification may ask for without the class file naming them. The last four are those of constants.
+pub const WELL_KNOWN_CLASSES: [&[u8]; 8] = [
+    b"java/lang/Object",
+    b"java/lang/Throwable",
+    b"java/lang/Cloneable",
+    b"java/io/Serializable",
+    b"java/lang/String",
+    b"java/lang/Class",
+    b"java/lang/invoke/MethodType",
+    b"java/lang/invoke/MethodHandle",
+];
 
 impl Reference {
     pub const OBJECT: Self = Self::named(0);

@@ -71,8 +71,8 @@ pub(crate) fn verify_version(thread: &mut Thread, pool: Pool) -> Result<()> {
     let (file, mut recorder) =
         (ClassFile::with_pool(pool.constants()), Recorder::new(&mut namespace, class, pool.bytes));
     let verdict = rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut recorder);
-    if verdict.is_ok() {
-        cache::save(Kind::Verification, pool.digest, recorder.finish());
+    if let Some(record) = recorder.finish().filter(|_| verdict.is_ok()) {
+        cache::save(Kind::Verification, pool.digest, record);
     }
     verdict.map_err(|failure| match failure {
         VerifyFailure::Hierarchy(thrown) => thrown,

@@ -18,12 +18,14 @@ struct Text {
 }
 
 impl Text {
-    fn of(file: &[u8], text: &[u8]) -> Self {
+    fn of(file: &[u8], text: &[u8]) -> Option<Self> {
         if file.as_ptr_range().contains(&text.as_ptr()) {
-            return Self { start: (text.as_ptr().addr() - file.as_ptr().addr()) as u32, length: text.len() as u32 };
+            return Some(Self {
+                start: (text.as_ptr().addr() - file.as_ptr().addr()) as u32,
+                length: text.len() as u32,
+            });
         }
-        let known = WELL_KNOWN_CLASSES.iter().position(|&name| name == text);
-        Self { start: known.expect("the verifier takes names from nowhere else") as u32, length: 0 }
+        Some(Self { start: WELL_KNOWN_CLASSES.iter().position(|&name| name == text)? as u32, length: 0 })
     }
 
     fn within(self, file: &[u8]) -> &[u8] {
@@ -72,7 +74,8 @@ pub(super) struct Recorder<'a, H> {
     class: Class,
     file: &'a [u8],
     met: Acquaintances,
-    questions: std::cell::RefCell<Vec<Question>>,
+    /// `None` for one that cannot be noted.
+    questions: std::cell::RefCell<Vec<Option<Question>>>,
 }
 
 impl<'a, H> Recorder<'a, H> {
@@ -80,8 +83,8 @@ impl<'a, H> Recorder<'a, H> {
         Self { hierarchy, class, file, met: Acquaintances::default(), questions: Default::default() }
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        self.questions.into_inner().as_bytes().to_vec()
+    pub fn finish(self) -> Option<Vec<u8>> {
+        Some(self.questions.into_inner().into_iter().collect::<Option<Vec<_>>>()?.as_bytes().to_vec())
     }
 }
 
@@ -92,7 +95,12 @@ impl<H: ClassHierarchy<Class = Class>> ClassHierarchy for Recorder<'_, H> {
     fn load(&mut self, name: &[u8]) -> Result<Class, H::Error> {
         let class = self.hierarchy.load(name)?;
         let (name, answer) = (Text::of(self.file, name), self.met.describe(class));
-        self.questions.get_mut().push(Question { name, descriptor: Text::default(), distance: 0, answer });
+        self.questions.get_mut().push(name.map(|name| Question {
+            name,
+            descriptor: Text::default(),
+            distance: 0,
+            answer,
+        }));
         Ok(class)
     }
 
@@ -110,14 +118,12 @@ impl<H: ClassHierarchy<Class = Class>> ClassHierarchy for Recorder<'_, H> {
 
     fn is_protected_elsewhere(&self, class: Class, name: &[u8], descriptor: &[u8]) -> bool {
         let answer = self.hierarchy.is_protected_elsewhere(class, name, descriptor);
-        let distance = self.class.ancestry().position(|ancestor| ancestor == class).expect("it is a superclass");
-        let [name, descriptor] = [name, descriptor].map(|text| Text::of(self.file, text));
-        self.questions.borrow_mut().push(Question {
-            name,
-            descriptor,
-            distance: distance as u64,
-            answer: answer.into(),
-        });
+        let note = || {
+            let distance = self.class.ancestry().position(|ancestor| ancestor == class)? as u64;
+            let [name, descriptor] = [name, descriptor].map(|text| Text::of(self.file, text));
+            Some(Question { name: name?, descriptor: descriptor?, distance, answer: answer.into() })
+        };
+        self.questions.borrow_mut().push(note());
         answer
     }
 }
