@@ -1,4 +1,4 @@
-// Every form of dup, pop and swap, wide locals and jumps, and narrowing by the VM: code that javac does not write.
+// Every form of dup, pop and swap, wide locals and jumps, merges, and narrowing by the VM: code that javac does not write.
 // options: -Xbatch
 import java.util.function.IntUnaryOperator;
 
@@ -60,6 +60,11 @@ public class StackForms implements Op {
             .wide(ILOAD, 256).wide(LLOAD, 300).op(L2I, IMUL).wide(FLOAD, 302).op(F2I, IADD).wide(DLOAD, 303)
                 .op(D2I, IADD)
             .wide(ALOAD, 309).type(INSTANCEOF, "Generated").op(IADD).jump(GOTO_W, "end"));
+
+        // Inference merges java.lang.Class, which this class file does not name.
+        run("constant in a merge", ClassWriter.operator(ClassWriter.JAVA_5, "Generated").apply()
+            .op(ILOAD_1).jump(IFEQ, "own").type(LDC_W, "Generated").jump(GOTO_W, "merge").label("own").op(ALOAD_0)
+            .label("merge").type(INSTANCEOF, "Generated").op(IRETURN));
 
         run("load before store", ClassWriter.operator(ClassWriter.JAVA_8, "Generated").apply()
             .op(ILOAD_1, IINC, 1, 5, ILOAD_1, ICONST_2, ISTORE, 1, IMUL, ILOAD_1, IADD, IRETURN));

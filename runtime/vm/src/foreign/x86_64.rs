@@ -94,13 +94,22 @@ impl Mover {
     }
 }
 
+/// Nothing walks the stack during a critical call, so it needs a frame only for what does not fit in registers.
+fn can_return_straight_to_java(call: &Downcall) -> bool {
+    let in_register = |&(_, place): &(_, Place)| matches!(place, Place::Integer(_) | Place::Vector(_) | Place::Target);
+    call.is_critical && call.arguments.iter().all(in_register) && matches!(call.results[..], [] | [Place::Integer(_)])
+}
+
 pub(super) fn downcall(call: &Downcall) -> Option<u32> {
     let (mut code, places) = (Assembler::new(0), || call.arguments.iter().map(|&(_, place)| place));
     let count = call.arguments.last().map_or(0, |(passed, _)| match passed {
         Passed::Bits(index) => index + 1,
         Passed::HeapAddress(index) => index + 2,
     });
-    begin(&mut code, RUNTIME_CALL_TAG, -RESULT, places());
+    let is_tail_call = can_return_straight_to_java(call);
+    if !is_tail_call {
+        begin(&mut code, RUNTIME_CALL_TAG, -RESULT, places());
+    }
     let mut mover = Mover::new(count);
     for &(passed, place) in &call.arguments {
         let from = match passed {
@@ -115,6 +124,10 @@ pub(super) fn downcall(call: &Downcall) -> Option<u32> {
             }
         };
         mover.pass(&mut code, from, place);
+    }
+    if is_tail_call {
+        dynasm!(code; .arch x64; jmp r10);
+        return install(format_args!("downcall"), code);
     }
     if !call.is_critical {
         emit_enter_safe_state(&mut code);
