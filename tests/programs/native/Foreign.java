@@ -72,6 +72,11 @@ public class Foreign {
             link("memset", FunctionDescriptor.ofVoid(ADDRESS, JAVA_INT, JAVA_LONG), Linker.Option.critical(true))
                     .invoke(MemorySegment.ofArray(bytes).asSlice(1), 9, 2L);
             Check.show("critical", bytes);
+            Linker.Option critical = Linker.Option.critical(false);
+            MethodHandle abs = link("abs", FunctionDescriptor.of(JAVA_INT, JAVA_INT), critical);
+            MethodHandle ldexp = link("ldexp", FunctionDescriptor.of(JAVA_DOUBLE, JAVA_DOUBLE, JAVA_INT), critical);
+            Check.hot("critical without a frame", 3000, i -> (int) abs.invokeExact(1500 - i));
+            Check.hot("critical with a frame", 3000, i -> (long) (double) ldexp.invokeExact(i + 0.5, i % 9));
 
             int threads = Thread.activeCount();
             link("on_thread", FunctionDescriptor.ofVoid(ADDRESS))
