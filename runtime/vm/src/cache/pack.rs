@@ -71,7 +71,8 @@ impl<'a> Pack<'a> {
     /// The sound ones, in the order in which they were written.
     pub fn entries(self) -> impl Iterator<Item = (Key, &'a [u8])> {
         let mut slots: Vec<&Slot> = self.table.iter().filter(|slot| slot.key != Key::NONE).collect();
-        slots.sort_unstable_by_key(|slot| slot.offset);
+        // An empty entry has the offset of the next.
+        slots.sort_unstable_by_key(|slot| (slot.offset, slot.length));
         slots.into_iter().filter_map(move |slot| Some((slot.key, self.content(slot).ok()?)))
     }
 
