@@ -12,7 +12,7 @@ use crate::mark::{Marked, SoftReferences, mark};
 use crate::object::ObjectRef;
 use crate::policy::{Cost, MAX_EDEN_SIZE, MAX_SURVIVOR_SIZE, Policy};
 use crate::references::{PendingList, ReferenceLayout};
-use crate::roots::Roots;
+use crate::roots::{Globals, Roots};
 use crate::scavenge::{Scavenge, Scratch};
 use crate::space::{COPY_OVERRUN, Grant, QUARANTINE_SIZE, Space};
 use crate::statistics::{CollectionTotals, PoolUsage, Statistics};
@@ -53,6 +53,7 @@ impl History {
 pub(crate) struct Collector {
     // Dropped first: the next heap may install its own set as soon as the spaces are unmapped.
     _remembered: remembered::Installation,
+    globals: &'static dyn Globals,
     eden: Space,
     survivor: Space,
     /// Empty between collections.
@@ -68,10 +69,11 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    pub fn new(config: HeapConfig) -> io::Result<Self> {
+    pub fn new(config: HeapConfig, globals: &'static dyn Globals) -> io::Result<Self> {
         let now = Instant::now();
         let [first_survivor, second_survivor] = SURVIVOR_RANGES;
         Ok(Self {
+            globals,
             eden: Space::new(EDEN_RANGE, 0)?,
             survivor: Space::new(first_survivor, HUGE_PAGE_SIZE)?,
             spare_survivor: Space::new(second_survivor, HUGE_PAGE_SIZE)?,
@@ -239,8 +241,8 @@ impl Collector {
             remembered.release(old_before.clone());
         }
         let spaces = self.occupied();
-        let marked = mark(&mut self.live, roots, pending, self.reference_layout, soft);
-        let top = compact(&mut self.live, &spaces, roots, pending);
+        let marked = mark(&mut self.live, self.globals, roots, pending, self.reference_layout, soft);
+        let top = compact(&mut self.live, &spaces, self.globals, roots, pending);
         self.old.truncate(top, self.verifies);
         self.clear_nursery();
         let cost = self.full_history.record(start);
@@ -269,7 +271,7 @@ impl Collector {
         pending: &PendingList,
         visit: &mut dyn FnMut(ObjectRef),
     ) -> Result<(), String> {
-        verify::walk(&self.occupied(), &mut self.live, &mut remembered::lock(), roots, pending, visit)
+        verify::walk(&self.occupied(), &mut self.live, &mut remembered::lock(), self.globals, roots, pending, visit)
     }
 
     fn verify(&mut self, moment: &str, roots: &mut dyn Roots, pending: &PendingList) {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::layout::{KIB, OBJECT_ALIGNMENT};
+use crate::layout::{KIB, METADATA_RANGE, OBJECT_ALIGNMENT};
 use crate::live_map::{LiveMap, words_of};
 use crate::object::{ObjectRef, Slot};
 use crate::references::PendingList;
-use crate::roots::{Roots, for_each_strong_slot};
+use crate::roots::{Globals, Roots, for_each_global_slot};
 
 /// Adjacent objects move together, in batches small enough to be still in the cache.
 const BATCH_WORDS: usize = 8 * KIB / OBJECT_ALIGNMENT;
@@ -16,6 +16,7 @@ const BATCH_WORDS: usize = 8 * KIB / OBJECT_ALIGNMENT;
 pub(crate) fn compact(
     live: &mut LiveMap,
     spaces: &[Range<usize>; 3],
+    globals: &dyn Globals,
     roots: &mut dyn Roots,
     pending: &PendingList,
 ) -> usize {
@@ -24,12 +25,13 @@ pub(crate) fn compact(
     let first_gap = live.next_dead(spaces[0].clone());
     let compactor = Compactor { live, first_gap: first_gap as u32 };
 
-    for_each_strong_slot(roots, &mut |slot| compactor.update(slot));
-    roots.weak_slots(&mut |slot| compactor.update(slot));
+    for_each_global_slot(globals, roots, &mut |slot| compactor.update(slot));
+    roots.thread_slots(&mut |slot| compactor.update(slot));
     compactor.update(pending.head());
     spaces.iter().for_each(|words| compactor.slide(words));
 
     spaces.iter().for_each(|words| live.clear(words));
+    live.clear(&words_of(&METADATA_RANGE));
     end * OBJECT_ALIGNMENT
 }
 

@@ -1,6 +1,9 @@
 //! The heap as the VM sees it: slow allocation, collection on request, and the pending references.
 
 use std::io;
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -10,7 +13,8 @@ use crate::layout::{MAX_HEAP_SIZE, MAX_USABLE_HEAP_SIZE, MIN_HEAP_SIZE, OBJECT_A
 use crate::mutator::{Mutator, ZEROING_STEP};
 use crate::object::ObjectRef;
 use crate::references::{PendingList, ReferenceLayout};
-use crate::roots::Roots;
+use crate::remembered;
+use crate::roots::{Globals, Roots};
 use crate::statistics::Statistics;
 
 #[derive(Clone, Copy, Debug)]
@@ -69,18 +73,19 @@ pub struct Heap {
     collector: Mutex<Collector>,
     pending: PendingList,
     max: usize,
+    is_marking_wanted: AtomicBool,
 }
 
 impl Heap {
     /// Reserves the address ranges, and touches none of them. Fails while another heap exists.
-    pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
+    pub fn new(config: HeapConfig, globals: &'static dyn Globals) -> Result<Self, HeapError> {
         let max = match config.max {
             ..MIN_HEAP_SIZE => return Err(HeapError::TooSmall),
             max @ ..=MAX_HEAP_SIZE => max.min(MAX_USABLE_HEAP_SIZE) & !(OBJECT_ALIGNMENT - 1),
             _ => return Err(HeapError::TooLarge),
         };
-        let collector = Mutex::new(Collector::new(HeapConfig { max, ..config })?);
-        Ok(Self { collector, pending: PendingList::default(), max })
+        let collector = Mutex::new(Collector::new(HeapConfig { max, ..config }, globals)?);
+        Ok(Self { collector, pending: PendingList::default(), max, is_marking_wanted: AtomicBool::new(false) })
     }
 
     /// Has the system provide the memory of the first objects now, which spares the first allocation its wait.
@@ -124,7 +129,20 @@ impl Heap {
     /// `roots` reports every reference outside the heap that will be used again, and all reachable objects are
     /// initialised.
     pub unsafe fn collect(&self, request: Request, roots: &mut impl Roots) -> Outcome {
+        if self.is_marking_wanted.swap(false, Relaxed) && request != Request::Full {
+            self.collector.lock().collect(Request::Full, roots, &self.pending);
+        }
         self.collector.lock().collect(request, roots, &self.pending)
+    }
+
+    /// Makes the next collection mark the old space. Takes no lock.
+    pub fn request_marking(&self) {
+        self.is_marking_wanted.store(true, Relaxed);
+    }
+
+    /// Drops the remembered slots in memory below the heap, which no thread has written since the last collection.
+    pub fn forget_slots(&self, addresses: Range<usize>) {
+        remembered::lock().remove_range(addresses);
     }
 
     /// Does what can be done for a request while no object may move: the spaces grow past their usual limits.

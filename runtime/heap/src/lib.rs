@@ -33,6 +33,6 @@ pub use mutator::Mutator;
 pub use object::{ObjectRef, Slot};
 pub use references::ReferenceLayout;
 pub use remembered::remembered_bitmap;
-pub use roots::Roots;
+pub use roots::{Globals, Roots};
 pub use shape::{Kind, ReferenceKind, ReferenceRun, Shape};
 pub use statistics::{CollectionTotals, PoolUsage, Statistics};

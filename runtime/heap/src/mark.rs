@@ -6,7 +6,7 @@ use crate::live_map::LiveMap;
 use crate::memory::prefetch;
 use crate::object::{ObjectRef, Slot};
 use crate::references::{PendingList, ReferenceLayout};
-use crate::roots::{Roots, for_each_strong_slot};
+use crate::roots::{Globals, Roots};
 use crate::shape::{Kind, ReferenceKind};
 
 /// Arrays are scanned this many elements at a time, which keeps the stack short.
@@ -28,6 +28,7 @@ pub(crate) struct Marked {
 
 pub(crate) fn mark(
     live: &mut LiveMap,
+    globals: &dyn Globals,
     roots: &mut dyn Roots,
     pending: &PendingList,
     layout: Option<ReferenceLayout>,
@@ -35,6 +36,7 @@ pub(crate) fn mark(
 ) -> Marked {
     let mut marker = Marker {
         live,
+        globals,
         stack: Vec::new(),
         array_tails: Vec::new(),
         discovery: layout,
@@ -44,7 +46,8 @@ pub(crate) fn mark(
         finalizable: Vec::new(),
         phantom: Vec::new(),
     };
-    for_each_strong_slot(roots, &mut |slot| marker.visit(slot));
+    roots.thread_slots(&mut |slot| marker.visit(slot));
+    globals.strong_slots(&mut |slot| marker.visit(slot));
     marker.visit(pending.head());
     marker.drain();
     if let Some(layout) = layout {
@@ -55,11 +58,13 @@ pub(crate) fn mark(
             slot.store(None);
         }
     });
+    roots.unload(&|object| marker.is_live(object));
     Marked { kept_soft_referents: marker.kept_soft_referents }
 }
 
 struct Marker<'a> {
     live: &'a mut LiveMap,
+    globals: &'a dyn Globals,
     /// Objects that are marked and not yet scanned.
     stack: Vec<ObjectRef>,
     /// The first slot and length of each part of an array that is not yet scanned.
@@ -76,13 +81,16 @@ struct Marker<'a> {
 
 impl Marker<'_> {
     fn refers_to_unmarked(&self, slot: Slot) -> bool {
-        slot.load().is_some_and(|object| object.is_in_heap() && !self.live.is_marked(object))
+        slot.load().is_some_and(|object| !self.is_live(object))
+    }
+
+    fn is_live(&self, object: ObjectRef) -> bool {
+        self.live.is_marked(object) || !(object.is_in_heap() || self.globals.can_unload(object))
     }
 
     #[inline(always)]
     fn visit(&mut self, slot: Slot) {
         if let Some(object) = slot.load()
-            && object.is_in_heap()
             && self.live.mark(object)
         {
             self.stack.push(object);
@@ -110,7 +118,17 @@ impl Marker<'_> {
 
     #[inline(always)]
     fn scan(&mut self, object: ObjectRef) {
+        if !object.is_in_heap() {
+            let globals = self.globals;
+            if globals.can_unload(object) {
+                globals.slots_kept_by(object, &mut |slot| self.visit(slot));
+            }
+            return;
+        }
         let shape = object.shape();
+        if let Some(mirror) = shape.keeper.filter(|&mirror| self.live.mark(mirror)) {
+            self.stack.push(mirror);
+        }
         self.live.mark_extent(object, object.size_as(shape));
         match shape.kind {
             Kind::Instance => shape.for_each_field(

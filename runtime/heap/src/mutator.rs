@@ -74,6 +74,9 @@ impl Mutator {
         }
     }
 
+    /// The barrier for a reference that is kept where marking may have looked already, and not in a slot.
+    pub fn keep_alive(&mut self, _object: ObjectRef) {}
+
     /// The barrier for a slot outside the nursery that will be filled, without one, before the next collection.
     pub fn remember_ahead(&mut self, slot: Slot) {
         self.log(slot);

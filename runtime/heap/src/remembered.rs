@@ -112,6 +112,20 @@ impl RememberedSet {
         }
     }
 
+    /// Words that this empties stay listed, which is harmless.
+    pub fn remove_range(&mut self, addresses: Range<usize>) {
+        let (mut address, end) = (addresses.start, addresses.end);
+        while address < end {
+            let (index, first_bit) = position_of(Slot::from_address(address));
+            let length = (end - address).div_ceil(REFERENCE_SIZE).min(SLOTS_PER_WORD - first_bit);
+            let bits = u64::MAX >> (SLOTS_PER_WORD - length) << first_bit;
+            if *self.word(index) & bits != 0 {
+                *self.word(index) &= !bits;
+            }
+            address += length * REFERENCE_SIZE;
+        }
+    }
+
     pub fn contains(&mut self, slot: Slot) -> bool {
         let (index, bit) = position_of(slot);
         *self.word(index) >> bit & 1 != 0

@@ -1,24 +1,41 @@
 //! How the VM tells the collector where references into the heap lie.
+//!
+//! Slots may hold null. No method here may call into the [`Heap`](crate::Heap), or look inside heap objects, which may
+//! be half way through a move.
 
-use crate::object::Slot;
+use crate::object::{ObjectRef, Slot};
 
-/// The references outside the heap. A collection may call each method several times, and every call reports the same
-/// slots, each of them once. Slots may hold null. The methods must not call into the [`Heap`](crate::Heap), nor look
-/// inside heap objects, which may be half way through a move.
+/// The roots that are written with the barrier, and so can be read by marker threads while the program runs.
+pub trait Globals: Sync {
+    /// Root slots, and those of the classes that are never unloaded. Each is reported once.
+    fn strong_slots(&self, visit: &mut dyn FnMut(Slot));
+
+    /// Whether this object in metadata dies when marking does not reach it.
+    fn can_unload(&self, mirror: ObjectRef) -> bool;
+
+    /// What an object that can be unloaded keeps alive. Marking asks when it first reaches the object.
+    fn slots_kept_by(&self, mirror: ObjectRef, visit: &mut dyn FnMut(Slot));
+}
+
+/// What needs the world stopped. A collection may ask several times, and gets the same slots, each of them once.
 pub trait Roots {
     /// Slots that are written without the barrier, such as frames, handles and lock stacks. Every collection asks.
     fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot));
 
-    /// Strong slots below the heap that are written with the barrier: the fields of mirrors, and root slots.
-    /// Only full collections and the verifier ask.
-    fn global_slots(&mut self, visit: &mut dyn FnMut(Slot));
-
-    /// Slots below the heap, written with the barrier, that a full collection clears once their object is phantom
+    /// Slots below the heap, written with the barrier, that are cleared once marking finds their object phantom
     /// reachable at most. Minor collections keep their objects alive.
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot));
+
+    /// Marking has ended, and the classes whose mirrors are not live must go.
+    fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool);
+
+    /// The slots of all remaining classes that can be unloaded. Only compaction and the verifier ask.
+    fn class_slots(&mut self, visit: &mut dyn FnMut(Slot));
 }
 
-pub(crate) fn for_each_strong_slot(roots: &mut dyn Roots, visit: &mut dyn FnMut(Slot)) {
-    roots.thread_slots(visit);
-    roots.global_slots(visit);
+/// Every slot below the heap, whatever its strength.
+pub(crate) fn for_each_global_slot(globals: &dyn Globals, roots: &mut dyn Roots, visit: &mut dyn FnMut(Slot)) {
+    globals.strong_slots(visit);
+    roots.class_slots(visit);
+    roots.weak_slots(visit);
 }

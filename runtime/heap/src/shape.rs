@@ -1,6 +1,7 @@
 //! What the collector knows of a class: how big its objects are and where their references lie.
 
 use crate::layout::{HEADER_SIZE, REFERENCE_SIZE, align_object_size, array_size};
+use crate::object::ObjectRef;
 
 /// The subclasses of `java.lang.ref.Reference`, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,8 @@ pub struct Shape {
     /// Bit `i` is set when byte `4 * i` holds a reference, which spares most objects the walk over their runs.
     /// Bit 0 would be the header, and means that the fields do not fit the mask.
     reference_mask: u32,
+    /// The mirror of a class that can be unloaded, which each instance keeps alive.
+    pub keeper: Option<ObjectRef>,
     runs_address: u32,
     run_count: u32,
 }
@@ -84,6 +87,7 @@ impl Shape {
             kind: Kind::Instance,
             element_shift: 0,
             reference_mask,
+            keeper: None,
             runs_address: u32::try_from(address).expect("reference runs lie below 4 GiB"),
             run_count: runs.len() as u32,
         }
@@ -105,6 +109,7 @@ impl Shape {
             kind: Kind::PrimitiveArray,
             element_shift,
             reference_mask: 0,
+            keeper: None,
             runs_address: 0,
             run_count: 0,
         }

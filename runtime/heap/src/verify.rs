@@ -10,7 +10,7 @@ use crate::live_map::{LiveMap, words_of};
 use crate::object::{ObjectRef, Slot};
 use crate::references::PendingList;
 use crate::remembered::RememberedSet;
-use crate::roots::Roots;
+use crate::roots::{Globals, Roots, for_each_global_slot};
 use crate::shape::{Kind, ReferenceKind, Shape};
 
 /// Visits every object of `spaces` that any root reaches, until it meets a fault.
@@ -18,6 +18,7 @@ pub(crate) fn walk(
     spaces: &[Range<usize>],
     visited: &mut LiveMap,
     remembered: &mut RememberedSet,
+    globals: &dyn Globals,
     roots: &mut dyn Roots,
     pending: &PendingList,
     visit: &mut dyn FnMut(ObjectRef),
@@ -25,8 +26,7 @@ pub(crate) fn walk(
     let mut walk = Walk { spaces, visited, remembered, stack: Vec::new(), fault: None };
     roots.thread_slots(&mut |slot| walk.follow(slot, Holder::Thread));
     walk.follow(pending.head(), Holder::Thread);
-    roots.global_slots(&mut |slot| walk.follow(slot, Holder::Global));
-    roots.weak_slots(&mut |slot| walk.follow(slot, Holder::Global));
+    for_each_global_slot(globals, roots, &mut |slot| walk.follow(slot, Holder::Global));
     while walk.fault.is_none()
         && let Some(object) = walk.stack.pop()
     {

@@ -74,7 +74,7 @@ impl Vm {
         host::configure(&options);
         let (initial, max) = heap_sizes(&options);
         let boot_path = BootPath::new(&options);
-        let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap })?;
+        let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap }, &crate::root_set::GlobalRoots)?;
         let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
         if vm.options.perf_map {
             crate::perf_map::open();

@@ -1,11 +1,10 @@
 //! The VM's side of collection: stopping the world, naming the roots, and following up.
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_heap::{Collection, ObjectRef, Outcome, Request, Roots, Slot};
+use rjvm_heap::{Collection, ObjectRef, Outcome, Request};
 
 use crate::exception::Result;
-use crate::loading::Loader;
-use crate::objects::{Strength, for_each_root, mirror, string};
+use crate::objects::string;
 use crate::threads::{Thread, World, monitor};
 use crate::{foreign, vm};
 
@@ -17,23 +16,6 @@ const STRESS_BYTES_PER_ODD: usize = 512 << 10;
 
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
 static REFERENCES_PENDING: Condvar = Condvar::new();
-
-impl Roots for World<'_> {
-    fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
-        self.threads().for_each(|thread| thread.for_each_slot(visit));
-    }
-
-    fn global_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
-        for_each_root(Strength::Strong, &mut *visit);
-        for loader in Loader::all() {
-            loader.classes.lock().iter().for_each(|&class| mirror::for_each_slot(class, &mut *visit));
-        }
-    }
-
-    fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
-        for_each_root(Strength::Weak, visit);
-    }
-}
 
 impl World<'_> {
     /// Visits each object in the heap that can be reached. `visit` must not call into the heap.
@@ -79,6 +61,11 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
 pub fn collect_on_request(thread: &mut Thread) {
     const ATTEMPTS: u32 = 30;
     (0..ATTEMPTS).any(|_| collect(thread, Request::Full).collection.is_some());
+}
+
+/// Has the old space marked soon, so that dead classes are found.
+pub fn request_marking() {
+    vm().heap.request_marking();
 }
 
 /// Blocks until a collection has left references for the reference handler.

@@ -27,6 +27,7 @@ pub mod options;
 mod out_of_memory;
 mod perf_map;
 mod release;
+mod root_set;
 pub mod stack;
 pub mod statistics;
 mod stubs;

@@ -21,7 +21,8 @@ fn resident_old_bytes(size: usize) -> usize {
 #[test]
 fn impossible_heaps_are_refused() {
     let _world = World::new(4 * MIB, false);
-    let error = |max| Heap::new(HeapConfig { max, initial: 0, verify: false }).err().unwrap();
+    let error =
+        |max| Heap::new(HeapConfig { max, initial: 0, verify: false }, &crate::world::TestGlobals(None)).err().unwrap();
     assert!(matches!(error(MIB), HeapError::TooSmall));
     assert_eq!(error(MAX_HEAP_SIZE + 1).to_string(), "the maximum heap size must be at most 31 GiB");
     assert!(matches!(error(4 * MIB), HeapError::Reserve(_)), "a second heap");

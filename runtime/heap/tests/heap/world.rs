@@ -50,13 +50,28 @@ impl Roots for TestRoots {
         self.stack.iter_mut().for_each(|cell| visit(Slot::from_ptr(cell)));
     }
 
-    fn global_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
-        (0..ROOT_COUNT).for_each(|index| visit(self.global(index)));
-    }
-
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
         (0..ROOT_COUNT).for_each(|index| visit(self.weak(index)));
     }
+
+    fn unload(&mut self, _: &dyn Fn(ObjectRef) -> bool) {}
+
+    fn class_slots(&mut self, _: &mut dyn FnMut(Slot)) {}
+}
+
+/// With the first strong slot.
+pub struct TestGlobals(pub Option<Slot>);
+
+impl rjvm_heap::Globals for TestGlobals {
+    fn strong_slots(&self, visit: &mut dyn FnMut(Slot)) {
+        self.0.into_iter().flat_map(|first| (0..ROOT_COUNT).map(move |index| first.offset_by(index))).for_each(visit);
+    }
+
+    fn can_unload(&self, _: ObjectRef) -> bool {
+        false
+    }
+
+    fn slots_kept_by(&self, _: ObjectRef, _: &mut dyn FnMut(Slot)) {}
 }
 
 pub struct World {
@@ -110,7 +125,9 @@ impl World {
         // SAFETY: the memory is zero and a node's size.
         let mirror = unsafe { ObjectRef::init_instance(arena.address_of([0u64; 3]), classes.node) };
         let first_global = Slot::from_address(arena.address_of([0u32; 2 * ROOT_COUNT]));
-        let heap = Heap::new(HeapConfig { max, initial: 0, verify }).unwrap();
+        let heap =
+            Heap::new(HeapConfig { max, initial: 0, verify }, Box::leak(Box::new(TestGlobals(Some(first_global)))))
+                .unwrap();
         let [referent, next, discovered] = [REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32);
         heap.set_reference_layout(ReferenceLayout { referent, next, discovered });
         let roots = TestRoots { stack: vec![None; ROOT_COUNT], first_global };
