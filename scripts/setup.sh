@@ -27,9 +27,9 @@ install_packages() {
     apt_get install --yes --no-install-recommends "$@"
 }
 
-# Whether $1 is a JDK of a supported release, with its compiler.
+# Whether $1 is a JDK of a supported release, with its compiler, and not a home that rjvm-jit has made.
 is_usable_jdk() {
-    [[ -x $1/bin/javac ]] && grep -Eqs '^JAVA_VERSION="(17|21|25)[."-]' "$1/release"
+    [[ -x $1/bin/javac && ! -L $1/.jdk ]] && grep -Eqs '^JAVA_VERSION="(17|21|25)[."-]' "$1/release"
 }
 
 # Sets JAVA_HOME to a usable JDK, if there is one.

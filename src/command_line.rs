@@ -31,6 +31,8 @@ const WITH_VALUE: &[(&str, &[&str], &str)] = &[
     ("--describe-module", &["-d"], "module name"),
     ("--source", &[], "source version"),
     ("--java-home", &[], "a JDK's folder"),
+    ("--make-home", &[], "a folder"),
+    ("--generate", &[], "man, bash, zsh or fish"),
 ];
 
 #[derive(Clone, Copy)]
@@ -104,6 +106,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub enum Goal {
     Answer(Answer),
+    Generate(OsString),
+    MakeHome(PathBuf),
     Run(Program),
 }
 
@@ -115,6 +119,7 @@ pub struct CommandLine {
     pub show_settings: Option<String>,
     pub show_version: Option<Stream>,
     pub dry_run: bool,
+    new_home: Option<PathBuf>,
     is_jar: bool,
     is_source: bool,
     /// A report about modules, which takes the program's place.
@@ -130,7 +135,7 @@ impl CommandLine {
             }
             let is_allowed = !["-m", "--module"].iter().any(|name| option == *name)
                 && self.read_option(&option, arguments)?.is_none()
-                && !(self.is_jar || self.dry_run);
+                && !(self.is_jar || self.dry_run || self.new_home.is_some());
             if !is_allowed {
                 return Err(Error::NotAllowedInVariable(option.display().to_string(), VARIABLE));
             }
@@ -151,10 +156,14 @@ impl CommandLine {
                 None if self.is_jar => {
                     return Err(Error::MissingValue { option: "-jar".into(), what: "jar file specification" });
                 }
-                None => break Program::Missing { usage: HELP },
+                None => break Program::Missing { usage: &HELP },
             }
         };
-        Ok(Goal::Run(self.report.take().unwrap_or(program)))
+        match (self.new_home.take(), self.report.take().unwrap_or(program)) {
+            (None, program) => Ok(Goal::Run(program)),
+            (Some(home), Program::Missing { .. }) if self.vm_options.is_empty() => Ok(Goal::MakeHome(home)),
+            (Some(_), _) => Err(Error::Conflict("--make-home", "a program or options other than --java-home")),
+        }
     }
 
     /// Gives the goal if this option settles it.
@@ -172,6 +181,8 @@ impl CommandLine {
             Some(("--class-path", path)) => self.set_class_path(&expand_wildcards(&path)),
             Some(("--describe-module", name)) => self.report = Some(Program::DescribeModule { name }),
             Some(("--java-home", home)) => self.java_home = Some(home.into()),
+            Some(("--make-home", home)) => self.new_home = Some(home.into()),
+            Some(("--generate", kind)) => return Ok(Some(Goal::Generate(kind))),
             Some(("--source", release)) => {
                 self.is_source = true;
                 self.vm_options.push(prefixed("-Djdk.internal.javac.source=", release));

@@ -40,6 +40,13 @@ pub enum Error {
     NoJdk,
     #[error("Error: {origin} names {home}, which is not a JDK: it {flaw}.\n{INSTALL_A_JDK}")]
     NotAJdk { origin: &'static str, home: PathBuf, flaw: &'static str },
+    #[error(
+        "Error: {home} was made over the JDK in {installed}, which is gone.\n\
+         Make it again: rjvm-jit --java-home <JDK> --make-home {home}"
+    )]
+    JdkIsGone { home: PathBuf, installed: PathBuf },
+    #[error("Error: cannot make a home in {home}: {cause}")]
+    CannotMakeHome { home: PathBuf, cause: io::Error },
     #[error("Error: {home} is JDK {release}, which rjvm-jit does not support.\n{INSTALL_A_JDK}")]
     UnsupportedJdk { home: PathBuf, release: u16 },
 }

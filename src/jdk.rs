@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use rjvm_vm::options::Jdk;
 
-use crate::Error;
+use crate::{Error, home};
 
 const SUPPORTED_RELEASES: [u16; 3] = [17, 21, 25];
 /// Folders whose children are JDKs: those of distributions, then those of per-user installers.
@@ -45,10 +45,13 @@ impl Search {
         supported(found.max_by_key(|jdk| (is_supported(jdk), version_numbers(&jdk.version))).ok_or(Error::NoJdk)?)
     }
 
-    /// Every supported JDK, in the order of the search. One may appear twice.
+    /// Every supported JDK that is not a made home, in the order of the search. One may appear twice.
     pub fn all(&self) -> impl Iterator<Item = Jdk> {
         let named = self.java_home_variable.iter().filter_map(|home| inspect(home).ok());
-        named.chain(self.on_path()).chain(self.in_install_folders()).filter(is_supported)
+        named
+            .chain(self.on_path())
+            .chain(self.in_install_folders())
+            .filter(|jdk| is_supported(jdk) && !home::is_made(&jdk.home))
     }
 
     fn on_path(&self) -> impl Iterator<Item = Jdk> {
@@ -70,7 +73,10 @@ impl Search {
 
 /// The supported JDK at `home`. `origin` is where the user named it.
 pub fn open(origin: &'static str, home: &Path) -> Result<Jdk, Error> {
-    supported(inspect(home).map_err(|flaw| Error::NotAJdk { origin, home: home.to_owned(), flaw })?)
+    supported(inspect(home).map_err(|flaw| match home::installed_jdk(home) {
+        Some(installed) => Error::JdkIsGone { home: home.to_owned(), installed },
+        None => Error::NotAJdk { origin, home: home.to_owned(), flaw },
+    })?)
 }
 
 fn is_supported(jdk: &Jdk) -> bool {

@@ -10,9 +10,11 @@ mod command_line;
 mod compile_commands;
 mod error;
 mod flags;
+pub mod home;
 mod hotspot_flags;
 pub mod jdk;
 mod logging;
+mod manual;
 mod nearest;
 mod option_text;
 mod properties;
@@ -21,10 +23,8 @@ mod size;
 mod spelling;
 
 pub use error::Error;
+use manual::HELP;
 pub use request::{Environment, Request, embedded_options};
-
-/// What `--help` prints.
-pub const HELP: &str = include_str!("help.txt");
 
 /// `prefix`, then `rest`, which may be in any encoding.
 fn prefixed(prefix: &str, rest: impl AsRef<std::ffi::OsStr>) -> std::ffi::OsString {

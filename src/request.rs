@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap_lex::OsStrExt;
 use rjvm_jdk::{Launch, Program, Stream, VM_NAME};
@@ -13,7 +13,8 @@ use crate::class_path::expand_wildcards;
 use crate::command_line::{self, Answer, CommandLine, Goal};
 use crate::compile_commands::never_inlined;
 use crate::flags::Flags;
-use crate::{Error, HELP, cache_options, jdk, logging, option_text, properties, spelling};
+use crate::home::Role;
+use crate::{Error, HELP, cache_options, jdk, logging, manual, option_text, properties, spelling};
 
 /// Variables with options for the VM, which come before and after all others.
 const FIRST_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
@@ -27,6 +28,7 @@ pub struct Environment {
     pub first_vm_options: Option<OsString>,
     pub last_vm_options: Option<OsString>,
     pub jdks: jdk::Search,
+    pub role: Option<Role>,
     pub cache: cache_options::Variables,
 }
 
@@ -38,7 +40,16 @@ impl Environment {
             first_vm_options: env::var_os(FIRST_OPTIONS),
             last_vm_options: env::var_os(LAST_OPTIONS),
             jdks: jdk::Search::from_environment(),
+            role: Role::current(),
             cache: cache_options::Variables::current(),
+        }
+    }
+
+    /// Like any JDK's `java`, that of a made home takes no notice of `JAVA_HOME`.
+    fn find_jdk(&self, java_home_option: Option<&Path>) -> Result<Jdk, Error> {
+        match &self.role {
+            Some(role) if java_home_option.is_none() => role.jdk(),
+            _ => self.jdks.find(java_home_option),
         }
     }
 }
@@ -47,25 +58,37 @@ impl Environment {
 pub enum Request {
     Print(Stream, String),
     ClearCache(CacheOptions),
+    MakeHome { home: PathBuf, jdk: Jdk, spelling: Option<PathBuf> },
     Run(Box<Options>, Launch),
 }
 
 impl Request {
     /// `arguments` does not include the executable's own name.
     pub fn parse(arguments: impl IntoIterator<Item = OsString>, environment: &Environment) -> Result<Self, Error> {
+        let mut arguments = arguments.into_iter().collect();
+        let (mut variable, mut class_path) =
+            (environment.launcher_options.as_deref(), environment.class_path.as_deref());
+        if let Some(tool) = environment.role.as_ref().and_then(|role| role.tool) {
+            arguments = tool.java_arguments(arguments, class_path.take(), &environment.find_jdk(None)?);
+            variable = None;
+        }
         let mut line = CommandLine::default();
-        let variable = environment.launcher_options.as_deref();
         let mut words = Arguments::new(option_text::of_variable("NOTE: Picked up", command_line::VARIABLE, variable)?);
         line.read_variable(&mut words)?;
         words.append(arguments);
         let goal = line.read(&mut words)?;
-        let find_jdk = || environment.jdks.find(line.java_home.as_deref());
+        let find_jdk = || environment.find_jdk(line.java_home.as_deref());
         let program = match goal {
             Goal::Answer(answer) => return answer_for(answer, environment, find_jdk),
+            Goal::Generate(kind) => return Ok(Self::Print(Stream::Stdout, manual::generate(&kind)?)),
+            Goal::MakeHome(home) => {
+                let named = line.java_home.as_ref().or(environment.jdks.java_home_variable.as_ref());
+                return Ok(Self::MakeHome { home, jdk: find_jdk()?, spelling: named.cloned() });
+            }
             Goal::Run(program) => program,
         };
 
-        let vm_options = all_vm_options(line.vm_options, &program, environment)?;
+        let vm_options = all_vm_options(line.vm_options, class_path, &program, environment)?;
         let flags = Flags::read(spelling::respell(&vm_options)?)?;
         if flags.log.iter().any(|option| option == "help") {
             return Ok(Self::Print(Stream::Stdout, logging::HELP.to_owned()));
@@ -99,7 +122,7 @@ pub fn embedded_options(
         words.insert(0, "-XX:+IgnoreUnrecognizedVMOptions".into());
     }
     let program = Program::Nothing;
-    let vm_options = all_vm_options(words, &program, environment)?;
+    let vm_options = all_vm_options(words, environment.class_path.as_deref(), &program, environment)?;
     let flags = Flags::read(spelling::respell(&vm_options)?)?;
     let management_agent = flags.starts_management_agent();
     let cache = environment.cache.options(flags.cache, flags.cache_fill, &program)?;
@@ -132,11 +155,16 @@ fn answer_for(
 }
 
 /// From every source, in the order in which they override each other.
-fn all_vm_options(typed: Vec<OsString>, program: &Program, environment: &Environment) -> Result<Vec<OsString>, Error> {
+fn all_vm_options(
+    typed: Vec<OsString>,
+    class_path: Option<&OsStr>,
+    program: &Program,
+    environment: &Environment,
+) -> Result<Vec<OsString>, Error> {
     let first = option_text::of_variable("Picked up", FIRST_OPTIONS, environment.first_vm_options.as_deref())?;
     let last = option_text::of_variable("Picked up", LAST_OPTIONS, environment.last_vm_options.as_deref())?;
     let default = OsStr::new(if matches!(program, Program::Module { .. }) { "" } else { "." });
-    let class_path = expand_wildcards(environment.class_path.as_deref().unwrap_or(default));
+    let class_path = expand_wildcards(class_path.unwrap_or(default));
     let class_path = crate::prefixed(command_line::CLASS_PATH, class_path);
     option_text::expand_files(first.into_iter().chain([class_path]).chain(typed).chain(last))
 }

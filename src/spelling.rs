@@ -8,7 +8,7 @@ use crate::nearest::{did_you_mean, nearest};
 use crate::{Error, command_line, hotspot_flags, prefixed};
 
 /// Long options that clap reads as they are typed.
-const VERBATIM: &[&str] = &[
+pub const VERBATIM: &[&str] = &[
     "--module-path",
     "--upgrade-module-path",
     "--add-modules",

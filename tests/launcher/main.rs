@@ -5,8 +5,10 @@ mod common;
 
 mod agents;
 mod command_line;
+mod home;
 mod jars;
 mod modules;
+mod packages;
 mod project;
 mod tools;
 mod vm_options;

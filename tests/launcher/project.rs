@@ -90,7 +90,7 @@ impl Project {
         self.variables = variables.to_vec();
     }
 
-    fn run(&self, mut command: Command, arguments: &[impl AsRef<OsStr>]) -> Outcome {
+    pub fn run(&self, mut command: Command, arguments: &[impl AsRef<OsStr>]) -> Outcome {
         common::run(command.args(arguments).envs(self.variables.iter().copied()).current_dir(&self.folder))
     }
 

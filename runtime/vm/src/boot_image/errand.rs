@@ -1,6 +1,7 @@
 //! Work that needs a fresh VM, and so another process. It gets none of this one's options, arguments or environment.
 
 use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use super::usage::Usage;
@@ -33,6 +34,8 @@ impl Errand<'_> {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new("/proc/self/exe");
+        // Under this name, even a made home's `javac` is the plain launcher.
+        command.arg0("rjvm-jit");
         command.env_clear().env("JAVA_HOME", &vm().options.jdk.home).env("LC_ALL", "C.UTF-8").stderr(Stdio::null());
         let name = if let Self::MakeImage(name) = self { name } else { REPORT };
         command.args(["-Xint", "-XX:-UsePerfData", &format!("-D{PROPERTY}={name}")]);
