@@ -1,0 +1,1 @@
+"""The workloads of scripts/check-workloads. Their projects are in tests/workloads."""

@@ -1,0 +1,146 @@
+"""A Spring Boot application serves requests on loopback: its answers, its start, and its throughput and memory."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import running
+from running import Failure, Metrics
+
+from .workload import WARM_UP_RUNS, Command, Figure, Results, Setting, Vm, Workload, medians
+
+HOST = "127.0.0.1"
+JAR = ["-jar", "target/library.jar"]
+# HotSpot's AOT cache serves only the built-in loaders, so it needs the jars taken out of the executable one.
+EXTRACTED = ["-jar", "extracted/library.jar"]
+CHECK_SECONDS, WARM_UP_SECONDS, LOAD_SECONDS = 3, 60, 15
+
+REQUESTS = [
+    ("GET", "/books/7", None),
+    ("GET", "/books?author=Author%203", None),
+    ("GET", "/books/99999", None),
+    ("GET", "/books/seven", None),
+    ("POST", "/books", {"title": "Żółć", "author": "Author 3", "pages": 12}),
+    ("POST", "/books", {"title": "Unsigned", "author": "Nobody", "pages": 1}),
+    ("PUT", "/books/8/pages", 321),
+    ("DELETE", "/books/9", None),
+    ("GET", "/authors", None),
+    ("GET", "/actuator/health", None),
+]
+METRICS = ["jvm.memory.used", "jvm.threads.live", "jvm.classes.loaded", "jvm.gc.max.data.size", "process.uptime",
+           "http.server.requests", "hikaricp.connections"]
+
+
+@dataclass
+class Server:
+    port: int
+    metrics: Metrics  # `start` is the time to the first response; those of the process are added when it has ended
+
+    def request(self, method: str, path: str, body: object = None) -> tuple[int, str]:
+        connection = http.client.HTTPConnection(HOST, self.port, timeout=120)
+        try:
+            text = None if body is None else json.dumps(body)
+            connection.request(method, path, text, {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+class SpringBoot(Workload):
+    """An executable jar with Spring MVC, JPA on H2 and the actuator serves requests under load"""
+
+    name, project, packages = "spring-boot", "library", ("maven", "wrk")
+
+    def install(self, hotspot: Vm) -> None:
+        self.maven(hotspot, "package")
+        self.run(hotspot, [hotspot.java, "-Djarmode=tools", *JAR, "extract", "--destination", "extracted"])
+
+    @contextmanager
+    def serving(self, vm: Vm, arguments: Command) -> Iterator[Server]:
+        server = Server(free_port(), {})
+        process = self.start(vm, [vm.java, *arguments, f"--server.port={server.port}"])
+        try:
+            while not server.metrics:
+                try:
+                    status, _ = server.request("GET", "/books/1")
+                except ConnectionRefusedError:
+                    if process.ends_within(0.005) or time.perf_counter() - process.start > vm.timeout:
+                        raise self.failure(vm, "the server did not start") from None
+                    continue
+                if status != 200:
+                    raise self.failure(vm, f"the first response has status {status}")
+                server.metrics["start"] = time.perf_counter() - process.start
+            yield server
+        finally:
+            if not process.ends_within(0):
+                process.child.terminate()
+            server.metrics |= process.finish(vm.timeout)[1]
+
+    def load(self, server: Server, seconds: int) -> float:
+        """Requests a second, of the mix in load.lua."""
+        command = ["wrk", "--threads=1", "--connections=16", f"--duration={seconds}s", "--timeout=60s",
+                   "--script=load.lua", f"http://{HOST}:{server.port}"]
+        report = subprocess.run(command, cwd=self.work, capture_output=True, text=True, check=True).stdout
+        rate = re.search(r"Requests/sec:\s*([\d.]+)", report)
+        if not rate or not float(rate[1]) or "Non-2xx" in report or "Socket errors" in report:
+            raise Failure(f"requests failed under load{running.tail(report)}")
+        return float(rate[1])
+
+    def observe(self, vm: Vm) -> Results:
+        results = {}
+        with self.serving(vm, JAR) as server:
+            vm.confirm("the server", server.request("GET", "/vm")[1])
+            for stage in ("before", "after"):
+                for number, (method, path, body) in enumerate(REQUESTS):
+                    status, text = server.request(method, path, body)
+                    results[f"{stage} load, {number}: {method} {path}"] = f"{status} {text}"
+                if stage == "before":
+                    self.load(server, CHECK_SECONDS)
+            for path in ["threaddump", "beans", "env", "info", *(f"metrics/{name}" for name in METRICS)]:
+                results[f"status of {path}"] = str(server.request("GET", f"/actuator/{path}")[0])
+        results["shuts down in order"] = str("Graceful shutdown complete" in self.output(vm))
+        return results
+
+    def started(self, vm: Vm, arguments: Command) -> Metrics:
+        with self.serving(vm, arguments) as server:
+            return server.metrics
+
+    def loaded(self, vm: Vm) -> Metrics:
+        with self.serving(vm, JAR) as server:
+            self.load(server, WARM_UP_SECONDS)
+            server.metrics["rate"] = self.load(server, LOAD_SECONDS)
+        return server.metrics
+
+    def figures(self, setting: Setting, rounds: int) -> list[Figure]:
+        hotspot, ours = setting.hotspot, setting.ours
+        starts = {"default": partial(self.started, hotspot, JAR), "ours": partial(self.started, ours, JAR),
+                  "extracted": partial(self.started, ours, EXTRACTED)}
+        if running.jdk_version(hotspot.home) >= (25,):
+            cache = self.work / "library.aot"
+            self.started(hotspot, [f"-XX:AOTCacheOutput={cache}", *EXTRACTED])
+            starts["aot"] = partial(self.started, hotspot, [*running.using_aot_cache(cache), *EXTRACTED])
+        for label in ["ours", "extracted"] * WARM_UP_RUNS:
+            starts[label]()
+        start = {label: metrics["start"] for label, metrics in medians(rounds, starts).items()}
+        figures = [Figure("time to the first response", "s", start["ours"], start["default"], at_most=0.5)]
+        if "aot" in start:
+            figures += [Figure(f"the same, {about} against the AOT cache", "s", start[label], start["aot"], at_most=0.6)
+                        for label, about in [("ours", "the executable jar"), ("extracted", "the extracted jars")]]
+        theirs, mine = self.loaded(hotspot), self.loaded(ours)
+        return [*figures, Figure("throughput", "requests/s", mine["rate"], theirs["rate"], at_least=0.9),
+                Figure("peak memory under load", "MiB", mine["rss"], theirs["rss"], at_most=0.6)]
