@@ -79,6 +79,36 @@ fn a_changed_method_costs_only_the_code_that_contains_it() {
 }
 
 #[test]
+fn code_outlasts_the_edits_of_what_it_does_not_rely_on() {
+    let shop = Shop::cold("shop.jar");
+    shop.check(&["-Xbatch", "--cache-fill"]);
+    let refusals = |source: &str| {
+        shop.install("shop.jar", &compile(source));
+        let outcome = shop.check(&["--cache=read-only", "--print-compilation"]);
+        let lines = outcome.stderr.lines().filter(|line| line.contains("shop.Shop.wrap(") && !line.contains("not yet"));
+        let reason = |line: &str| Some(line.split_once("not reused")?.1.rsplit(": ").next()?.to_owned());
+        (has_reused(&outcome, "shop.Shop.wrap"), lines.filter_map(reason).collect::<Vec<_>>())
+    };
+    // They move members, static fields, vtable slots and the entries of the pool.
+    let harmless = SOURCE
+        .replace("/* more in Paper */", "long width; int fold() { return -1; }")
+        .replace("/* more in Container */", "static int made; void open() {}")
+        .replace("static int turn;", "static Object first, second; static int turn;")
+        .replace("Item item = new Item();", r#"Item item = new Item(); first = new StringBuilder("bow");"#);
+    assert_eq!(refusals(&harmless), (true, vec![]));
+
+    for (old, new, reason) in [
+        ("/* more in Box */", "int volume() { return 8; }", "a method is overridden"),
+        ("/* more in Box */", "long a, b, c;", "a declaration is changed"),
+        ("int side = 3;", "volatile int side = 3;", "a declaration is changed"),
+        ("class Container {", "class Container implements Cloneable {", "a declaration is changed"),
+    ] {
+        let (_, reasons) = refusals(&SOURCE.replace(old, new));
+        assert!(reasons.iter().any(|it| it == reason), "{new}: {reasons:?}");
+    }
+}
+
+#[test]
 fn a_superclass_changes_its_layout() {
     let grown = edited("/* more fields */", "long origin = -1; int size = -2;");
     let goods = |(name, _): &(String, _)| name == "shop/Goods.class";

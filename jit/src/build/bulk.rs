@@ -227,7 +227,7 @@ impl Builder<'_> {
     /// `Unsafe.allocateInstance`, for a class that is known and can be allocated inline.
     pub(super) fn allocate_instance(&mut self, mirror: Value) -> Option<Value> {
         let Constant::Mirror(class) = self.graph.constant(mirror)? else { return None };
-        let size = self.answers.class(class).instance_size.filter(|_| self.is_initialized(class))?;
+        let size = self.answers.instance_size(class).filter(|_| self.is_initialized(class))?;
         let class = self.symbol(Symbol::Class(class));
         Some(self.allocate(Op::New(Some(size)), &[class]))
     }

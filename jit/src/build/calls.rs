@@ -148,7 +148,7 @@ impl Builder<'_> {
                 let result = self.emit_indirect_call(Callee::Interface(method), class, call);
                 return Ok(self.typed_as_result_of(method, result));
             }
-            Dispatch::Virtual(slot) => self.vtable_entry(call.args[0], slot),
+            Dispatch::Virtual => self.vtable_entry(call.args[0], method),
         };
         if info.intrinsic != Some(Intrinsic::HashCode) {
             let result = self.emit_indirect_call(Callee::Computed, selected, call);

@@ -162,7 +162,7 @@ impl Builder<'_> {
 
     pub(super) fn new_instance(&mut self, index: u16) -> Step<Value> {
         let (class, size) = match self.resolved_class(index).filter(|&class| self.is_initialized(class)) {
-            Some(class) => (self.symbol(Symbol::Class(class)), self.answers.class(class).instance_size),
+            Some(class) => (self.symbol(Symbol::Class(class)), self.answers.instance_size(class)),
             None => (self.link()?, None),
         };
         Ok(self.allocate(Op::New(size), &[class]))

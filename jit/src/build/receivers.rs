@@ -1,13 +1,13 @@
 //! Calls whose target the types leave open: testing for the receivers that the profile has seen.
 
-use rjvm_classfile::BasicType;
+use rjvm_classfile::{BasicType, Kind};
 use smallvec::SmallVec;
 
 use super::calls::Call;
 use super::knowledge::Condition;
 use super::path::Alternatives;
 use super::{Builder, Step};
-use crate::ir::{Test, Value};
+use crate::ir::{Access, Base, Op, Region, Test, Value};
 use crate::{ClassId, Dispatch, ExitAction, MethodId, SiteProfile, Symbol};
 
 /// A target is tested for only if it has this share of the calls that the tests before it have left.
@@ -130,8 +130,8 @@ impl Builder<'_> {
         let mut tests = SmallVec::<[(Condition, f32); 2]>::new();
         match self.answers.method(method).dispatch {
             // This admits also the classes that the profile had no room for, and those still to come.
-            Dispatch::Virtual(slot) if target.classes.len() > 1 => {
-                let selected = self.vtable_entry(receiver, slot);
+            Dispatch::Virtual if target.classes.len() > 1 => {
+                let selected = self.vtable_entry(receiver, method);
                 tests.push((
                     Condition::new(Test::EQ, selected, self.symbol(Symbol::Method(target.method))),
                     target.count,
@@ -151,8 +151,9 @@ impl Builder<'_> {
     }
 
     /// The id of the method that a receiver has in this slot.
-    pub(super) fn vtable_entry(&mut self, receiver: Value, slot: u32) -> Value {
-        let class = self.class_of(receiver);
-        self.class_word(class, self.layout.class.vtable + 4 * slot as i32, BasicType::Int)
+    pub(super) fn vtable_entry(&mut self, receiver: Value, method: MethodId) -> Value {
+        let args = [self.class_of(receiver), self.symbol(Symbol::VtableEntry(method))];
+        let access = Access::new(Base::Address, 0, BasicType::Int).indexed(0).within(Region::Immutable);
+        self.pure(Op::Load(access), Kind::Int, &args)
     }
 }

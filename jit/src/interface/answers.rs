@@ -34,6 +34,10 @@ pub trait Answers {
 
     fn class(&self, class: ClassId) -> ClassInfo;
 
+    /// The size of an instance in bytes, header included and a multiple of 8, if compiled code may allocate one
+    /// inline. `None` for abstract classes, interfaces, arrays, very large instances and classes with a finalizer.
+    fn instance_size(&self, class: ClassId) -> Option<u32>;
+
     /// `java.lang.Object`.
     fn object_class(&self) -> ClassId;
 
@@ -180,8 +184,8 @@ pub struct MethodInfo<'a> {
 pub enum Dispatch {
     /// Nothing overrides it: static, private, final, a constructor, or in a final class.
     Direct,
-    /// Through this index of the receiver class's vtable.
-    Virtual(u32),
+    /// Through the receiver class's vtable, at [`Symbol::VtableEntry`](super::Symbol::VtableEntry).
+    Virtual,
     /// Through the receiver class's lookup table, keyed by this method: it belongs to an interface.
     Interface,
 }
@@ -230,9 +234,6 @@ pub struct ClassInfo {
     pub is_initialized: bool,
     /// `Some(d)` if a class is a subtype of this one exactly when its `supers[d]` is this one.
     pub display_depth: Option<u8>,
-    /// The size of an instance in bytes, header included and a multiple of 8, if compiled code may allocate one
-    /// inline. `None` for abstract classes, interfaces, arrays, very large instances and classes with a finalizer.
-    pub instance_size: Option<u32>,
     pub array: Option<ArrayInfo>,
 }
 

@@ -37,6 +37,8 @@ pub enum Symbol {
     Mirror(ClassId),
     /// The method id.
     Method(MethodId),
+    /// The offset of the method's vtable entry from the id of any class that has it.
+    VtableEntry(MethodId),
     /// The address of a static field.
     StaticField(FieldId),
     /// The address of a root slot that holds the object for as long as the code lives.

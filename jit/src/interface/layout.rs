@@ -82,8 +82,6 @@ pub struct ClassLayout {
     pub array_class: i32,
     /// The u64 lookup word. It always names a table, if only a shared one with one empty entry.
     pub lookup: i32,
-    /// u32 method ids.
-    pub vtable: i32,
 }
 
 /// The fixed part of an object's layout.

@@ -15,7 +15,7 @@ impl CompiledCode {
         for symbol in &mut self.symbols {
             match symbol {
                 Symbol::Class(class) | Symbol::Mirror(class) => names.class(class),
-                Symbol::Method(method) | Symbol::Leaf(method) => names.method(method),
+                Symbol::Method(method) | Symbol::VtableEntry(method) | Symbol::Leaf(method) => names.method(method),
                 Symbol::StaticField(field) => names.field(field),
                 Symbol::Object(object) => names.object(object),
                 Symbol::Cell(_) | Symbol::Helper(_) => {}

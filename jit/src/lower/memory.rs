@@ -59,6 +59,9 @@ impl Lowering<'_> {
 
     /// An index as a long: the same value as for the access before, if possible.
     fn index(&mut self, index: Value) -> cl::Value {
+        if let Op::Symbol(symbol) = self.graph.nodes[index].op {
+            return self.symbol_used_once(symbol);
+        }
         let narrow = self.places[index].register;
         let last = self.recent.element.map(|(_, (wide, _), _)| wide);
         let is_same =

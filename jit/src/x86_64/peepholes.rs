@@ -144,6 +144,13 @@ fn place_symbol(item: &mut Item, next: Option<&mut Item>, register: Register) {
             let at = (user.bytes.len() - parts.immediate_size - FIELD_SIZE) as u8;
             (user.kind, user.link) = (Kind::Plain, Some(Link { at, target }));
         }
+        (Some(0x8b), Operand::Memory(Memory { base: Some(base), index: Some((index, 0)), displacement: 0 }))
+            if (base == register) != (index == register) =>
+        {
+            let base = Some(if base == register { index } else { base });
+            let widest = Memory { base, index: None, displacement: i32::MAX };
+            end_with_constant(user, parts.with_operand(Operand::Memory(widest)).encode());
+        }
         // A move of 64 bits is the register allocator's, which may count on the register afterwards.
         (Some(opcode @ (0x31 | 0x39 | 0x89)), operand) if is_register && !is_in_operand && !parts.is_wide => {
             end_with_constant(user, with_constant(opcode, operand));

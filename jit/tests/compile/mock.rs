@@ -58,7 +58,7 @@ impl Mock<'_> {
 
 impl Answers for Mock<'_> {
     fn method(&self, method: MethodId) -> MethodInfo<'_> {
-        let ((file, member), (holder, index)) = (self.world.method(method), World::split(method.0));
+        let ((file, member), (holder, _)) = (self.world.method(method), World::split(method.0));
         let (name, descriptor) = (file.pool().utf8(member.name), file.pool().utf8(member.descriptor));
         let access = member.access;
         let is_direct = access.is_static() || access.is_private() || access.is_final() || file.access.is_final();
@@ -72,7 +72,7 @@ impl Answers for Mock<'_> {
             dispatch: match (is_direct, file.access.is_interface()) {
                 (true, _) => Dispatch::Direct,
                 (false, true) => Dispatch::Interface,
-                (false, false) => Dispatch::Virtual(self.world.class(holder).first_slot + index),
+                (false, false) => Dispatch::Virtual,
             },
             code_size: file.body(member).map_or(0, |body| body.code.bytecode.len() as u32),
             compiled_size: 0,
@@ -95,6 +95,11 @@ impl Answers for Mock<'_> {
         Some(LeafInfo { effect, passed: 1, may_decline, has_declined: false })
     }
 
+    fn instance_size(&self, id: ClassId) -> Option<u32> {
+        let class = self.world.class(id);
+        class.file.as_ref().filter(|file| !file.access.is_abstract()).map(|_| class.size)
+    }
+
     fn class(&self, id: ClassId) -> ClassInfo {
         let class = self.world.class(id);
         let access = class.file.as_ref().map(|file| file.access);
@@ -106,7 +111,6 @@ impl Answers for Mock<'_> {
             is_final: access.map_or_else(element_is_final, |access| access.is_final()),
             is_initialized: self.history != History::Unlinked && !self.happens(30, id),
             display_depth: (access.is_some() && !is_interface && class.depth < 8).then_some(class.depth),
-            instance_size: access.filter(|access| !access.is_abstract()).map(|_| class.size),
             array: access
                 .is_none()
                 .then(|| ArrayInfo { element: BasicType::of_descriptor(&class.name[1..]), component: class.component }),
@@ -264,7 +268,7 @@ pub fn layout() -> Layout {
             lock_stack: 44,
             extra_arguments: 128,
         },
-        class: ClassLayout { supers: 0, mirror: 32, component: 36, lookup: 40, array_class: 48, vtable: 56 },
+        class: ClassLayout { supers: 0, mirror: 32, component: 36, lookup: 40, array_class: 48 },
         method_entry: 0,
         mirror_class: 8,
         reference_referent: 8,

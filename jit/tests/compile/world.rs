@@ -21,9 +21,6 @@ pub struct Class {
     /// Every field takes 8 bytes.
     pub first_field: u32,
     pub size: u32,
-    /// Every method has a slot of its own, so overriding is left to `select`.
-    pub first_slot: u32,
-    pub slots: u32,
 }
 
 pub struct World {
@@ -83,23 +80,9 @@ impl World {
             }
         };
         let above = superclass.map(|class| self.class(class));
-        let (depth, first_field, first_slot) =
-            above.map_or((0, 8, 0), |above| (above.depth + 1, above.size, above.slots));
-        let (fields, methods) =
-            file.as_ref().map_or((0, 0), |file| (file.fields.len() as u32, file.methods.len() as u32));
-        let (size, slots) = (first_field + 8 * fields, first_slot + methods);
-        Some(Class {
-            name: name.to_vec(),
-            file,
-            superclass,
-            interfaces,
-            component,
-            depth,
-            first_field,
-            size,
-            first_slot,
-            slots,
-        })
+        let (depth, first_field) = above.map_or((0, 8), |above| (above.depth + 1, above.size));
+        let size = first_field + 8 * file.as_ref().map_or(0, |file| file.fields.len() as u32);
+        Some(Class { name: name.to_vec(), file, superclass, interfaces, component, depth, first_field, size })
     }
 
     pub fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {

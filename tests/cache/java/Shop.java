@@ -6,14 +6,17 @@ import java.util.function.IntUnaryOperator;
 /** Warm and hot methods that inline, fold and assume what the tests then change. */
 public class Shop implements Runnable {
     static int turn;
+    static Box lastBox;
 
     public void run() {
         Item item = new Item();
         Till till = Till.open();
         IntUnaryOperator discount = price -> price - Prices.rate(price);
+        Paper[] papers = {new Paper(), new Paper() { int cost() { return 2; } }, new Paper() { int cost() { return 3; } },
+            new Paper() { int cost() { return 4; } }, new Paper() { int cost() { return 5; } }};
         long total = 0;
         for (turn = 0; turn < 30_000; turn++) {
-            total += sell(item, till, discount);
+            total += sell(item, till, discount) + wrap(papers[turn % 5]);
             if (turn == 20 && Boolean.getBoolean("rewrite")) Prices.rewriteBase();
             if (turn % 10 == 0) total += label(item).length();
         }
@@ -28,6 +31,11 @@ public class Shop implements Runnable {
 
     static String label(Item item) {
         return Prices.NAMES.get(turn % 2) + item.price + Prices.CURRENCY.charAt(0) + Prices.TABLE.length;
+    }
+
+    static int wrap(Paper paper) {
+        Container box = lastBox = new Box();
+        return paper.cost() + box.volume() + (box instanceof Cloneable ? 100 : 0) + "ribbon".length();
     }
 }
 
@@ -67,6 +75,26 @@ class Goods {
 
 class Item extends Goods {
     int price = 250;
+}
+
+class Paper {
+    /* more in Paper */
+    int cost() {
+        return 1;
+    }
+}
+
+class Container {
+    /* more in Container */
+    int side = 3;
+
+    int volume() {
+        return side * side * side;
+    }
+}
+
+class Box extends Container {
+    /* more in Box */
 }
 
 class Till {

@@ -1,9 +1,8 @@
 //! Naming a class across runs.
 //!
-//! A class's key covers all that its layout and its dispatch depend on. No two classes of a process have the
-//! same key, so whatever follows from the structure of some classes holds of those with the same keys in any other run.
+//! A key lasts through edits of the class, so cached code says for itself which members it relies on. A class's
+//! *lineage* covers the rest of what the compiler may know of it. No two classes of a process have the same key.
 
-use std::hash::Hash;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use parking_lot::RwLock;
@@ -11,12 +10,12 @@ use rjvm_classfile::Constant;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::key::{Key, Text};
+use super::Key;
 use crate::loading::Loader;
 use crate::metadata::{Class, InitState, MetaCell, Pool, PoolData};
 use crate::vm;
 
-/// Further classes with the same content are told apart by their order. Beyond this many, they have no key.
+/// Further classes with the same key are told apart by their order. Beyond this many, they have no key.
 const MAX_TWINS: u32 = 256;
 
 /// For each key, its class and how many twins that has.
@@ -48,7 +47,8 @@ impl Moment {
 pub struct Identity {
     /// The second word is written last, and is 0 while there is no key.
     key: [AtomicU64; 2],
-    /// The class file that the key is of.
+    lineage: AtomicU64,
+    /// The class file that it was defined from.
     pool: MetaCell<PoolData>,
     loaded: AtomicU32,
     linked: AtomicU32,
@@ -61,12 +61,18 @@ impl Class {
         Some(second.load(Ordering::Acquire)).filter(|&it| it != 0).map(|it| Key(first.load(Ordering::Relaxed), it))
     }
 
+    /// Covers its flags, and the keys and lineages of its supertypes. Only for a class that has a key.
+    pub(crate) fn lineage(self) -> u64 {
+        self.state.identity.lineage.load(Ordering::Relaxed)
+    }
+
     /// Gives a class its key, when it comes into use.
     pub(crate) fn identify(self) {
         let identity = &self.state.identity;
         identity.loaded.store(Moment::next().0, Ordering::Relaxed);
         self.pool().into_iter().for_each(|pool| identity.pool.set(pool));
-        let Some(mut key) = super::is_readable().then(|| self.content_key()).flatten() else { return };
+        let Some((mut key, lineage)) = super::is_readable().then(|| self.key_and_lineage()).flatten() else { return };
+        identity.lineage.store(lineage, Ordering::Relaxed);
         let mut classes = CLASSES.write();
         if let Some((_, twins)) = classes.get_mut(&key) {
             if *twins == MAX_TWINS {
@@ -118,36 +124,34 @@ impl Class {
         }
     }
 
-    /// Whether it is as the JDK has it.
+    /// Whether it is as the JDK has it. Its key then covers its members, and those that it inherits.
     pub(crate) fn is_from_image(self) -> bool {
         self.innermost_element().pool().is_none_or(|pool| vm().image.holds(pool.bytes))
     }
 
-    fn content_key(self) -> Option<Key> {
+    fn key_and_lineage(self) -> Option<(Key, u64)> {
         if let Some(component) = self.component {
-            return Some(Key::of(&('[', component.key()?)));
+            return Some((Key::of(&('[', component.key()?)), component.lineage()));
         }
-        let content = match self.pool() {
-            None => Key::of_bytes(&self.name),
-            Some(pool) if self.is_from_image() => pool.digest,
-            Some(pool) if self.is_generated() => key_without_counters(pool),
-            Some(_) => self.key_of_members(),
-        };
-        let supertypes = self.superclass.iter().chain(self.interfaces.iter());
-        let supertypes: SmallVec<[Key; 4]> = supertypes.map(|supertype| supertype.key()).collect::<Option<_>>()?;
+        let supertypes = || self.superclass.iter().chain(self.interfaces.as_slice());
+        let above = supertypes().map(|supertype| Some((supertype.key()?, supertype.lineage())));
+        let above: SmallVec<[(Key, u64); 4]> = above.collect::<Option<_>>()?;
+        let flags = [self.loader.is_boot(), self.is_privileged, self.is_hidden, self.needs_verification];
         // Overriding depends on packages.
         let neighbours: SmallVec<[bool; 8]> = self.ancestry().map(|above| above.same_package(self)).collect();
-        let flags = [self.loader.is_boot(), self.is_privileged, self.is_hidden, self.needs_verification];
-        Some(Key::of(&(content, supertypes, neighbours, flags, self.has_finalizer)))
-    }
-
-    /// A changed method then leaves the class its key, and its subclasses theirs.
-    fn key_of_members(self) -> Key {
-        let mut text = Text::default();
-        (self.name.bytes(), self.access.0, self.is_record(), self.fields.len()).hash(&mut text);
-        self.fields.iter().for_each(|it| (it.name.bytes(), it.descriptor.bytes(), it.access.0).hash(&mut text));
-        self.methods.iter().for_each(|it| (it.name.bytes(), it.descriptor.bytes(), it.access.0).hash(&mut text));
-        text.key()
+        let lineage = Key::of(&(above, neighbours, flags, self.access.0, self.is_record())).half();
+        let key = match self.pool() {
+            Some(pool) if self.is_from_image() => {
+                // `--patch-module` may have replaced a supertype.
+                let all = self.ancestry().chain(self.all_interfaces.as_slice().iter().copied());
+                let is_patched = !supertypes().all(|supertype| supertype.is_from_image());
+                let files = is_patched.then(|| all.filter_map(|it| Some(it.pool()?.digest)).collect::<Vec<_>>());
+                Key::of(&(pool.digest, lineage, files, self.has_finalizer))
+            }
+            Some(pool) if self.is_generated() => Key::of(&(key_without_counters(pool), flags)),
+            _ => Key::of(&(self.name.bytes(), flags)),
+        };
+        Some((key, lineage))
     }
 
     /// Its name may have a counter in it.

@@ -26,6 +26,11 @@ impl Key {
         Key(hash as u64, (hash >> 64) as u64 | 1)
     }
 
+    /// Enough to tell apart the few things that could be in one place.
+    pub fn half(self) -> u64 {
+        self.0
+    }
+
     /// The value's hash must not depend on an address.
     #[inline]
     pub fn of(value: &(impl Hash + ?Sized)) -> Key {
@@ -50,7 +55,7 @@ impl fmt::Display for Key {
 }
 
 /// Gathers what is hashed, since starting a streaming hasher costs more than hashing a few words.
-pub(super) struct Text {
+struct Text {
     bytes: [u8; Text::CAPACITY],
     length: usize,
 }
@@ -67,7 +72,7 @@ impl Text {
     const CAPACITY: usize = 240;
 
     #[inline]
-    pub fn key(&self) -> Key {
+    fn key(&self) -> Key {
         Key::of_bytes(&self.bytes[..self.length])
     }
 

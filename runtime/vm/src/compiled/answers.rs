@@ -230,7 +230,7 @@ fn describe(method: Method) -> MethodInfo<'static> {
     };
     let dispatch = match CallTarget::dispatching(method) {
         _ if method.is_statically_bound() => Dispatch::Direct,
-        CallTarget::Virtual(_) => Dispatch::Virtual(method.vtable_slot),
+        CallTarget::Virtual(_) => Dispatch::Virtual,
         _ => Dispatch::Interface,
     };
     let (class, annotations) = (method.class, method.annotations());
@@ -301,23 +301,29 @@ impl Answers for VmAnswers<'_> {
 
     fn class(&self, class: ClassId) -> ClassInfo {
         let class = class_of(class);
-        let (innermost, size) = (class.innermost_element(), class.shape.instance_size);
-        let is_plain = class.kind == ClassKind::Instance
-            && !class.is_abstract()
-            && !class.has_finalizer
-            && !known::CLASS.is(class);
+        let innermost = class.innermost_element();
         ClassInfo {
             is_interface: class.is_interface(),
             is_primitive: class.is_primitive(),
             is_final: innermost.is_primitive() || innermost.access.contains(Access::FINAL),
             is_initialized: class.is_array() || self.horizon.shows_initialized(class),
             display_depth: (usize::from(class.depth) < DISPLAY_SIZE).then_some(class.depth),
-            instance_size: (is_plain && size <= MAX_INLINE_ALLOCATION).then_some(size),
             array: class.element_type().map(|element| ArrayInfo {
                 element,
                 component: class.component.filter(|_| element == BasicType::Reference).map(class_id),
             }),
         }
+    }
+
+    fn instance_size(&self, class: ClassId) -> Option<u32> {
+        let (class, size) = (class_of(class), class_of(class).shape.instance_size);
+        let is_plain = class.kind == ClassKind::Instance
+            && !class.is_abstract()
+            && !class.has_finalizer
+            && !known::CLASS.is(class);
+        (is_plain && size <= MAX_INLINE_ALLOCATION).then_some(())?;
+        self.note(|notes| notes.sizes.insert((class, size)));
+        Some(size)
     }
 
     fn object_class(&self) -> ClassId {
@@ -388,7 +394,9 @@ impl Answers for VmAnswers<'_> {
     fn select(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
         let (receiver, method) = (class_of(receiver), method_of(method));
         let selected = receiver.is_subtype_of(method.class).then(|| receiver.try_select(method))??;
-        (!selected.is_abstract()).then(|| method_id(selected))
+        (!selected.is_abstract()).then_some(())?;
+        self.note(|notes| notes.selections.insert((receiver, method, selected)));
+        Some(method_id(selected))
     }
 
     fn sole_implementation(&self, receiver: ClassId, method: MethodId) -> Option<MethodId> {
@@ -486,7 +494,7 @@ impl Answers for VmAnswers<'_> {
         let classes = std::iter::successors(Some(class_of(class)), |class| class.superclass);
         let mut fields = classes.flat_map(|class| class.fields.ids());
         let found = fields.find(|field| !field.is_static() && (field.offset, field.basic_type) == (offset, ty));
-        found.map(|field| self.describe_field(field))
+        found.inspect(|&field| self.note(|notes| notes.located.insert(field))).map(|field| self.describe_field(field))
     }
 
     fn exception_class(&self, exception: ImplicitException) -> Option<ClassId> {

@@ -175,6 +175,7 @@ fn value(symbol: Symbol, cells: u32) -> u32 {
         Symbol::Class(class) => class.0,
         Symbol::Mirror(class) => class_of(class).mirror_ref().bits(),
         Symbol::Method(method) => method.0,
+        Symbol::VtableEntry(method) => method_of(method).vtable_offset(),
         Symbol::StaticField(field) => field_of(field).static_address(),
         Symbol::Object(object) => object.0,
         Symbol::Cell(index) => cells + index * size_of::<u32>() as u32,

@@ -96,7 +96,6 @@ fn layout() -> Layout {
             component: offset!(ClassData, component),
             array_class: offset!(ClassData, state.array_class),
             lookup: offset!(ClassData, state.lookup),
-            vtable: ClassData::VTABLE_OFFSET as i32,
         },
         method_entry: offset!(MethodData, entry),
         mirror_class: mirror::CLASS_ID.offset() as i32,

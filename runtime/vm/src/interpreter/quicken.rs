@@ -14,7 +14,7 @@ use super::translate::by_size;
 use crate::exception::Result;
 use crate::known;
 use crate::linking::{CallSite, CallTarget, FieldUse, Link};
-use crate::metadata::{Class, ClassData, Field, Method, Pool};
+use crate::metadata::{Class, Field, Method, Pool};
 use crate::objects::{Value, boxing};
 use crate::threads::Thread;
 
@@ -195,9 +195,7 @@ fn link_call(thread: &mut Thread, body: Body, at: &Instruction, kind: InvokeKind
         }
         CallTarget::Direct(method) if site.needs_own_receiver(method) => (Op::CallOwn, method.id()),
         CallTarget::Direct(method) => (Op::CallDirect, method.id()),
-        CallTarget::Virtual(method) => {
-            (Op::CallVirtual, (ClassData::VTABLE_OFFSET + method.vtable_slot as usize * size_of::<Method>()) as u32)
-        }
+        CallTarget::Virtual(method) => (Op::CallVirtual, method.vtable_offset()),
         CallTarget::Interface(method) => (Op::CallInterface, method.id()),
         CallTarget::Linked(Link { adapter, appendix: None }) => {
             (if adapter.is_static() { Op::CallStatic } else { Op::CallDirect }, adapter.id())

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicUsize, Ordering}
 
 use rjvm_classfile::{Access, Attributes, BasicType, MethodDescriptor, external_name};
 
-use super::{Annotations, Class, Meta, MetaCell, Pool, Symbol};
+use super::{Annotations, Class, ClassData, Meta, MetaCell, Pool, Symbol};
 use crate::interpreter::BodyData;
 use crate::stubs;
 
@@ -131,6 +131,11 @@ impl MethodData {
     /// Whether any loaded class overrides this method of a class.
     pub fn is_overridden(&self) -> bool {
         self.overridden.load(Ordering::Acquire)
+    }
+
+    /// Where its slot is, from the address of a class that has it.
+    pub fn vtable_offset(&self) -> u32 {
+        ClassData::VTABLE_OFFSET as u32 + self.vtable_slot * size_of::<Method>() as u32
     }
 
     pub fn signature(&self) -> MethodDescriptor<'static> {

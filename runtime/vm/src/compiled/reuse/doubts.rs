@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use rjvm_classfile::BasicType;
 use rjvm_jit_compiler::{Constant, ConstantSource, Fact};
 
+use super::member::key_of_field;
 use crate::cache::{self, Key, Kind};
 use crate::compiled::answers::field_of;
 use crate::metadata::Field;
@@ -22,9 +23,8 @@ pub(in crate::compiled) enum Step {
 }
 
 fn key_of(root: Field, step: Step) -> Option<Key> {
-    let name = |field: Field| Some((field.class.key()?, field.slot()));
-    let last = if let Step::Field(field) = step { Some(name(field)?) } else { None };
-    Some(Key::of(&(name(root)?, last, matches!(step, Step::Element))))
+    let last = if let Step::Field(field) = step { Some(key_of_field(field)?) } else { None };
+    Some(Key::of(&(key_of_field(root)?, last, matches!(step, Step::Element))))
 }
 
 pub(in crate::compiled) fn is_doubted(root: Field, step: Step) -> bool {

@@ -5,6 +5,7 @@
 //! folding what has differed between runs.
 
 mod doubts;
+mod member;
 mod portable;
 mod profile;
 mod record;
@@ -31,7 +32,7 @@ use super::report::Event;
 use super::{policy, worker};
 use crate::cache::{self, Key, Kind};
 use crate::interpreter::Body;
-use crate::metadata::{Meta, MetaCell, Method};
+use crate::metadata::{Meta, MetaCell};
 use crate::threads::Thread;
 use crate::vm;
 
@@ -62,13 +63,8 @@ pub(super) fn is_saving() -> bool {
     is_on() && cache::is_writable()
 }
 
-fn key_of(method: Method) -> Option<Key> {
-    let class = Some(method.class).filter(|class| !class.is_redefined())?;
-    Some(Key::of(&(class.key()?, portable::slot_of(method)?)))
-}
-
 fn record_key(body: Body) -> Option<Key> {
-    Some(Key::of(&((*SETTING)?, key_of(body.method)?)))
+    Some(Key::of(&((*SETTING)?, member::key_of_method(body.method)?)))
 }
 
 impl Body {

@@ -2,18 +2,20 @@
 
 use std::hash::Hash;
 
-use rjvm_jit_compiler::{Bci, ClassId, CompiledCode, Fact, FieldId, MethodId, ObjectId, Renaming};
+use rjvm_jit_compiler::{Bci, ClassId, CompiledCode, ConstantSource, Fact, FieldId, MethodId, ObjectId, Renaming};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::version::Version;
+use super::member::{Member, is_declared, signature_of};
+use super::version::{Version, entries_used};
 use crate::cache::Key;
 use crate::compiled::answers::{call_site_at, class_of, field_of, instruction_at, method_id, method_of};
 use crate::compiled::code::Tier;
 use crate::compiled::constants::object_of;
 use crate::compiled::queue::Task;
 use crate::linking::CallTarget;
-use crate::metadata::{Class, Method};
+use crate::metadata::{Class, Field, Method};
 
 /// What the compiler was told and may rely on, beyond the facts that it lists.
 #[derive(Default)]
@@ -26,6 +28,12 @@ pub(in crate::compiled) struct Notes {
     pub receivers: FxHashSet<(MethodId, u16)>,
     /// The classes of methods for which the VM's own code may stand in.
     pub stood_in_for: FxHashSet<Class>,
+    /// A receiver's class, a method, and what that class selects for it.
+    pub selections: FxHashSet<(Class, Method, Method)>,
+    /// Of instances.
+    pub sizes: FxHashSet<(Class, u32)>,
+    /// The fields that it has found by their offsets.
+    pub located: FxHashSet<Field>,
     pub used_saved_profile: bool,
 }
 
@@ -50,10 +58,7 @@ pub(super) struct ClassNeed {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum MethodName {
-    Declared {
-        class: u32,
-        slot: u16,
-    },
+    Declared(Member),
     /// One that the VM makes when it links a call. A fact leads to it.
     Made {
         class: u32,
@@ -63,25 +68,43 @@ pub(super) enum MethodName {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tables {
+    /// See [`key_of_lineages`].
+    pub lineages: Key,
     pub methods: Vec<MethodName>,
     /// The methods whose bytecode it contains.
     pub versions: Vec<(u32, Version)>,
-    /// Its class and its slot.
-    pub fields: Vec<(u32, u32)>,
+    /// For each fact with a [`pool_entry`], the position of that in [`entries_used`].
+    pub entries: Vec<u32>,
+    pub fields: Vec<Member>,
     /// Its class, if the code relies on that. A fact leads to it.
     pub objects: Vec<Option<u32>>,
     /// As in [`Notes`], with the key of the name: a class's own key may leave out its digits.
     pub sightings: Vec<(u32, u32, Key)>,
+    pub selections: Vec<(u32, MethodId, MethodId)>,
+    pub sizes: Vec<(u32, u32)>,
 }
 
-/// `None` for a method that the VM has made.
-pub(super) fn slot_of(method: Method) -> Option<u16> {
-    let methods = method.class.methods;
-    methods.as_ptr_range().contains(&std::ptr::from_ref(&*method)).then(|| method.slot() as u16)
+/// Of the code's classes, by their indices. It stands for every answer about their flags and their subtypes.
+pub(super) fn key_of_lineages(classes: impl Iterator<Item = Class>) -> Key {
+    Key::of(&classes.map(Class::lineage).collect::<SmallVec<[u64; 32]>>())
 }
 
-pub(super) fn signature_of(method: Method) -> Key {
-    Key::of(&(method.name.bytes(), method.descriptor.bytes()))
+/// The method and the pool index that the fact is about.
+pub(super) fn pool_entry(fact: &mut Fact) -> Option<(MethodId, &mut u16)> {
+    match fact {
+        Fact::ResolvesClass { method, index, .. }
+        | Fact::Constant { source: ConstantSource::Pool { method, index }, .. } => Some((*method, index)),
+        _ => None,
+    }
+}
+
+fn positions_of_entries(facts: &mut [Fact]) -> Option<Vec<u32>> {
+    let mut used = FxHashMap::default();
+    let position = |(method, index): (MethodId, &mut u16)| {
+        let entries = used.entry(method).or_insert_with(|| entries_used(method_of(method)));
+        entries.iter().position(|entry| entry == index).map(|position| position as u32)
+    };
+    facts.iter_mut().filter_map(pool_entry).map(position).collect()
 }
 
 /// Gives each thing the next free index.
@@ -128,6 +151,27 @@ impl Renaming for Numberings {
     }
 }
 
+impl Numberings {
+    /// Adds the answers about members that no fact gives. Code cannot rest on those about a class that it has no way to.
+    fn add_member_answers(&mut self, notes: &Notes, tables: &mut Tables) {
+        let with_supertypes = |class: Class| class.ancestry().chain(class.all_interfaces.as_slice().iter().copied());
+        let mentioned = self.classes.1.iter().flat_map(|&class| std::iter::successors(Some(class), |it| it.component));
+        let editable: FxHashSet<Class> = mentioned.flat_map(with_supertypes).filter(|it| !it.is_from_image()).collect();
+        for &(receiver, method, selected) in notes.selections.iter().filter(|it| editable.contains(&it.0)) {
+            if is_declared(method) || self.methods.0.contains_key(&method_id(method)) {
+                let [method, selected] = [method, selected].map(|it| MethodId(self.methods.number(method_id(it))));
+                tables.selections.push((self.classes.number(receiver), method, selected));
+            }
+        }
+        for &(class, size) in notes.sizes.iter().filter(|it| editable.contains(&it.0)) {
+            tables.sizes.push((self.classes.number(class), size));
+        }
+        for field in notes.located.iter().filter(|field| editable.contains(&field.class)) {
+            self.fields.number(FieldId(field.id()));
+        }
+    }
+}
+
 /// A link within the JDK is the same in every run that has its classes. Gives the one named, and the one it leads to.
 fn link_within_jdk(fact: &Fact) -> Option<[Class; 2]> {
     let named = |method, bci| {
@@ -139,7 +183,7 @@ fn link_within_jdk(fact: &Fact) -> Option<[Class; 2]> {
         Fact::ResolvesField { method, bci, field } => (method, [named(method, bci)?, field_of(field).class]),
         Fact::ResolvesCall { method, bci, target } => {
             let is_plain = !matches!(call_site_at(method_of(method).body(), bci).linked()?, CallTarget::Linked(_));
-            slot_of(method_of(target)).filter(|_| is_plain)?;
+            (is_plain && is_declared(method_of(target))).then_some(())?;
             (method, [named(method, bci)?, method_of(target).class])
         }
         _ => return None,
@@ -156,7 +200,10 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
     let (mut code, mut names, mut tables) = (compiled.clone(), Numberings::default(), Tables::default());
     let (mut initialized, mut originals) = (FxHashSet::default(), notes.stood_in_for.clone());
     originals.insert(task.body.method.class);
-    for &(method, index) in &notes.receivers {
+    let inlined =
+        code.facts.iter().filter_map(|fact| if let Fact::Inlined(method) = *fact { Some(method) } else { None });
+    let contained: Vec<MethodId> = inlined.chain([method_id(task.body.method)]).collect();
+    for &(method, index) in notes.receivers.iter().filter(|(method, _)| contained.contains(method)) {
         let class = method_of(method).body().pool.resolved_class(index)?;
         code.facts.push(Fact::ResolvesClass { method, index, class: ClassId(class.id()) });
     }
@@ -171,31 +218,35 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
         }
         _ => link_within_jdk(fact).map(|both| both.map(|class| names.classes.number(class))).is_none(),
     });
-    let inlined =
-        code.facts.iter().filter_map(|fact| if let Fact::Inlined(method) = *fact { Some(method) } else { None });
-    let contained = inlined.chain([method_id(task.body.method)]);
-    tables.versions.extend(contained.filter_map(|it| Some((names.methods.number(it), Version::of(method_of(it))?))));
+    let version = |&method: &MethodId| Some((names.methods.number(method), Version::of(method_of(method))?));
+    tables.versions.extend(contained.iter().filter_map(version));
+    tables.entries = positions_of_entries(&mut code.facts)?;
     code.facts.iter_mut().for_each(|fact| fact.rename(&mut names));
     code.rename(&mut names);
 
-    let Numberings { mut classes, methods, fields, objects } = names;
+    let classes = &mut names.classes;
     originals.iter().chain(&initialized).for_each(|&class| _ = classes.number(class));
-    tables.methods.extend(methods.1.into_iter().map(method_of).map(|method| {
-        let class = classes.number(method.class);
-        match slot_of(method) {
-            Some(slot) => MethodName::Declared { class, slot },
-            None => MethodName::Made { class, signature: signature_of(method) },
-        }
-    }));
-    tables.fields.extend(fields.1.into_iter().map(field_of).map(|it| (classes.number(it.class), it.slot() as u32)));
-    let class_if_known = |id| notes.classified.contains(&id).then(|| classes.number(Class::of(object_of(id))));
-    tables.objects.extend(objects.1.into_iter().map(class_if_known));
+    names.methods.1.iter().for_each(|&method| _ = classes.number(method_of(method).class));
+    names.fields.1.iter().for_each(|&field| _ = classes.number(field_of(field).class));
+    let class_if_known = |id| notes.classified.contains(id).then(|| classes.number(Class::of(object_of(*id))));
+    tables.objects.extend(names.objects.1.iter().map(class_if_known));
     for &(viewer, seen) in &notes.sightings {
         let index = classes.number(seen);
         if !is_within_jdk(viewer, seen) {
             tables.sightings.push((classes.number(viewer), index, Key::of_bytes(&seen.name)));
         }
     }
+    names.add_member_answers(notes, &mut tables);
+
+    let Numberings { mut classes, methods, fields, .. } = names;
+    tables.methods.extend(methods.1.into_iter().map(method_of).map(|method| match classes.number(method.class) {
+        class if is_declared(method) => MethodName::Declared(Member::of(&*method, method.class, class)),
+        class => MethodName::Made { class, signature: signature_of(method) },
+    }));
+    tables
+        .fields
+        .extend(fields.1.into_iter().map(field_of).map(|it| Member::of(&*it, it.class, classes.number(it.class))));
+    tables.lineages = key_of_lineages(classes.1.iter().copied());
 
     let mut order: Vec<(u32, Class)> = (0..).zip(classes.1).collect();
     let ready_at = |class: Class| if initialized.contains(&class) { class.initialized_at() } else { class.loaded_at() };

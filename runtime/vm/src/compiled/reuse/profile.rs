@@ -6,7 +6,7 @@ use rjvm_classfile::Instruction;
 use rjvm_jit_compiler::{Bci, SiteProfile};
 use serde::{Deserialize, Serialize};
 
-use super::key_of;
+use super::member::key_of_method;
 use super::version::Version;
 use crate::cache::{self, Key, Kind};
 use crate::compiled::policy;
@@ -85,12 +85,12 @@ impl Profile {
     }
 
     fn saved(method: Method) -> Option<Profile> {
-        let profile: Profile = postcard::from_bytes(cache::find(Kind::Profile, key_of(method)?)?).ok()?;
+        let profile: Profile = postcard::from_bytes(cache::find(Kind::Profile, key_of_method(method)?)?).ok()?;
         profile.version.is_none_or(|version| version.is_that_of(method)).then_some(profile)
     }
 
     pub(super) fn save(body: Body) {
-        let Some(key) = key_of(body.method) else { return };
+        let Some(key) = key_of_method(body.method) else { return };
         let mut profile = Profile::saved(body.method).unwrap_or_default();
         let (findings, invocations) = (profile.findings(), profile.invocations);
         profile.add(body);

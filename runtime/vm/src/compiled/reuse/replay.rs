@@ -6,14 +6,16 @@ use rjvm_jit_compiler::{
 use smallvec::{SmallVec, smallvec};
 
 use super::doubts;
-use super::portable::{Head, MethodName, Tables, signature_of};
+use super::member::{Member, is_declared, signature_of};
+use super::portable::{Head, MethodName, Tables, key_of_lineages, pool_entry};
+use super::version::entries_used;
 use crate::cache;
 use crate::compiled::answers::{VmAnswers, class_of, instruction_at, method_id, method_of};
 use crate::compiled::code::Tier;
 use crate::compiled::constants::Objects;
 use crate::compiled::queue::Task;
 use crate::compiled::report;
-use crate::metadata::{Class, InitState};
+use crate::metadata::{Class, FieldData, InitState, MethodData};
 use crate::statistics::Count;
 use crate::threads::Thread;
 
@@ -24,6 +26,7 @@ pub(super) enum Obstacle {
     NotLoaded,
     NotInitialized,
     Changed,
+    OtherDeclaration,
     NotLinked,
     OtherLink,
     NoConstant,
@@ -34,11 +37,12 @@ pub(super) enum Obstacle {
 }
 
 /// In the order of the discriminants.
-const REASONS: [&str; 11] = [
+const REASONS: [&str; 12] = [
     "evicted or damaged",
-    "a class is changed or not yet loaded",
+    "a class is not yet loaded",
     "a class is not yet initialised",
     "a method is changed",
+    "a declaration is changed",
     "a reference is not yet linked",
     "a reference links elsewhere",
     "a constant is not yet set",
@@ -139,9 +143,15 @@ pub(super) fn replay(
         classes[need.index as usize] = class.id();
     }
     let (tables, mut code): (Tables, CompiledCode) = postcard::from_bytes(rest).map_err(|_| Obstacle::Lost)?;
-    let mut bindings = bind(classes, &tables);
-    for &(method, version) in &tables.versions {
-        require(version.is_that_of(method_of(MethodId(bindings.methods[method as usize]))), Obstacle::Changed)?;
+    let mut bindings = bind(classes, &tables).ok_or(Obstacle::OtherDeclaration)?;
+    for &(index, version) in &tables.versions {
+        let method = method_of(MethodId(bindings.methods[index as usize]));
+        if !version.has_file_of(method) {
+            require(version.is_that_of(method), Obstacle::Changed)?;
+            let (used, entries) = (entries_used(method), code.facts.iter_mut().filter_map(pool_entry));
+            let own = entries.zip(&tables.entries).filter(|((user, _), _)| user.0 == index);
+            own.for_each(|((_, entry), &position)| *entry = used[position as usize]);
+        }
     }
     for &(viewer, seen, name) in &tables.sightings {
         let (viewer, seen) = (bindings.class_at(viewer), bindings.class_at(seen));
@@ -160,19 +170,22 @@ pub(super) fn replay(
         checked?;
         code.facts[index].rename(&mut bindings);
     }
+    Replay { answers: &answers, tables: &tables, bindings: &mut bindings }.check_members()?;
     code.rename(&mut bindings);
     bindings.require_complete().map(|()| code)
 }
 
-fn bind(classes: SmallVec<[u32; 32]>, tables: &Tables) -> Bindings {
-    let class = |index: u32| class_of(ClassId(classes[index as usize]));
+/// `None` if a class or a member is not as it was.
+fn bind(classes: SmallVec<[u32; 32]>, tables: &Tables) -> Option<Bindings> {
+    (key_of_lineages(classes.iter().map(|&id| class_of(ClassId(id)))) == tables.lineages).then_some(())?;
+    let holder = |member: Member| class_of(ClassId(classes[member.class as usize]));
     let methods = tables.methods.iter().map(|name| match *name {
-        MethodName::Declared { class: index, slot } => class(index).methods.at(slot.into()).map_or(0, |it| it.id()),
-        MethodName::Made { .. } => 0,
+        MethodName::Declared(member) => Some(member.find_in::<MethodData>(holder(member))?.id()),
+        MethodName::Made { .. } => Some(0),
     });
-    let field = |&(index, slot): &(u32, u32)| class(index).fields.at(slot as usize).expect("its key covers its fields");
-    let (methods, fields) = (methods.collect(), tables.fields.iter().map(|name| field(name).id()).collect());
-    Bindings { classes, methods, fields, objects: smallvec![0; tables.objects.len()], is_complete: true }
+    let fields = tables.fields.iter().map(|&member| Some(member.find_in::<FieldData>(holder(member))?.id()));
+    let (methods, fields) = (methods.collect::<Option<_>>()?, fields.collect::<Option<_>>()?);
+    Some(Bindings { classes, methods, fields, objects: smallvec![0; tables.objects.len()], is_complete: true })
 }
 
 struct Replay<'a, 'b> {
@@ -234,6 +247,15 @@ impl Replay<'_, '_> {
         }
     }
 
+    fn check_members(&mut self) -> Checked {
+        for &(receiver, method, selected) in &self.tables.selections {
+            let found = self.answers.select(ClassId(self.bindings.classes[receiver as usize]), self.method(method)?);
+            require(found == Some(self.method(selected)?), Obstacle::Hierarchy)?;
+        }
+        let size_of = |class: u32| self.answers.instance_size(ClassId(self.bindings.classes[class as usize]));
+        require(self.tables.sizes.iter().all(|&(class, size)| size_of(class) == Some(size)), Obstacle::OtherDeclaration)
+    }
+
     fn method(&mut self, mut method: MethodId) -> Checked<MethodId> {
         self.bindings.method(&mut method);
         self.bindings.require_complete().map(|()| method)
@@ -248,7 +270,7 @@ impl Replay<'_, '_> {
         if let MethodName::Made { class, signature } = self.tables.methods[index]
             && self.bindings.methods[index] == 0
             && (method.class, signature_of(method)) == (self.bindings.class_at(class), signature)
-            && super::portable::slot_of(method).is_none()
+            && !is_declared(method)
         {
             self.bindings.methods[index] = method_id(method).0;
         }

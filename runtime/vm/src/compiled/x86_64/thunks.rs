@@ -39,7 +39,7 @@ pub fn dispatching(method: Method) -> u32 {
     assemble(format_args!("dispatch {}", Name(method)), |code| {
         load_receiver_class(code);
         if !method.class.is_interface() {
-            let offset = VTABLE + (method.vtable_slot as usize * size_of::<Method>()) as i32;
+            let offset = method.vtable_offset() as i32;
             dynasm!(code; .arch x64; mov eax, [r10 + offset];; enter(code));
             return;
         }
