@@ -9,6 +9,7 @@ mod call;
 pub mod code_heap;
 pub mod compiled;
 pub mod exception;
+mod footprint;
 pub mod foreign;
 pub mod gc;
 pub mod gc_history;

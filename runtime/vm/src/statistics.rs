@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::loading::Loader;
-use crate::metadata::Arena;
-use crate::{code_heap, compiled, vm};
+use crate::{compiled, footprint, vm};
 
 pub struct Count(AtomicU64);
 
@@ -47,8 +46,7 @@ pub fn report() {
         ("minor collections", collections(heap.minor)),
         ("full collections", collections(heap.full)),
         ("heap in use", kib(heap.total().used)),
-        ("metadata", kib(Arena::total_size())),
-        ("code heap", kib(code_heap::used())),
     ]);
+    lines.extend(footprint::statistics().map(|(name, bytes)| (name, kib(bytes))));
     eprint!("{}", lines.iter().map(|(name, value)| format!("{name:<28}{value}\n")).collect::<String>());
 }

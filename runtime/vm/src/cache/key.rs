@@ -18,9 +18,6 @@ pub struct Key(
 );
 
 impl Key {
-    /// No content has it.
-    pub(super) const NONE: Key = Key(0, 0);
-
     pub fn of_bytes(bytes: &[u8]) -> Key {
         let hash = xxh3_128(bytes);
         Key(hash as u64, (hash >> 64) as u64 | 1)

@@ -42,6 +42,8 @@ pub enum Kind {
     Verification,
     /// A method in the interpreter's form.
     Translation,
+    /// One of the JDK's, which later runs are likely to get from a boot image.
+    JdkTranslation,
     /// What a program has used of the JDK's classes.
     Usage,
 }
@@ -57,16 +59,24 @@ impl Kind {
         "cache: format checks",
         "cache: verifications",
         "cache: translations",
+        "cache: JDK's translations",
         "cache: usage of the JDK",
     ];
 
+    const COUNT: usize = Self::NAMES.len();
+
+    /// The kind takes the key's top byte.
     fn apply_to(self, key: Key) -> Key {
-        Key(key.0.wrapping_add(self as u64), key.1)
+        Key(key.0.wrapping_add(self as u64), key.1 << 8 >> 8 | (self as u64) << 56)
+    }
+
+    fn index_in(key: Key) -> usize {
+        (key.1 >> 56) as usize % Self::COUNT
     }
 }
 
 /// Hits, misses and new entries of each kind.
-static COUNTS: [[Count; 3]; Kind::NAMES.len()] = [const { [const { Count::zero() }; 3] }; Kind::NAMES.len()];
+static COUNTS: [[Count; 3]; Kind::COUNT] = [const { [const { Count::zero() }; 3] }; Kind::COUNT];
 static DAMAGED: Count = Count::zero();
 
 /// The reason if there is none.

@@ -1,27 +1,40 @@
 //! The format of a pack: entries at multiples of 8 bytes, then a hash table of them, then a footer.
+//!
+//! Entries of one kind lie together. The kernel maps the neighbours of each page that is read, so a run would otherwise
+//! hold the kinds that it has no use for too.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::Key;
+use super::{Key, Kind};
 
 const MAGIC: [u8; 8] = *b"rjvmpack";
 const ALIGNMENT: usize = 8;
-const BUFFER_SIZE: usize = 128 << 10;
+
+/// How much of one kind is gathered before it is written.
+const RUN_SIZE: usize = 192 << 10;
 
 #[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 struct Slot {
-    key: Key,
+    /// Part of the key, so that a miss reads no entry. 0 in a free slot.
+    tag: u32,
     offset: u32,
+}
+
+/// What each entry begins with.
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+struct Header {
+    key: Key,
     length: u32,
     /// It covers the key too, so the table needs no checksum of its own.
-    checksum: u64,
+    checksum: u32,
 }
 
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -31,8 +44,12 @@ struct Footer {
     magic: [u8; 8],
 }
 
-fn checksum(key: Key, bytes: &[u8]) -> u64 {
-    xxh3_64_with_seed(bytes, key.0 ^ key.1)
+fn checksum(key: Key, bytes: &[u8]) -> u32 {
+    xxh3_64_with_seed(bytes, key.0 ^ key.1) as u32
+}
+
+fn tag_of(key: Key) -> u32 {
+    key.1 as u32 | 1
 }
 
 /// Where a key may be, in order. The table's length is a power of two.
@@ -64,34 +81,46 @@ impl<'a> Pack<'a> {
     }
 
     pub fn find(&self, key: Key) -> Option<Result<&'a [u8], Damaged>> {
-        let slots = probes(key, self.table.len()).map(|index| &self.table[index]);
-        slots.take_while(|slot| slot.key != Key::NONE).find(|slot| slot.key == key).map(|slot| self.content(slot))
+        let slots = probes(key, self.table.len()).map(|index| self.table[index]).take_while(|slot| slot.tag != 0);
+        let mut entries = slots.filter(|slot| slot.tag == tag_of(key)).map(|slot| self.entry_at(slot.offset));
+        entries.find(|entry| entry.as_ref().map_or(true, |entry| entry.0 == key)).map(|entry| Ok(entry?.1))
     }
 
-    /// The sound ones, in the order in which they were written.
+    /// The sound ones. Those of each kind are in the order in which they were written.
     pub fn entries(self) -> impl Iterator<Item = (Key, &'a [u8])> {
-        let mut slots: Vec<&Slot> = self.table.iter().filter(|slot| slot.key != Key::NONE).collect();
-        // An empty entry has the offset of the next.
-        slots.sort_unstable_by_key(|slot| (slot.offset, slot.length));
-        slots.into_iter().filter_map(move |slot| Some((slot.key, self.content(slot).ok()?)))
+        let mut offsets: Vec<u32> = self.table.iter().filter(|slot| slot.tag != 0).map(|slot| slot.offset).collect();
+        offsets.sort_unstable();
+        offsets.into_iter().filter_map(move |offset| self.entry_at(offset).ok())
     }
 
-    fn content(&self, slot: &Slot) -> Result<&'a [u8], Damaged> {
-        let bytes = self.data.get(slot.offset as usize..).and_then(|rest| rest.get(..slot.length as usize));
-        let is_aligned = (slot.offset as usize).is_multiple_of(ALIGNMENT);
-        bytes.filter(|bytes| is_aligned && checksum(slot.key, bytes) == slot.checksum).ok_or(Damaged)
+    fn entry_at(&self, offset: u32) -> Result<(Key, &'a [u8]), Damaged> {
+        let entry = self.data.get(offset as usize..).ok_or(Damaged)?;
+        let (header, rest) = Header::ref_from_prefix(entry).map_err(|_| Damaged)?;
+        let bytes = rest.get(..header.length as usize).filter(|bytes| checksum(header.key, bytes) == header.checksum);
+        Ok((header.key, bytes.ok_or(Damaged)?))
     }
 }
 
+/// The entries of one kind that are yet to be written.
+#[derive(Default)]
+struct Run {
+    bytes: Vec<u8>,
+    /// Each with its offset in the run.
+    keys: Vec<(Key, u32)>,
+}
+
 pub(super) struct PackWriter {
-    file: BufWriter<File>,
-    slots: FxHashMap<Key, Slot>,
+    file: File,
+    runs: Box<[Run; Kind::COUNT]>,
+    /// An entry's offset is 0 until its run is written.
+    offsets: FxHashMap<Key, u32>,
+    written: u32,
     size: usize,
 }
 
 impl PackWriter {
     pub fn new(file: File) -> Self {
-        Self { file: BufWriter::with_capacity(BUFFER_SIZE, file), slots: FxHashMap::default(), size: 0 }
+        Self { file, runs: Default::default(), offsets: FxHashMap::default(), written: 0, size: 0 }
     }
 
     pub fn size(&self) -> usize {
@@ -99,36 +128,56 @@ impl PackWriter {
     }
 
     pub fn has(&self, key: Key) -> bool {
-        self.slots.contains_key(&key)
+        self.offsets.contains_key(&key)
     }
 
     /// A later entry replaces an earlier one with the same key.
     pub fn add(&mut self, key: Key, bytes: &[u8]) -> io::Result<()> {
-        let padded = bytes.len().next_multiple_of(ALIGNMENT);
-        u32::try_from(self.size + padded).map_err(io::Error::other)?;
-        let slot = Slot { key, offset: self.size as u32, length: bytes.len() as u32, checksum: checksum(key, bytes) };
-        self.file.write_all(bytes)?;
-        self.file.write_all(&[0; ALIGNMENT][..padded - bytes.len()])?;
-        self.size += padded;
-        self.slots.insert(key, slot);
+        let (kind, size) = (Kind::index_in(key), size_of::<Header>() + bytes.len().next_multiple_of(ALIGNMENT));
+        u32::try_from(self.size + size).map_err(io::Error::other)?;
+        if self.runs[kind].bytes.len() + size > RUN_SIZE {
+            self.write_run(kind)?;
+        }
+        let run = &mut self.runs[kind];
+        let start = run.bytes.len();
+        run.keys.push((key, start as u32));
+        run.bytes.reserve(RUN_SIZE.saturating_sub(start));
+        run.bytes.extend(Header { key, length: bytes.len() as u32, checksum: checksum(key, bytes) }.as_bytes());
+        run.bytes.extend(bytes);
+        run.bytes.resize(start + size, 0);
+        self.size += size;
+        self.offsets.insert(key, 0);
+        Ok(())
+    }
+
+    fn write_run(&mut self, kind: usize) -> io::Result<()> {
+        let run = &mut self.runs[kind];
+        self.file.write_all(&run.bytes)?;
+        self.offsets.extend(run.keys.drain(..).map(|(key, offset)| (key, self.written + offset)));
+        self.written += run.bytes.len() as u32;
+        run.bytes.clear();
         Ok(())
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        let mut table = vec![Slot::default(); (self.slots.len() * 3 / 2 + 1).next_power_of_two()];
-        for slot in self.slots.into_values() {
-            let free = probes(slot.key, table.len()).find(|&index| table[index].key == Key::NONE);
-            table[free.expect("the table has room")] = slot;
+        (0..Kind::COUNT).try_for_each(|kind| self.write_run(kind))?;
+        let mut table = vec![Slot::default(); (self.offsets.len() * 3 / 2 + 1).next_power_of_two()];
+        for (key, offset) in self.offsets {
+            let free = probes(key, table.len()).find(|&index| table[index].tag == 0);
+            table[free.expect("the table has room")] = Slot { tag: tag_of(key), offset };
         }
         self.file.write_all(table.as_bytes())?;
-        self.file.write_all(Footer { slots: table.len() as u64, magic: MAGIC }.as_bytes())?;
-        self.file.flush()
+        self.file.write_all(Footer { slots: table.len() as u64, magic: MAGIC }.as_bytes())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn key(number: u32) -> Key {
+        [Kind::Method, Kind::Code][number as usize % 2].apply_to(Key::of(&number))
+    }
 
     fn content(number: u32) -> Vec<u8> {
         number.to_string().repeat(number as usize % 7).into_bytes()
@@ -138,8 +187,8 @@ mod tests {
     fn written() -> Vec<u64> {
         let file = tempfile::tempfile().unwrap();
         let mut writer = PackWriter::new(file.try_clone().unwrap());
-        writer.add(Key::of(&3u32), b"replaced").unwrap();
-        (0..20u32).for_each(|number| writer.add(Key::of(&number), &content(number)).unwrap());
+        writer.add(key(3), b"replaced").unwrap();
+        (0..20u32).for_each(|number| writer.add(key(number), &content(number)).unwrap());
         writer.finish().unwrap();
         <[u64]>::ref_from_bytes(&map(&file).unwrap()).unwrap().to_vec()
     }
@@ -149,10 +198,11 @@ mod tests {
         let words = written();
         let pack = Pack::read(words.as_bytes()).ok().unwrap();
         for number in 0..20u32 {
-            assert_eq!(pack.find(Key::of(&number)).unwrap().ok().unwrap(), content(number));
+            assert_eq!(pack.find(key(number)).unwrap().ok().unwrap(), content(number));
         }
-        assert!(pack.find(Key::of(&20u32)).is_none());
-        assert!(pack.entries().map(|entry| entry.0).eq((0..20u32).map(|number| Key::of(&number))));
+        assert!(pack.find(key(20)).is_none());
+        let by_kind = (0..20).step_by(2).chain((1..20).step_by(2));
+        assert!(pack.entries().map(|entry| entry.0).eq(by_kind.map(key)));
     }
 
     #[test]
@@ -160,7 +210,7 @@ mod tests {
         let check = |bytes: &[u8]| {
             let Ok(pack) = Pack::read(bytes) else { return };
             for number in 0..20u32 {
-                if let Some(Ok(found)) = pack.find(Key::of(&number)) {
+                if let Some(Ok(found)) = pack.find(key(number)) {
                     assert_eq!(found, content(number));
                 }
             }

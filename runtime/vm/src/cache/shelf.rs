@@ -8,11 +8,10 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustc_hash::FxHashMap;
-
 use super::Key;
 use super::folder::{self, Draft, Folder};
 use super::pack::{self, Pack, PackWriter};
+use crate::footprint::file_pages::FilePages;
 
 const SUFFIX: &str = ".pack";
 
@@ -22,6 +21,9 @@ const MAX_BORROWED_PACKS: usize = 8;
 
 /// Only many VMs at once leave more before a merge.
 const MAX_OPEN_PACKS: usize = 24;
+
+/// A merge lets go of the pages that it has read, each time that they are this much.
+const MERGE_STEP: usize = 1 << 20;
 
 pub(super) struct Shelf {
     pub folder: Folder,
@@ -67,7 +69,7 @@ impl Shelf {
         names.drain(..names.len().saturating_sub(MAX_OPEN_PACKS));
         for name in &names {
             let file = self.folder.open(name, is_writable && !opened.are_borrowed);
-            match file.and_then(|file| Pack::read(Box::leak(Box::new(pack::map(&file).ok()?))).ok()) {
+            match file.and_then(|file| Pack::read(FilePages::keep(pack::map(&file).ok()?)).ok()) {
                 Some(pack) => opened.packs.push(pack),
                 // Another VM has just merged it.
                 None if !self.folder.path.join(name).exists() => {}
@@ -113,16 +115,23 @@ impl Shelf {
         if maps.len() < 2 {
             return Ok(());
         }
-        let packs = maps.iter().rev().filter_map(|map| Pack::read(map).ok());
-        let entries: Vec<(Key, &[u8])> = packs.flat_map(Pack::entries).collect();
-        let mut newest: FxHashMap<Key, &[u8]> = entries.iter().copied().collect();
-        let mut excess = newest.values().map(|bytes| bytes.len()).sum::<usize>().saturating_sub(limit);
+        let packs: Vec<Pack> = maps.iter().filter_map(|map| Pack::read(map).ok()).collect();
+        let (mut read, mut excess) = (0, size.saturating_sub(limit));
         let (mut writer, draft) = self.begin_pack()?;
-        for (key, bytes) in entries.iter().filter_map(|(key, _)| newest.remove_entry(key)) {
-            match excess {
-                _ if is_overdue.load(Relaxed) => return Ok(()),
-                0 => writer.add(key, bytes)?,
-                _ => excess = excess.saturating_sub(bytes.len()),
+        for (age, pack) in packs.iter().enumerate().rev() {
+            for (key, bytes) in pack.entries() {
+                let is_replaced = || packs[..age].iter().any(|newer| matches!(newer.find(key), Some(Ok(_))));
+                match excess {
+                    _ if is_overdue.load(Relaxed) => return Ok(()),
+                    0 if is_replaced() => {}
+                    0 => writer.add(key, bytes)?,
+                    _ => excess = excess.saturating_sub(bytes.len()),
+                }
+                read += bytes.len();
+                if read > MERGE_STEP {
+                    read = 0;
+                    maps.iter().for_each(|map| FilePages::of(map).release());
+                }
             }
         }
         writer.finish()?;

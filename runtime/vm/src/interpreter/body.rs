@@ -207,6 +207,11 @@ impl Body {
         at.y.store((address >> 32) as u32, Ordering::Relaxed);
     }
 
+    /// In bytes, with its instructions.
+    pub(crate) fn size(self) -> usize {
+        size_of::<BodyData>() + self.bcis.len() * (size_of::<Instruction>() + size_of::<u16>())
+    }
+
     /// Whether it is in tier 1.
     #[inline]
     pub fn is_profiling(self) -> bool {

@@ -148,7 +148,8 @@ fn key_of(method: Method, pool: Pool) -> Option<Key> {
 /// The method's encoded translation, from the cache if it is there.
 pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
     let key = key_of(method, pool);
-    if let Some(bytes) = key.and_then(|key| cache::find(Kind::Translation, key)) {
+    let kind = if crate::vm().image.holds(pool.bytes) { Kind::JdkTranslation } else { Kind::Translation };
+    if let Some(bytes) = key.and_then(|key| cache::find(kind, key)) {
         return bytes.into();
     }
     statistics::METHODS_TRANSLATED.add(1);
@@ -163,7 +164,7 @@ pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
     let body = method_body(method, pool, inlined.as_deref().or(code).unwrap_or_default());
     let bytes = translate::translate(method, body).encode(origin);
     if let Some(key) = key {
-        cache::save(Kind::Translation, key, &bytes);
+        cache::save(kind, key, &bytes);
     }
     bytes.into()
 }

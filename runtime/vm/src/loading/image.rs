@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rjvm_heap::layout::HEAP_END;
 
 use crate::cache::Key;
+use crate::footprint::file_pages::FilePages;
 
 const MAGIC: u32 = 0xCAFE_DADA;
 const MAJOR_VERSION: u32 = 1;
@@ -52,7 +53,7 @@ fn map(path: &Path) -> io::Result<&'static [u8]> {
     unsafe {
         match libc::mmap((2 * HEAP_END) as *mut _, size, libc::PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), 0) {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            start => Ok(std::slice::from_raw_parts(start.cast(), size)),
+            start => Ok(FilePages::keep_raw(std::slice::from_raw_parts(start.cast(), size))),
         }
     }
 }

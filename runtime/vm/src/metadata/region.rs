@@ -9,6 +9,9 @@ use rjvm_heap::layout::{GIB, KIB, METADATA_RANGE, MIB, Mapping, PAGE_SIZE, Prote
 /// Nothing needs a 32-bit id for a class file, so those lie outside the scarce metadata range.
 const CLASS_FILE_SPACE: usize = 8 * GIB;
 
+/// Metadata grows slowly, so the next huge page is backed only when this much of the present one is used.
+const LATENESS: usize = 1536 * KIB;
+
 /// A chunk this large is about to be filled, so one system call beats a fault for each of its pages.
 const POPULATED_SIZE: usize = 32 * KIB;
 
@@ -74,7 +77,7 @@ impl Region {
             crate::fatal(format_args!("class metadata has filled its {} MiB", self.memory.range().len() / MIB));
         }
         if self.has_huge_pages {
-            self.memory.note_growth(address..address + size);
+            self.memory.note_growth(address - LATENESS..address + size - LATENESS);
         }
         if size >= POPULATED_SIZE {
             self.memory.populate(address / PAGE_SIZE * PAGE_SIZE..(address + size).next_multiple_of(PAGE_SIZE));

@@ -1,0 +1,83 @@
+//! Unmapping the pages of the JDK's image and of the cache's packs, most of which are read once.
+//!
+//! The kernel maps 64 KiB around each byte that is read, and leaves it mapped. The pages stay in its page cache, so one that
+//! is needed again costs only a minor fault.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use memmap2::Mmap;
+use parking_lot::Mutex;
+use rjvm_heap::layout::{KIB, MIB, PAGE_SIZE};
+
+/// Less is not worth a round.
+const LEAST_GROWTH: usize = 3 * MIB;
+
+/// Mapping a MiB again takes about 65 µs, so this pause after unmapping it bounds the cost to a sixtieth of the time.
+const PAUSE_PER_MIB: Duration = Duration::from_millis(4);
+
+/// While there is no growth, it looks less often as the run gets older.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+static KEPT: Mutex<Vec<FilePages<'static>>> = Mutex::new(Vec::new());
+
+/// The whole of a shared mapping of a file.
+#[derive(Clone, Copy)]
+pub(crate) struct FilePages<'a> {
+    start: usize,
+    size: usize,
+    mapping: PhantomData<&'a [u8]>,
+}
+
+impl<'a> FilePages<'a> {
+    pub fn of(map: &'a Mmap) -> Self {
+        Self { start: map.as_ptr().addr(), size: map.len(), mapping: PhantomData }
+    }
+
+    pub fn release(self) {
+        // SAFETY: the next read of a page gets the same bytes from the file.
+        unsafe { libc::madvise(self.start as *mut _, self.size, libc::MADV_DONTNEED) };
+    }
+}
+
+impl FilePages<'static> {
+    /// Keeps the file mapped for good, and has its pages released now and then.
+    pub fn keep(map: Mmap) -> &'static [u8] {
+        // SAFETY: it is such a mapping.
+        unsafe { Self::keep_raw(Box::leak(Box::new(map))) }
+    }
+
+    /// # Safety
+    /// The bytes are a shared mapping of a file.
+    pub unsafe fn keep_raw(bytes: &'static [u8]) -> &'static [u8] {
+        KEPT.lock().push(Self { start: bytes.as_ptr().addr(), size: bytes.len(), mapping: PhantomData });
+        bytes
+    }
+}
+
+/// Of all files.
+fn resident() -> Option<usize> {
+    let pages: usize = std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(2)?.parse().ok()?;
+    Some(pages * PAGE_SIZE)
+}
+
+/// Once a program has shown that it does some work.
+pub(crate) fn start_releasing() {
+    let _ = std::thread::Builder::new().name("file pages".into()).stack_size(64 * KIB).spawn(release_for_ever);
+}
+
+fn release_for_ever() -> Option<()> {
+    let (mut least, mut pause) = (0, SHORTEST_PAUSE);
+    loop {
+        let before = resident()?;
+        if before < least + LEAST_GROWTH {
+            pause = (pause * 2).min(crate::vm().started.elapsed() / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        } else {
+            KEPT.lock().clone().into_iter().for_each(FilePages::release);
+            least = resident()?;
+            pause = SHORTEST_PAUSE.max(PAUSE_PER_MIB * (before.saturating_sub(least) / MIB) as u32);
+        }
+        std::thread::sleep(pause);
+    }
+}
