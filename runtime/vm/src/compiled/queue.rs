@@ -20,9 +20,6 @@ const SAMPLE_TIME: Duration = Duration::from_millis(4);
 /// A method that the interpreter has not run for this long has gone cold, or has been inlined where it was hot.
 const STALE_TIME: Duration = Duration::from_millis(60);
 
-/// How often the worker looks after other things while it has nothing to compile.
-const IDLE_TIME: Duration = Duration::from_millis(250);
-
 static QUEUE: Mutex<Queue> =
     Mutex::new(Queue { waiting: Vec::new(), awaited: Vec::new(), warm: Vec::new(), ending: None, has_worker: false });
 static SUBMITTED: Condvar = Condvar::new();
@@ -131,16 +128,17 @@ pub(super) fn submit_warm(body: Body) {
     change(|queue| queue.warm.push((body, saved_heat)));
 }
 
-/// Blocks for a while if there is nothing to do.
-pub(super) fn take() -> Work {
-    let mut queue = QUEUE.lock();
-    queue.take().unwrap_or_else(|| {
-        match reuse::is_on() {
-            true => _ = SUBMITTED.wait_for(&mut queue, IDLE_TIME),
-            false => SUBMITTED.wait(&mut queue),
+/// Blocks until there is something to do, or the worker has been idle for this long.
+pub(super) fn take(patience: Option<Duration>) -> Work {
+    let (mut queue, deadline) = (QUEUE.lock(), patience.map(|patience| Instant::now() + patience));
+    loop {
+        match (queue.take(), deadline) {
+            (Some(work), _) => return work,
+            (None, None) => SUBMITTED.wait(&mut queue),
+            (None, Some(deadline)) if SUBMITTED.wait_until(&mut queue, deadline).timed_out() => return Work::Idle,
+            (None, Some(_)) => {}
         }
-        queue.take().unwrap_or(Work::Idle)
-    })
+    }
 }
 
 pub(super) fn finish(task: Task) {

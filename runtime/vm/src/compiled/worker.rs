@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::ops::{RangeFrom, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rjvm_heap::layout::{MIB, YOUNG_START_REFERENCE};
 use rjvm_jit_compiler::{
@@ -21,13 +21,16 @@ use super::{call_sites, ending, inspection, policy, renewal, versions};
 use crate::metadata::{ClassData, MethodData};
 use crate::objects::mirror;
 use crate::threads::{DEFAULT_STACK_SIZE, LockStack, Thread};
-use crate::{REFERENT, fatal, vm};
+use crate::{REFERENT, fatal, footprint, vm};
 
 /// A panic on this thread leaves one method interpreted, and must not end the process.
 pub const THREAD_NAME: &str = "compiler";
 
 /// Inlining recurses.
 const STACK_SIZE: usize = 16 * MIB;
+
+/// How often it looks after other things while it has nothing to compile.
+const IDLE_TIME: Duration = Duration::from_millis(250);
 
 /// `FIRST-LAST`: only the compilations with these numbers are made. For finding a wrong one by bisection.
 const RANGE_VARIABLE: &str = "RJVM_COMPILE_RANGE";
@@ -41,9 +44,10 @@ fn serve() {
     let thread = Thread::attach(DEFAULT_STACK_SIZE, Default::default())
         .unwrap_or_else(|error| fatal(format_args!("cannot attach the compiler's thread: {error}")));
     thread.enter_safe_state();
+    footprint::file_pages::start_releasing();
     let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: wanted_numbers() };
     loop {
-        match queue::take() {
+        match queue::take(worker.patience()) {
             Work::Idle => worker.look_around(),
             Work::End(ending) => worker.end(ending),
             work => {
@@ -111,7 +115,7 @@ fn layout() -> Layout {
 struct Worker {
     /// In the safe state between tasks, until the VM ends.
     thread: &'static mut Thread,
-    /// A run that finds all its code in the cache needs none.
+    /// Kept only while there is work for it.
     compiler: Option<Compiler>,
     numbers: RangeFrom<u32>,
     wanted: RangeInclusive<u32>,
@@ -132,11 +136,24 @@ impl Worker {
         }
     }
 
+    /// How long it may be idle before it has to look around.
+    fn patience(&self) -> Option<Duration> {
+        let has_chores = self.compiler.is_some() || reuse::is_on();
+        has_chores.then(|| if renewal::is_under_way() { renewal::STEP_PAUSE } else { IDLE_TIME })
+    }
+
     fn look_around(&mut self) {
-        reuse::save_profiles();
         self.thread.leave_safe_state();
-        renewal::run_if_due(self.thread);
+        renewal::advance(self.thread);
         self.thread.enter_safe_state();
+        if renewal::is_under_way() {
+            return;
+        }
+        reuse::save_profiles();
+        // Its buffers are as large as the largest method has needed.
+        if self.compiler.take().is_some() {
+            footprint::trim_malloc();
+        }
     }
 
     /// The program is over, so its other threads must not run on meanwhile.
