@@ -4,11 +4,12 @@ use std::error::Error as _;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap_lex::OsStrExt;
-use rjvm_vm::options::{AssertionRule, Attach, CacheMode, ExecutionMode, Inspect, Stage, Stress, Verify};
+use rjvm_vm::options::{Aim, AssertionRule, Attach, CacheMode, ExecutionMode, Inspect, Stage, Stress, Verify};
 
 use crate::{Error, size};
 
@@ -77,6 +78,12 @@ pub struct Flags {
     pub small_max_percent: Option<f64>,
     #[arg(long, value_parser = setting("InitialRAMPercentage", percent))]
     pub initial_percent: Option<f64>,
+    #[arg(long, value_parser = collector_aim())]
+    pub collector: Option<Aim>,
+    #[arg(long, value_parser = setting("MaxGCPauseMillis", milliseconds))]
+    pub pause_goal: Option<Duration>,
+    #[arg(long, value_parser = setting("SoftRefLRUPolicyMSPerMB", milliseconds))]
+    pub soft_time_per_mib: Option<Duration>,
 
     #[arg(long)]
     pub on_out_of_memory: Vec<String>,
@@ -240,6 +247,19 @@ fn execution_mode() -> impl TypedValueParser<Value = ExecutionMode> {
         "compile" => ExecutionMode::Compile,
         _ => ExecutionMode::Mixed,
     })
+}
+
+fn collector_aim() -> impl TypedValueParser<Value = Aim> {
+    PossibleValuesParser::new(["balance", "no-threads", "throughput", "short-pauses"]).map(|aim| match aim.as_str() {
+        "no-threads" => Aim::NoHelperThreads,
+        "throughput" => Aim::Throughput,
+        "short-pauses" => Aim::ShortPauses,
+        _ => Aim::Balance,
+    })
+}
+
+fn milliseconds(text: &str) -> Option<Duration> {
+    size::parse(text).map(|count| Duration::from_millis(count as u64))
 }
 
 fn verify() -> impl TypedValueParser<Value = Verify> {

@@ -10,7 +10,7 @@ use crate::{Error, prefixed};
 
 const IGNORE_UNRECOGNIZED: &str = "IgnoreUnrecognizedVMOptions";
 
-/// `-XX:+Name` and `-XX:-Name`, and what each means to clap.
+/// `-XX:+Name` and `-XX:-Name`, and what each means to clap, if anything.
 const SWITCHES: &[(&str, &str, &str)] = &[
     ("BackgroundCompilation", "--batch=false", "--batch=true"),
     ("BytecodeVerificationLocal", "--verify=all", "--verify=remote"),
@@ -27,9 +27,15 @@ const SWITCHES: &[(&str, &str, &str)] = &[
     ("ShowCodeDetailsInExceptionMessages", "--describe-null-pointers=true", "--describe-null-pointers=false"),
     ("StackTraceInThrowable", "--stack-traces=true", "--stack-traces=false"),
     ("StartAttachListener", "--attach-at-start=true", "--attach-at-start=false"),
+    ("UseConcMarkSweepGC", "--collector=short-pauses", ""),
     ("UseCompiler", "--mode=mixed", "--mode=interpret"),
     ("UseContainerSupport", "--container-support=true", "--container-support=false"),
+    ("UseG1GC", "--collector=balance", ""),
+    ("UseParallelGC", "--collector=throughput", ""),
     ("UsePerfData", "--perf-data=true", "--perf-data=false"),
+    ("UseSerialGC", "--collector=no-threads", ""),
+    ("UseShenandoahGC", "--collector=short-pauses", ""),
+    ("UseZGC", "--collector=short-pauses", ""),
 ];
 
 /// `-XX:Name=value`, and what comes before the value for clap.
@@ -43,6 +49,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("InitialRAMFraction", "--initial-percent=1/"),
     ("InitialRAMPercentage", "--initial-percent="),
     ("MaxDirectMemorySize", "--max-direct-memory="),
+    ("MaxGCPauseMillis", "--pause-goal="),
     ("MaxHeapSize", "--max-heap="),
     ("MaxJavaStackTraceDepth", "--max-trace-depth="),
     ("MaxMetaspaceSize", "--max-metadata="),
@@ -52,6 +59,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("MinRAMFraction", "--small-max-percent=1/"),
     ("MinRAMPercentage", "--small-max-percent="),
     ("OnOutOfMemoryError", "--on-out-of-memory="),
+    ("SoftRefLRUPolicyMSPerMB", "--soft-time-per-mib="),
     ("ThreadStackSize", "--stack-size=KiB*"),
     ("UseAVX", "--avx="),
 ];
@@ -92,7 +100,8 @@ pub fn meaning(flag: &OsStr) -> Meaning {
     let is_switch = text.starts_with(['+', '-']);
     if is_switch && name.len() + 1 == text.len() {
         if let Some((_, on, off)) = SWITCHES.iter().find(|(known, ..)| name == *known) {
-            return Meaning::Clap(if text.starts_with('+') { on } else { off }.into());
+            let long = if text.starts_with('+') { on } else { off };
+            return if long.is_empty() { Meaning::Ignored } else { Meaning::Clap(long.into()) };
         }
         if name == IGNORE_UNRECOGNIZED || ignored().any(|known| known == name) {
             return Meaning::Ignored;

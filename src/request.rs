@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap_lex::OsStrExt;
 use rjvm_jdk::{Launch, Program, Stream, VM_NAME};
-use rjvm_vm::options::{Assertions, CacheOptions, ExecutionMode, HeapShares, Jdk, OnOutOfMemory, Options};
+use rjvm_vm::options::{Assertions, CacheOptions, Collector, ExecutionMode, HeapShares, Jdk, OnOutOfMemory, Options};
 
 use crate::argument_files::Arguments;
 use crate::class_path::expand_wildcards;
@@ -202,6 +202,11 @@ fn options(
             max_percent: flags.max_percent.unwrap_or(25.0),
             small_max_percent: flags.small_max_percent.unwrap_or(50.0),
             initial_percent: flags.initial_percent.unwrap_or(0.0),
+        },
+        collector: Collector {
+            aim: flags.collector.unwrap_or_default(),
+            pause_goal: flags.pause_goal.filter(|goal| !goal.is_zero()),
+            soft_time_per_mib: flags.soft_time_per_mib.unwrap_or(std::time::Duration::from_secs(1)),
         },
         stack_size: flags.stack_size.filter(|&size| size != 0),
         max_metadata: flags.max_metadata,

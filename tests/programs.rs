@@ -31,7 +31,7 @@ fn compare(oracle: &Oracle, mode: Mode, program: &Program) -> Result<(), Failed>
     let cache = tempfile::tempdir()?;
     let command = || {
         let mut command = common::rjvm(&oracle.jdk);
-        command.args(mode.option()).env("RJVM_CACHE_DIR", cache.path());
+        command.args(mode.options(&program.name)).env("RJVM_CACHE_DIR", cache.path());
         if matches!(mode, Mode::Compiled) {
             command.env("RJVM_CACHE", "read-only").env("RJVM_CACHE_DIR", oracle.compiled_start());
         }

@@ -25,14 +25,18 @@ impl Mode {
         }
     }
 
-    pub fn option(self) -> Option<String> {
+    /// Under stress, programs take turns at the collector's policies, so four seeds in a row give each program all four.
+    pub fn options(self, program: &str) -> Vec<String> {
         match self {
-            Mode::Default => None,
-            Mode::Cached => Some("--cache=on".into()),
-            Mode::Interpreted => Some("-Xint".into()),
-            Mode::Compiled => Some("-Xcomp".into()),
+            Mode::Default => Vec::new(),
+            Mode::Cached => vec!["--cache=on".into()],
+            Mode::Interpreted => vec!["-Xint".into()],
+            Mode::Compiled => vec!["-Xcomp".into()],
             Mode::Stress => {
-                Some(format!("--stress=gc,deopt,seed={}", env::var("RJVM_TEST_SEED").as_deref().unwrap_or("1")))
+                let seed = env::var("RJVM_TEST_SEED").map_or(1, |seed| seed.parse().expect("the seed is a number"));
+                let turn = program.bytes().map(usize::from).fold(seed, usize::wrapping_add);
+                let collector = ["G1", "Serial", "Parallel", "Shenandoah"][turn % 4];
+                vec![format!("--stress=gc,deopt,seed={seed}"), format!("-XX:+Use{collector}GC")]
             }
         }
     }

@@ -44,7 +44,7 @@ impl Annotations {
             tables,
             operands: symbols.into_iter().chain(callees).map(|(offset, name)| (offset as usize, name)).collect(),
             thread_fields: thread_fields!(
-                alloc_top alloc_end stack_limit callee pending_exception current_thread carrier_thread lock_top
+                barrier_floor alloc_top alloc_end stack_limit callee pending_exception current_thread carrier_thread lock_top
                 lock_stack extra_arguments
             ),
         }

@@ -51,7 +51,7 @@ pub enum Helper {
     /// `(object)`, not null. The frame state is that before the instruction, so the helper may stop at a safepoint only
     /// to throw `IllegalMonitorStateException`.
     MonitorExit,
-    /// `(slot address: u64)`. The write barrier found a young reference stored into an old holder: appends the address
+    /// `(slot address: u64)`. The write barrier found a store into an old holder that matters: appends the address
     /// to the remembered buffer, and drains that when full. This is hot, so the stub should append in assembly.
     RememberSlot,
     /// `(sub class, super class) -> 0 or 1`. The lookup table of `sub` missed: answers, and caches the answer there.

@@ -50,6 +50,8 @@ pub struct ThreadLayout {
     /// u64 addresses. An allocation fits if `alloc_top + size <= alloc_end`.
     pub alloc_top: i32,
     pub alloc_end: i32,
+    /// u32. Storing a lower reference needs no write barrier. It is never 0, and changes only at a safepoint.
+    pub barrier_floor: i32,
     /// u64. The prologue calls `Poll` if rsp, with the frame already made, is below it; a loop does if its top bit is
     /// set. A method that calls no other has no check, so leave room below the limit for two frames of
     /// [`MAX_FRAME_SIZE`](super::MAX_FRAME_SIZE) and the runtime.

@@ -167,12 +167,11 @@ impl Lowering<'_> {
         self.cursor.ins().fence();
     }
 
-    /// Remembers the slot if a young object was stored into one that is not.
+    /// Logs a slot outside the nursery that gets a young object or, while the heap is being marked, any.
     fn write_barrier(&mut self, access: Access, args: &[Value], mut address: Address, stored: cl::Value) {
-        let never_young =
-            matches!(self.graph.constant(args[args.len() - 1]), Some(Constant::Null | Constant::Mirror(_)));
+        let is_null = self.graph.constant(args[args.len() - 1]) == Some(Constant::Null);
         let holder_is_young = access.base == Base::Thread || self.recent.young == Some(args[0]);
-        if access.ty != BasicType::Reference || never_young || holder_is_young {
+        if access.ty != BasicType::Reference || is_null || holder_is_young {
             return;
         }
         let young_start = i64::from(self.layout.young_start);
@@ -187,8 +186,9 @@ impl Lowering<'_> {
             let is_young = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, holder, young_start);
             self.leave_if(is_young, done, &[]);
         }
-        let is_young = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, stored, young_start);
-        self.cursor.ins().brif(is_young, remember, &[], done, &[]);
+        let floor = self.load_from_thread(types::I32, self.layout.thread.barrier_floor, Mark::ONLY_COMPARED);
+        let matters = self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, stored, floor);
+        self.cursor.ins().brif(matters, remember, &[], done, &[]);
         self.cursor.goto_bottom(remember);
         if let (Base::Address, Op::Symbol(symbol)) = (access.base, self.graph.nodes[args[0]].op) {
             address.base = self.symbol(symbol);

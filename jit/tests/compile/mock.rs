@@ -258,6 +258,7 @@ pub fn layout() -> Layout {
     Layout {
         thread: ThreadLayout {
             alloc_top: 0,
+            barrier_floor: 60,
             alloc_end: 8,
             stack_limit: 16,
             callee: 24,

@@ -2,27 +2,35 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::collector::Collector;
+use crate::collector::{Chore, Collector, Pause};
+use crate::cycle::{self, ASSIST_TIME};
 use crate::layout::{MAX_HEAP_SIZE, MAX_USABLE_HEAP_SIZE, MIN_HEAP_SIZE, OBJECT_ALIGNMENT};
-use crate::mutator::{Mutator, ZEROING_STEP};
+use crate::mutator::{Mutator, ZEROING_STEP, barrier_floor};
 use crate::object::ObjectRef;
-use crate::references::{PendingList, ReferenceLayout};
+use crate::policy::Aim;
+use crate::references::{PendingList, ReferenceLayout, SoftClock};
 use crate::remembered;
 use crate::roots::{Globals, Roots};
+use crate::space::Grant;
 use crate::statistics::Statistics;
 
 #[derive(Clone, Copy, Debug)]
 pub struct HeapConfig {
     /// `-Xmx`, from [`MIN_HEAP_SIZE`] to [`MAX_HEAP_SIZE`].
     pub max: usize,
-    /// `-Xms`: the heap does not bother with full collections below this size. Zero leaves it to the heap.
+    /// `-Xms`: the heap does not bother to collect the old space below this size. Zero leaves it to the heap.
     pub initial: usize,
+    pub aim: Aim,
+    /// `-XX:MaxGCPauseMillis`. `None` leaves it to the aim.
+    pub pause_goal: Option<Duration>,
+    /// How many the process may use.
+    pub processors: fn() -> usize,
+    /// How long a soft reference may go unused, for each free MiB.
+    pub soft_time_per_mib: Duration,
     /// Checks the heap around each collection, and poisons the memory that objects have left.
     pub verify: bool,
 }
@@ -40,9 +48,11 @@ pub enum HeapError {
 /// What the VM wants of a collection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
-    /// Collect the nursery, or everything if the old space is due.
+    /// Collect the nursery, and do what is due for the old space.
     Minor,
-    /// Collect everything, and give spare memory back. Soft references stay.
+    /// The program is idle: shrink the nursery, and find out what the old space can give back.
+    Idle,
+    /// Collect everything, and give spare memory back. Soft references that were used lately stay.
     Full,
     /// Allocate this many bytes, collecting as much as that takes.
     Allocate(usize),
@@ -52,17 +62,19 @@ pub enum Request {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Collection {
     Minor,
+    /// A minor collection, after which a marking ended and the old space's dead were freed.
+    EndOfMarking,
     Full,
     FullClearingSoft,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Outcome {
-    /// For [`Request::Allocate`], the zeroed memory, to be initialised before the next collection.
-    /// `None` there calls for an `OutOfMemoryError`.
-    pub allocation: Option<usize>,
+    /// For [`Request::Allocate`], where `None` calls for an `OutOfMemoryError`.
+    pub allocation: Option<Grant>,
     /// The most thorough collection that ran. None does if another thread's has already made room.
     pub collection: Option<Collection>,
+    pub has_begun_marking: bool,
     pub used_before: usize,
     pub used_after: usize,
     pub pause: Duration,
@@ -73,7 +85,6 @@ pub struct Heap {
     collector: Mutex<Collector>,
     pending: PendingList,
     max: usize,
-    is_marking_wanted: AtomicBool,
 }
 
 impl Heap {
@@ -85,7 +96,7 @@ impl Heap {
             _ => return Err(HeapError::TooLarge),
         };
         let collector = Mutex::new(Collector::new(HeapConfig { max, ..config }, globals)?);
-        Ok(Self { collector, pending: PendingList::default(), max, is_marking_wanted: AtomicBool::new(false) })
+        Ok(Self { collector, pending: PendingList::default(), max })
     }
 
     /// Has the system provide the memory of the first objects now, which spares the first allocation its wait.
@@ -98,6 +109,11 @@ impl Heap {
         self.collector.lock().set_reference_layout(layout);
     }
 
+    /// Until then, soft references are kept for as long as memory lasts.
+    pub fn set_soft_clock(&self, clock: SoftClock) {
+        self.collector.lock().set_soft_clock(clock);
+    }
+
     /// Takes `size` zeroed bytes, a multiple of 8, when [`Mutator::try_allocate`] could not. Never collects:
     /// `None` asks for [`Request::Allocate`]. A large object is born old, so even its first stores need the barrier.
     pub fn allocate_slow(&self, mutator: &mut Mutator, size: usize) -> Option<usize> {
@@ -105,15 +121,33 @@ impl Heap {
             return Some(address);
         }
         let buffer_size = mutator.next_buffer_size();
+        let mut collector = Some(self.collector.lock()).filter(|collector| !collector.owes_marking())?;
         // A buffer with much room left is worth keeping.
         if size > buffer_size.min(ZEROING_STEP) || mutator.whole_room() > buffer_size / 16 {
-            let grant = self.collector.lock().allocate(size)?;
+            let grant = collector.allocate(size)?;
+            drop(collector);
             mutator.count_allocation(size);
             return Some(grant.into_zeroed());
         }
-        let grant = self.collector.lock().allocate_buffer(size, buffer_size)?;
+        let grant = collector.allocate_buffer(size, buffer_size)?;
+        drop(collector);
         mutator.refill(grant);
         mutator.allocate_in_buffer(size)
+    }
+
+    /// Whether a thread that allocates should [`Self::assist`] first.
+    pub fn is_marking_behind(&self, mutator: &Mutator) -> bool {
+        mutator.cycle().is_some_and(|cycle| cycle.is_behind())
+    }
+
+    /// Marks for a moment, or leaves the processor to those who can. It may overlap a collection.
+    pub fn assist(&self) {
+        if let Some(cycle) = cycle::current() {
+            let is_idle = cycle.marking.work(Some(Instant::now() + ASSIST_TIME));
+            if is_idle && !cycle.has_run_dry() {
+                std::thread::sleep(ASSIST_TIME);
+            }
+        }
     }
 
     /// Takes back a thread's buffers: when it exits, and before each collection. The mutator stays usable.
@@ -122,22 +156,30 @@ impl Heap {
         mutator.drop_buffer();
     }
 
-    /// Collects on the calling thread. Afterwards, see [`Self::has_pending_references`].
+    /// Tells a mutator whether marking is under way: after each collection, and once a collection would see it.
+    pub fn resume<'a>(&self, mutators: impl Iterator<Item = &'a mut Mutator>) {
+        let floor = barrier_floor(cycle::current().is_some());
+        mutators.for_each(|mutator| mutator.barrier_floor = floor);
+    }
+
+    /// What a thread that looks after the heap should do now.
+    pub fn next_chore(&self) -> Chore {
+        self.collector.lock().next_chore()
+    }
+
+    /// Collects. Afterwards, [`Self::resume`] every mutator, and see [`Self::has_pending_references`].
     ///
     /// # Safety
     /// No other thread touches an object until this returns, and every mutator has been retired since it last ran.
     /// `roots` reports every reference outside the heap that will be used again, and all reachable objects are
     /// initialised.
     pub unsafe fn collect(&self, request: Request, roots: &mut impl Roots) -> Outcome {
-        if self.is_marking_wanted.swap(false, Relaxed) && request != Request::Full {
-            self.collector.lock().collect(Request::Full, roots, &self.pending);
-        }
-        self.collector.lock().collect(request, roots, &self.pending)
+        self.collector.lock().collect(request, &mut Pause { roots, pending: &self.pending })
     }
 
-    /// Makes the next collection mark the old space. Takes no lock.
+    /// Has the next slow allocation or chore begin a marking, after the one under way if there is one.
     pub fn request_marking(&self) {
-        self.is_marking_wanted.store(true, Relaxed);
+        self.collector.lock().request_marking();
     }
 
     /// Drops the remembered slots in memory below the heap, which no thread has written since the last collection.
@@ -156,7 +198,7 @@ impl Heap {
     /// # Safety
     /// As for [`Self::collect`].
     pub unsafe fn verify(&self, roots: &mut impl Roots) -> Result<(), String> {
-        self.collector.lock().walk(roots, &self.pending, &mut |_| ())
+        self.collector.lock().walk(&mut Pause { roots, pending: &self.pending }, &mut |_| ())
     }
 
     /// Visits each heap object that a root of any strength reaches. `visit` must not call into the heap.
@@ -164,7 +206,7 @@ impl Heap {
     /// # Safety
     /// As for [`Self::collect`].
     pub unsafe fn for_each_object(&self, roots: &mut impl Roots, mut visit: impl FnMut(ObjectRef)) {
-        if let Err(fault) = self.collector.lock().walk(roots, &self.pending, &mut visit) {
+        if let Err(fault) = self.collector.lock().walk(&mut Pause { roots, pending: &self.pending }, &mut visit) {
             panic!("the heap is corrupt: {fault}");
         }
     }

@@ -1,30 +1,27 @@
-//! The side table of full collections: a bit for each live heap word, and where each block of 64 words moves to.
+//! The result of one marking: a bit for each live heap word, and a flag for each block that has any.
 //!
-//! An object's new place is its block's destination plus the live words before it in the block, so headers are left
-//! alone. Positions are word indices, which is what references are.
+//! Marking whole objects, not their starts, lets sweeping and compaction work without reading a dead one. Positions are
+//! word indices, which is what references are.
 
-use std::io;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use crate::layout::{HEAP_END, KIB, OBJECT_ALIGNMENT, PAGE_SIZE};
-use crate::memory::{self, Mapping, Protection};
+use crate::claims::claim_marks;
+use crate::layout::{HEAP_END, HUGE_PAGE_SIZE, KIB, OBJECT_ALIGNMENT};
+use crate::memory::prefetch;
 use crate::object::ObjectRef;
+use crate::side_table::SideTable;
 
-const BLOCK_WORDS: usize = u64::BITS as usize;
-/// A larger part of the table is cleared by giving its pages back.
-const RETAINED_TABLE_SIZE: usize = 128 * KIB;
+/// The old space is handed out, and given back, in blocks.
+pub(crate) const BLOCK_SIZE: usize = 32 * KIB;
+/// The heap words that one word of the map covers.
+pub(crate) const GROUP_WORDS: usize = u64::BITS as usize;
+const GROUP_SIZE: usize = GROUP_WORDS * OBJECT_ALIGNMENT;
 
-/// Packed, so that forwarding a reference nearly always costs one cache line.
-#[derive(Clone, Copy)]
-#[repr(C, packed(4))]
-struct Block {
-    live: u64,
-    destination: u32,
-}
-
-/// All clear between collections.
 pub(crate) struct LiveMap {
-    table: Mapping,
+    groups: SideTable<AtomicU64, GROUP_SIZE>,
+    blocks: SideTable<AtomicU8, BLOCK_SIZE>,
 }
 
 /// The words of a range of addresses.
@@ -32,86 +29,87 @@ pub(crate) fn words_of(addresses: &Range<usize>) -> Range<usize> {
     addresses.start / OBJECT_ALIGNMENT..addresses.end / OBJECT_ALIGNMENT
 }
 
-fn blocks_of(words: &Range<usize>) -> Range<usize> {
-    words.start / BLOCK_WORDS..words.end.div_ceil(BLOCK_WORDS)
+/// The bits of `words`, which are not empty, in the group of the first.
+#[inline(always)]
+fn first_bits(words: &Range<usize>) -> u64 {
+    u64::MAX >> GROUP_WORDS.saturating_sub(words.len()) << (words.start % GROUP_WORDS)
 }
 
 impl LiveMap {
-    pub fn new() -> io::Result<Self> {
-        let size = blocks_of(&words_of(&(0..HEAP_END))).len() * size_of::<Block>();
-        Ok(Self { table: memory::reserve_anywhere(size, Protection::ReadWrite)? })
+    /// All clear, and costing no memory yet.
+    pub fn new() -> Self {
+        const FAILURE: &str = "the collector needs address space for its marks";
+        Self { groups: SideTable::new(HEAP_END).expect(FAILURE), blocks: SideTable::new(HEAP_END).expect(FAILURE) }
+    }
+
+    /// Provides the memory for the marks of `addresses`, a little at a time, since that keeps others from mapping any.
+    pub fn back(&self, addresses: Range<usize>) {
+        const STEP: usize = HUGE_PAGE_SIZE / size_of::<u64>() * GROUP_SIZE;
+        addresses.clone().step_by(STEP).for_each(|start| self.groups.back(start..addresses.end.min(start + STEP)));
     }
 
     #[inline(always)]
-    fn block_address(&self, index: usize) -> usize {
-        self.table.start() + index * size_of::<Block>()
+    fn group(&self, word: usize) -> &AtomicU64 {
+        self.groups.at(word * OBJECT_ALIGNMENT)
+    }
+
+    /// The marks of the group that `word` is in.
+    #[inline(always)]
+    pub fn group_bits(&self, word: usize) -> u64 {
+        self.group(word).load(Relaxed)
     }
 
     #[inline(always)]
-    fn block(&self, index: usize) -> Block {
-        debug_assert!(self.block_address(index) < self.table.end());
-        // SAFETY: the table covers every word that a reference can name.
-        unsafe { *(self.block_address(index) as *const Block) }
+    pub fn prefetch(&self, object: ObjectRef) {
+        prefetch(self.group(object.bits() as usize).as_ptr() as usize);
     }
 
     #[inline(always)]
-    fn block_mut(&mut self, index: usize) -> &mut Block {
-        debug_assert!(self.block_address(index) < self.table.end());
-        // SAFETY: the table covers every word that a reference can name.
-        unsafe { &mut *(self.block_address(index) as *mut Block) }
+    pub fn covers(&self, address: usize) -> bool {
+        let word = address / OBJECT_ALIGNMENT;
+        self.group_bits(word) >> (word % GROUP_WORDS) & 1 != 0
     }
 
     #[inline(always)]
     pub fn is_marked(&self, object: ObjectRef) -> bool {
-        let word = object.bits() as usize;
-        self.block(word / BLOCK_WORDS).live >> (word % BLOCK_WORDS) & 1 != 0
+        self.covers(object.address())
     }
 
-    /// Marks an object's first word, and says whether it was unmarked.
+    pub fn is_block_occupied(&self, address: usize) -> bool {
+        self.blocks.at(address).load(Relaxed) != 0
+    }
+
     #[inline(always)]
-    pub fn mark(&mut self, object: ObjectRef) -> bool {
-        let word = object.bits() as usize;
-        let bit = 1 << (word % BLOCK_WORDS);
-        let block = self.block_mut(word / BLOCK_WORDS);
-        let is_new = block.live & bit == 0;
-        if is_new {
-            block.live |= bit;
-        }
-        is_new
+    fn note_occupied(&self, word: usize) {
+        self.blocks.at(word * OBJECT_ALIGNMENT).store(1, Relaxed);
     }
 
-    /// Marks all the words of an object of `size` bytes.
+    /// Marks an object of `size` bytes. True for exactly one of the threads that try.
     #[inline(always)]
-    pub fn mark_extent(&mut self, object: ObjectRef, size: usize) {
-        let first = object.bits() as usize;
-        let last = first + size / OBJECT_ALIGNMENT - 1;
-        let mut bits = u64::MAX << (first % BLOCK_WORDS);
-        let mut index = first / BLOCK_WORDS;
-        while index < last / BLOCK_WORDS {
-            self.block_mut(index).live |= bits;
-            (index, bits) = (index + 1, u64::MAX);
+    pub fn claim(&self, object: ObjectRef, size: usize) -> bool {
+        let words = object.bits() as usize..object.bits() as usize + size / OBJECT_ALIGNMENT;
+        let Some(before) = claim_marks(self.group(words.start), first_bits(&words)) else { return false };
+        if before == 0 {
+            self.note_occupied(words.start);
         }
-        self.block_mut(index).live |= bits & u64::MAX >> (BLOCK_WORDS - 1 - last % BLOCK_WORDS);
+        let next_group = (words.start + 1).next_multiple_of(GROUP_WORDS);
+        if next_group < words.end {
+            self.mark_words(next_group..words.end);
+        }
+        true
     }
 
-    /// Sends the live ones among `words` to `destination` and up, and returns the next free destination.
-    pub fn assign_destinations(&mut self, words: &Range<usize>, mut destination: usize) -> usize {
-        for index in blocks_of(words) {
-            let block = self.block_mut(index);
-            // Leaving dead blocks alone leaves their pages untouched.
-            if block.live != 0 {
-                block.destination = destination as u32;
-                destination += block.live.count_ones() as usize;
+    pub fn mark_words(&self, mut words: Range<usize>) {
+        while !words.is_empty() {
+            match first_bits(&words) {
+                u64::MAX => self.group(words.start).store(u64::MAX, Relaxed),
+                bits => _ = self.group(words.start).fetch_or(bits, Relaxed),
             }
+            if !self.is_block_occupied(words.start * OBJECT_ALIGNMENT) {
+                self.note_occupied(words.start);
+            }
+            words.start = (words.start + 1).next_multiple_of(GROUP_WORDS);
         }
-        destination
-    }
-
-    /// Where a live word goes.
-    #[inline(always)]
-    pub fn destination(&self, word: u32) -> u32 {
-        let block = self.block(word as usize / BLOCK_WORDS);
-        block.destination + (block.live & !(u64::MAX << (word as usize % BLOCK_WORDS))).count_ones()
     }
 
     /// The first live word among `words`, or their end.
@@ -126,28 +124,23 @@ impl LiveMap {
         self.find(words, u64::MAX)
     }
 
+    /// The first run of dead words, which is empty if there is none.
+    #[inline]
+    pub fn next_gap(&self, words: Range<usize>) -> Range<usize> {
+        let start = self.next_dead(words.clone());
+        start..self.next_live(start..words.end)
+    }
+
     #[inline(always)]
     fn find(&self, words: Range<usize>, invert: u64) -> usize {
         let mut word = words.start;
         while word < words.end {
-            let bits = (self.block(word / BLOCK_WORDS).live ^ invert) >> (word % BLOCK_WORDS);
+            let bits = (self.group_bits(word) ^ invert) >> (word % GROUP_WORDS);
             if bits != 0 {
                 return (word + bits.trailing_zeros() as usize).min(words.end);
             }
-            word = (word + 1).next_multiple_of(BLOCK_WORDS);
+            word = (word + 1).next_multiple_of(GROUP_WORDS);
         }
         words.end
-    }
-
-    /// Clears the marks of a space, and perhaps of others, at the end of a traversal.
-    pub fn clear(&mut self, words: &Range<usize>) {
-        let blocks = blocks_of(words);
-        let bytes = self.block_address(blocks.start)..self.block_address(blocks.end);
-        if bytes.len() <= RETAINED_TABLE_SIZE {
-            // SAFETY: the bytes are part of the table.
-            unsafe { memory::fill(bytes, 0) };
-        } else {
-            self.table.release(bytes.start & !(PAGE_SIZE - 1)..bytes.end.next_multiple_of(PAGE_SIZE));
-        }
     }
 }

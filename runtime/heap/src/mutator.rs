@@ -1,9 +1,12 @@
 //! A thread's side of the heap: the allocation buffer and the write barrier.
+//!
+//! The barrier logs each slot outside the nursery that gets a reference at or above a floor. That is the nursery's start,
+//! and while the old space is being marked it is 1. So marking costs the program's code no instruction of its own.
 
 use crate::layout::{KIB, OBJECT_ALIGNMENT, YOUNG_START_REFERENCE};
 use crate::object::{ObjectRef, Slot};
-use crate::remembered;
 use crate::space::Grant;
+use crate::{cycle, remembered};
 
 const LOG_ENTRIES: usize = 256;
 const LOG_BYTES: usize = LOG_ENTRIES * size_of::<Slot>();
@@ -16,6 +19,10 @@ const MAX_BUFFER_SIZE: usize = 512 * KIB;
 /// A buffer is zeroed this much at a time, which should still be in the first-level cache when it is used.
 pub(crate) const ZEROING_STEP: usize = 32 * KIB;
 
+pub(crate) fn barrier_floor(is_marking: bool) -> u32 {
+    if is_marking { 1 } else { YOUNG_START_REFERENCE }
+}
+
 /// Per-thread state. Generated code reads and writes the public fields. The value may be moved.
 #[derive(Debug)]
 #[repr(C)]
@@ -26,6 +33,8 @@ pub struct Mutator {
     /// Where the barrier logs the next slot address. It is below `remembered_end` between barriers.
     pub remembered_top: usize,
     pub remembered_end: usize,
+    /// Storing a lower reference needs no barrier.
+    pub barrier_floor: u32,
     /// The part of the buffer from `alloc_end` on.
     unzeroed: Grant,
     /// All the bytes that this thread has taken, up to `alloc_end`.
@@ -41,6 +50,7 @@ impl Mutator {
             alloc_end: 0,
             remembered_top: log,
             remembered_end: log + LOG_BYTES,
+            barrier_floor: barrier_floor(true),
             unzeroed: Grant::default(),
             taken: 0,
             next_buffer_size: MIN_BUFFER_SIZE,
@@ -62,24 +72,34 @@ impl Mutator {
     /// Stores a reference in a field, element, static or root slot.
     #[inline(always)]
     pub fn write(&mut self, slot: Slot, value: Option<ObjectRef>) {
-        slot.store(value);
+        slot.release(value);
         self.remember(slot, value);
     }
 
     /// The barrier alone, for a store that the caller has just made.
     #[inline(always)]
     pub fn remember(&mut self, slot: Slot, value: Option<ObjectRef>) {
-        if ObjectRef::to_bits(value) >= YOUNG_START_REFERENCE && slot.is_below_nursery() {
+        if ObjectRef::to_bits(value) >= self.barrier_floor && slot.is_below_nursery() {
             self.log(slot);
         }
     }
 
     /// The barrier for a reference that is kept where marking may have looked already, and not in a slot.
-    pub fn keep_alive(&mut self, _object: ObjectRef) {}
+    #[inline]
+    pub fn keep_alive(&mut self, object: ObjectRef) {
+        if let Some(cycle) = self.cycle() {
+            cycle.marking.add_unmarked(std::iter::once(object));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cycle(&self) -> Option<std::sync::Arc<cycle::Cycle>> {
+        if self.barrier_floor == barrier_floor(true) { cycle::current() } else { None }
+    }
 
     /// The barrier for a slot outside the nursery that will be filled, without one, before the next collection.
     pub fn remember_ahead(&mut self, slot: Slot) {
-        self.log(slot);
+        remembered::lock().insert_all(&[slot]);
     }
 
     /// The barrier for `count` adjacent slots that the caller has just filled.
@@ -90,13 +110,13 @@ impl Mutator {
         if !first_slot.is_below_nursery() {
             return;
         }
-        if count >= BULK_COUNT {
-            return remembered::lock().insert_young_in(first_slot, count);
+        let slots = (0..count).map(|index| first_slot.offset_by(index));
+        if count < BULK_COUNT {
+            return slots.for_each(|slot| self.remember(slot, slot.load()));
         }
-        for slot in (0..count).map(|index| first_slot.offset_by(index)) {
-            if slot.load_young().is_some() {
-                self.log(slot);
-            }
+        remembered::lock().insert_young_in(first_slot, count);
+        if let Some(cycle) = self.cycle() {
+            cycle.marking.add_unmarked(slots.filter_map(Slot::load));
         }
     }
 
@@ -110,7 +130,7 @@ impl Mutator {
         }
     }
 
-    /// Empties the barrier's log into the heap's remembered set. Never collects.
+    /// Empties the barrier's log into the remembered set and the marking under way. Never collects.
     #[cold]
     pub extern "C" fn drain_remembered(&mut self) {
         let start = self.remembered_end - LOG_BYTES;
@@ -119,9 +139,18 @@ impl Mutator {
             return;
         }
         // SAFETY: this mutator owns the log, and has filled it this far.
-        let slots = unsafe { std::slice::from_raw_parts(start as *const Slot, count) };
-        let mut set = remembered::lock();
-        slots.iter().filter(|slot| slot.is_below_nursery()).for_each(|&slot| set.insert(slot));
+        let mut slots = unsafe { std::slice::from_raw_parts_mut(start as *mut Slot, count) };
+        if let Some(cycle) = self.cycle() {
+            // A slot that changes meanwhile is logged again, by the thread that changes it.
+            cycle.marking.add_unmarked(slots.iter().filter_map(|slot| slot.load()));
+            let mut young = 0;
+            for index in 0..count {
+                slots[young] = slots[index];
+                young += usize::from(slots[young].load_young().is_some());
+            }
+            slots = &mut slots[..young];
+        }
+        remembered::lock().insert_all(slots);
         self.remembered_top = start;
     }
 

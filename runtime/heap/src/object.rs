@@ -5,8 +5,8 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::layout::{
     ARRAY_ELEMENTS_OFFSET, ARRAY_LENGTH_OFFSET, CLASS_MASK, HASH_OFFSET, HEAP_END, HEAP_START_REFERENCE,
@@ -80,6 +80,13 @@ impl ObjectRef {
     #[inline(always)]
     pub fn hash_word(self) -> &'static AtomicU32 {
         word_at(self.address() + HASH_OFFSET)
+    }
+
+    /// Both words, with the low one in the low half.
+    #[inline(always)]
+    pub(crate) fn whole_header(self) -> &'static AtomicU64 {
+        // SAFETY: an object is aligned, and has a header.
+        unsafe { &*(self.address() as *const AtomicU64) }
     }
 
     #[inline(always)]
@@ -202,6 +209,17 @@ impl Slot {
     #[inline(always)]
     pub fn store(self, value: Option<ObjectRef>) {
         self.atomic().store(ObjectRef::to_bits(value), Relaxed);
+    }
+
+    /// As [`Self::load`], for a thread that goes on to read an object that another has just made.
+    #[inline(always)]
+    pub(crate) fn acquire(self) -> Option<ObjectRef> {
+        ObjectRef::from_bits(self.atomic().load(Acquire))
+    }
+
+    #[inline(always)]
+    pub(crate) fn release(self, value: Option<ObjectRef>) {
+        self.atomic().store(ObjectRef::to_bits(value), Release);
     }
 
     /// What the slot refers to, if that is in the nursery.

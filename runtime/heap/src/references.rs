@@ -1,7 +1,7 @@
 //! `java.lang.ref.Reference` objects: their fields, and the list on which collections hand them to the program.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU32};
 
 use crate::object::{ObjectRef, Slot};
 
@@ -28,6 +28,32 @@ impl ReferenceLayout {
     #[inline(always)]
     pub(crate) fn discovered(self, reference: ObjectRef) -> Slot {
         reference.slot(self.discovered as usize)
+    }
+}
+
+/// How a `SoftReference` tells when it was last used: it copies a clock, in milliseconds, that collections set.
+#[derive(Clone, Copy, Debug)]
+pub struct SoftClock {
+    pub clock: &'static AtomicI64,
+    /// The byte offset of the copy.
+    pub timestamp: u32,
+}
+
+/// Which soft references keep their referents alive.
+#[derive(Clone, Copy)]
+pub(crate) enum SoftReferences {
+    All,
+    /// Those last used at this time or later.
+    UsedSince(SoftClock, i64),
+    None,
+}
+
+impl SoftReferences {
+    pub fn include(self, reference: ObjectRef) -> bool {
+        let Self::UsedSince(clock, time) = self else { return matches!(self, Self::All) };
+        // SAFETY: a soft reference has an aligned `long` there.
+        let timestamp = unsafe { AtomicI64::from_ptr((reference.address() + clock.timestamp as usize) as *mut i64) };
+        timestamp.load(Relaxed) >= time
     }
 }
 

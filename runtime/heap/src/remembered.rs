@@ -5,12 +5,15 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use crate::layout::{PAGE_SIZE, REFERENCE_SIZE, YOUNG_START};
-use crate::memory::{self, Mapping, Protection, prefetch};
+use crate::layout::{REFERENCE_SIZE, YOUNG_START};
+use crate::memory::prefetch;
 use crate::object::Slot;
+use crate::side_table::SideTable;
 
 const SLOTS_PER_WORD: usize = u64::BITS as usize;
 /// The bytes of address space that one word of the bitmap covers.
@@ -24,10 +27,10 @@ pub(crate) fn lock() -> MappedMutexGuard<'static, RememberedSet> {
     MutexGuard::map(SET.lock(), |set| set.as_mut().expect("the write barrier needs a heap"))
 }
 
-/// The address of the set's bitmap, which has a bit for each four bytes below the nursery. Only a collection clears
-/// one, so a barrier that finds its slot's bit set has nothing to do.
+/// The address of the set's bitmap, which has a bit for each four bytes below the nursery. The next collection looks at
+/// each slot whose bit is set, so a barrier that finds it so has nothing to do.
 pub fn remembered_bitmap() -> usize {
-    lock().bitmap.start()
+    lock().bitmap.0.at(0).as_ptr() as usize
 }
 
 /// Owns the process's set for as long as a heap exists.
@@ -35,8 +38,7 @@ pub(crate) struct Installation(());
 
 impl Installation {
     pub fn new() -> io::Result<Self> {
-        let bitmap = memory::reserve_anywhere(YOUNG_START / WORD_SPAN * size_of::<u64>(), Protection::ReadWrite)?;
-        *SET.lock() = Some(RememberedSet { bitmap, dirty_words: Vec::new(), spare: Vec::new() });
+        *SET.lock() = Some(RememberedSet { bitmap: Bitmap(SideTable::new(YOUNG_START)?), dirty_words: Vec::new() });
         Ok(Self(()))
     }
 }
@@ -47,135 +49,146 @@ impl Drop for Installation {
     }
 }
 
-pub(crate) struct RememberedSet {
-    bitmap: Mapping,
-    dirty_words: Vec<u32>,
-    /// The list that the last sweep emptied, kept for its capacity.
-    spare: Vec<u32>,
-}
+/// The index of a word of the bitmap.
+#[derive(Clone, Copy)]
+pub(crate) struct DirtyWord(u32);
 
-/// The words that a set held when a minor collection began.
-pub(crate) struct Sweep {
-    words: Vec<u32>,
-    position: usize,
-}
-
-impl RememberedSet {
+impl DirtyWord {
     #[inline(always)]
-    fn word_address(&self, index: u32) -> usize {
-        self.bitmap.start() + index as usize * size_of::<u64>()
+    fn first_slot(self) -> Slot {
+        Slot::from_address(self.0 as usize * WORD_SPAN)
+    }
+}
+
+#[inline(always)]
+fn position_of(slot: Slot) -> (DirtyWord, usize) {
+    (DirtyWord((slot.address() / WORD_SPAN) as u32), slot.address() / REFERENCE_SIZE % SLOTS_PER_WORD)
+}
+
+/// The threads of one minor collection may change it side by side, with `SHARED`, each keeping a list of its own.
+pub(crate) struct Bitmap(SideTable<AtomicU64, WORD_SPAN>);
+
+impl Bitmap {
+    #[inline(always)]
+    fn word(&self, word: DirtyWord) -> &AtomicU64 {
+        self.0.at(word.first_slot().address())
     }
 
     #[inline(always)]
-    fn word(&mut self, index: u32) -> &mut u64 {
-        debug_assert!(self.word_address(index) < self.bitmap.end());
-        // SAFETY: only slots below the nursery are inserted, and the bitmap covers them all.
-        unsafe { &mut *(self.word_address(index) as *mut u64) }
-    }
-
-    #[inline(always)]
-    fn set_bits(&mut self, index: u32, bits: u64) {
-        let word = self.word(index);
-        let before = std::mem::replace(word, *word | bits);
+    fn set_bits<const SHARED: bool>(&self, word: DirtyWord, bits: u64, list: &mut Vec<DirtyWord>) {
+        let cell = self.word(word);
+        let before = if SHARED { cell.fetch_or(bits, Relaxed) } else { cell.load(Relaxed) };
+        if !SHARED {
+            cell.store(before | bits, Relaxed);
+        }
         if before == 0 {
-            self.dirty_words.push(index);
+            list.push(word);
         }
     }
 
     /// Adds a slot below the nursery.
     #[inline(always)]
-    pub fn insert(&mut self, slot: Slot) {
-        let (index, bit) = position_of(slot);
-        self.set_bits(index, 1 << bit);
+    pub fn insert<const SHARED: bool>(&self, slot: Slot, list: &mut Vec<DirtyWord>) {
+        let (word, bit) = position_of(slot);
+        self.set_bits::<SHARED>(word, 1 << bit, list);
+    }
+
+    /// Removes the slots of the first of `words`, and prefetches those to come.
+    #[inline(always)]
+    pub fn take_first<const SHARED: bool>(&self, words: &[DirtyWord]) -> SlotBatch {
+        if let Some(&far) = words.get(2 * PREFETCH_DISTANCE) {
+            prefetch(self.word(far).as_ptr() as usize);
+            let near = words[PREFETCH_DISTANCE];
+            prefetch(near.first_slot().offset_by(self.word(near).load(Relaxed).trailing_zeros() as usize).address());
+        }
+        let cell = self.word(words[0]);
+        let bits = if SHARED { cell.swap(0, Relaxed) } else { cell.load(Relaxed) };
+        if !SHARED {
+            cell.store(0, Relaxed);
+        }
+        SlotBatch { first: words[0].first_slot(), bits }
+    }
+}
+
+/// A word that has been emptied may stay listed, which is harmless.
+pub(crate) struct RememberedSet {
+    pub bitmap: Bitmap,
+    pub dirty_words: Vec<DirtyWord>,
+}
+
+impl RememberedSet {
+    /// Adds slots below the nursery.
+    pub fn insert_all(&mut self, slots: &[Slot]) {
+        slots.iter().for_each(|&slot| prefetch(self.bitmap.word(position_of(slot).0).as_ptr() as usize));
+        slots.iter().for_each(|&slot| self.bitmap.insert::<false>(slot, &mut self.dirty_words));
     }
 
     /// The write barrier, for a store that a collection has made.
     #[inline(always)]
     pub fn insert_if_old_to_young(&mut self, slot: Slot) {
         if slot.is_below_nursery() && slot.load_young().is_some() {
-            self.insert(slot);
+            self.bitmap.insert::<false>(slot, &mut self.dirty_words);
         }
     }
 
     /// Adds those of `count` adjacent slots below the nursery that hold young references.
-    pub fn insert_young_in(&mut self, mut first: Slot, mut count: usize) {
-        while count > 0 {
-            let (index, first_bit) = position_of(first);
-            let length = count.min(SLOTS_PER_WORD - first_bit);
-            let is_young = |offset| first.offset_by(offset).load_young().is_some();
+    pub fn insert_young_in(&mut self, first: Slot, count: usize) {
+        for (word, first_bit, length) in words_spanning(first, count) {
+            let is_young = |offset| word.first_slot().offset_by(first_bit + offset).load_young().is_some();
             let bits = (0..length).rev().fold(0, |bits, offset| bits << 1 | u64::from(is_young(offset)));
             if bits != 0 {
-                self.set_bits(index, bits << first_bit);
+                self.bitmap.set_bits::<false>(word, bits << first_bit, &mut self.dirty_words);
             }
-            first = first.offset_by(length);
-            count -= length;
         }
     }
 
-    /// Words that this empties stay listed, which is harmless.
     pub fn remove_range(&mut self, addresses: Range<usize>) {
-        let (mut address, end) = (addresses.start, addresses.end);
-        while address < end {
-            let (index, first_bit) = position_of(Slot::from_address(address));
-            let length = (end - address).div_ceil(REFERENCE_SIZE).min(SLOTS_PER_WORD - first_bit);
-            let bits = u64::MAX >> (SLOTS_PER_WORD - length) << first_bit;
-            if *self.word(index) & bits != 0 {
-                *self.word(index) &= !bits;
+        let count = addresses.len().div_ceil(REFERENCE_SIZE);
+        for (word, first_bit, length) in words_spanning(Slot::from_address(addresses.start), count) {
+            let (cell, bits) = (self.bitmap.word(word), u64::MAX >> (SLOTS_PER_WORD - length) << first_bit);
+            if cell.load(Relaxed) & bits != 0 {
+                cell.fetch_and(!bits, Relaxed);
             }
-            address += length * REFERENCE_SIZE;
         }
     }
 
-    pub fn contains(&mut self, slot: Slot) -> bool {
-        let (index, bit) = position_of(slot);
-        *self.word(index) >> bit & 1 != 0
-    }
-
-    /// Starts removing the slots. Those inserted meanwhile may turn up in the sweep too.
-    pub fn start_sweep(&mut self) -> Sweep {
-        Sweep { words: std::mem::replace(&mut self.dirty_words, std::mem::take(&mut self.spare)), position: 0 }
-    }
-
-    /// Removes the sweep's next batch of slots.
-    #[inline(always)]
-    pub fn take_next(&mut self, sweep: &mut Sweep) -> Option<SlotBatch> {
-        let &index = sweep.words.get(sweep.position)?;
-        if let Some(&far) = sweep.words.get(sweep.position + 2 * PREFETCH_DISTANCE) {
-            prefetch(self.word_address(far));
-            let near = sweep.words[sweep.position + PREFETCH_DISTANCE];
-            prefetch(near as usize * WORD_SPAN + self.word(near).trailing_zeros() as usize * REFERENCE_SIZE);
+    pub fn retain(&mut self, keep: impl Fn(Slot) -> bool) {
+        let words = std::mem::take(&mut self.dirty_words);
+        for index in 0..words.len() {
+            for slot in self.bitmap.take_first::<false>(&words[index..]).filter(|&slot| keep(slot)) {
+                self.bitmap.insert::<false>(slot, &mut self.dirty_words);
+            }
         }
-        sweep.position += 1;
-        Some(SlotBatch {
-            first: Slot::from_address(index as usize * WORD_SPAN),
-            bits: std::mem::take(self.word(index)),
-        })
     }
 
-    pub fn finish_sweep(&mut self, mut sweep: Sweep) {
-        sweep.words.clear();
-        self.spare = sweep.words;
+    pub fn contains(&self, slot: Slot) -> bool {
+        let (word, bit) = position_of(slot);
+        self.bitmap.word(word).load(Relaxed) >> bit & 1 != 0
     }
 
-    /// Empties the set.
     pub fn clear(&mut self) {
-        for index in std::mem::take(&mut self.dirty_words) {
-            *self.word(index) = 0;
-        }
-        self.spare = Vec::new();
+        std::mem::take(&mut self.dirty_words).into_iter().for_each(|word| self.bitmap.word(word).store(0, Relaxed));
     }
 
-    /// Gives back the pages of an empty set's bitmap that cover `addresses`.
+    /// Provides the memory for slots at `addresses`.
+    pub fn back(&self, addresses: Range<usize>) {
+        self.bitmap.0.back(addresses);
+    }
+
+    /// Gives back the memory for `addresses`, where no slot is remembered.
     pub fn release(&mut self, addresses: Range<usize>) {
-        debug_assert!(self.dirty_words.is_empty());
-        let page = |address| self.word_address((address / WORD_SPAN) as u32).next_multiple_of(PAGE_SIZE);
-        self.bitmap.release(page(addresses.start)..page(addresses.end));
+        self.bitmap.0.release(addresses);
     }
 }
 
-#[inline(always)]
-fn position_of(slot: Slot) -> (u32, usize) {
-    ((slot.address() / WORD_SPAN) as u32, slot.address() / REFERENCE_SIZE % SLOTS_PER_WORD)
+/// Each word that has some of `count` adjacent slots, with the bit of the first of them and their number.
+fn words_spanning(mut first: Slot, mut count: usize) -> impl Iterator<Item = (DirtyWord, usize, usize)> {
+    std::iter::from_fn(move || {
+        let (word, first_bit) = position_of(first);
+        let length = count.min(SLOTS_PER_WORD - first_bit);
+        (first, count) = (first.offset_by(length), count - length);
+        (length > 0).then_some((word, first_bit, length))
+    })
 }
 
 /// The slots of one word of the bitmap.

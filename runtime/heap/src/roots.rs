@@ -22,6 +22,12 @@ pub trait Roots {
     /// Slots that are written without the barrier, such as frames, handles and lock stacks. Every collection asks.
     fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot));
 
+    /// As [`Self::thread_slots`], but it may leave out a thread that has not run since it was last reported, if its slots
+    /// held nothing young after that.
+    fn changed_thread_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        self.thread_slots(visit);
+    }
+
     /// Slots below the heap, written with the barrier, that are cleared once marking finds their object phantom
     /// reachable at most. Minor collections keep their objects alive.
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot));

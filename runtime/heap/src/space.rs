@@ -6,13 +6,17 @@ use std::ops::Range;
 use crate::layout::{HUGE_PAGE_SIZE, MIB, PAGE_SIZE};
 use crate::memory::{self, Mapping, Protection};
 
-/// A minor collection copies small objects with one fixed-size move, which may run this far past the top.
-pub(crate) const COPY_OVERRUN: usize = 32;
-
 /// Read as a reference, a class or a length, a word of these bytes leads to a crash that is easy to recognise.
 const POISON: u8 = 0xDB;
 /// How much poisoned memory a nursery space leaves behind it before it starts over.
 pub(crate) const QUARANTINE_SIZE: usize = 8 * MIB;
+
+/// # Safety
+/// The range is writable, and no live object is there.
+pub(crate) unsafe fn poison(range: Range<usize>) {
+    // SAFETY: by the caller's promise.
+    unsafe { memory::fill(range, POISON) };
+}
 
 pub(crate) struct Space {
     mapping: Mapping,
@@ -57,35 +61,26 @@ impl Space {
         let start = self.top;
         let dirty_size = self.dirty_end.saturating_sub(start).min(size);
         self.mapping.note_growth(self.dirty_end..start + size);
-        self.set_top(start + size, 0);
+        self.set_top(start + size);
         Grant { start, size, dirty_size }
     }
 
-    /// Records that a collection has filled the space up to `top`, and may have written `overrun` bytes beyond.
-    pub fn set_top(&mut self, top: usize, overrun: usize) {
-        assert!(top + overrun <= self.mapping.end(), "a space overflowed");
+    /// Records that a collection has filled the space up to `top`.
+    pub fn set_top(&mut self, top: usize) {
+        assert!(top <= self.mapping.end(), "a space overflowed");
         self.top = top;
-        self.dirty_end = self.dirty_end.max(top + overrun);
-    }
-
-    /// Forgets the objects from `top` up.
-    pub fn truncate(&mut self, top: usize, poison: bool) {
-        if poison {
-            // SAFETY: this space owns the range, and whatever was alive there has moved.
-            unsafe { memory::fill(top..self.top, POISON) };
-        }
-        self.set_top(top, 0);
+        self.dirty_end = self.dirty_end.max(top);
     }
 
     /// Forgets all objects. Poisoned memory is not reused at once, or a stale reference would soon look valid again.
-    pub fn clear(&mut self, poison: bool) {
-        let last_top = self.top;
-        self.truncate(self.bottom, poison);
-        if poison {
-            self.bottom =
-                if last_top < self.mapping.start() + QUARANTINE_SIZE { last_top } else { self.mapping.start() };
-            self.top = self.bottom;
+    pub fn clear(&mut self, poisons: bool) {
+        if poisons {
+            // SAFETY: this space owns the range, and whatever was alive there has moved.
+            unsafe { poison(self.occupied()) };
+            let start = self.mapping.start();
+            self.bottom = if self.top < start + QUARANTINE_SIZE { self.top } else { start };
         }
+        self.top = self.bottom;
     }
 
     /// Gives back the memory beyond the first `size` bytes and the objects, in whole huge pages.
@@ -98,26 +93,30 @@ impl Space {
     }
 }
 
-/// Memory taken from a space, whose zeroing can wait until the heap's lock is released.
+/// Memory taken from a space, whose zeroing can wait until the heap's lock is released and the world runs again.
 #[must_use]
 #[derive(Debug, Default)]
-pub(crate) struct Grant {
+pub struct Grant {
     start: usize,
     size: usize,
     dirty_size: usize,
 }
 
 impl Grant {
-    pub fn size(&self) -> usize {
+    pub(crate) fn new(start: usize, size: usize, dirty_size: usize) -> Self {
+        Self { start, size, dirty_size }
+    }
+
+    pub(crate) fn size(&self) -> usize {
         self.size
     }
 
-    pub fn start(&self) -> usize {
+    pub(crate) fn start(&self) -> usize {
         self.start
     }
 
     /// Takes the first `size` bytes, or all if there are fewer.
-    pub fn split_off_front(&mut self, size: usize) -> Grant {
+    pub(crate) fn split_off_front(&mut self, size: usize) -> Grant {
         let front = Grant { start: self.start, size: size.min(self.size), dirty_size: size.min(self.dirty_size) };
         *self = Grant {
             start: front.start + front.size,
@@ -127,6 +126,7 @@ impl Grant {
         front
     }
 
+    /// Its address. An object has to be made of it before the next collection.
     pub fn into_zeroed(self) -> usize {
         // SAFETY: the space gave this range to this grant alone.
         unsafe { memory::fill(self.start..self.start + self.dirty_size, 0) };

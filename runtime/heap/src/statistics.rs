@@ -24,6 +24,8 @@ pub struct Statistics {
     /// Includes the large objects.
     pub old: PoolUsage,
     pub minor: CollectionTotals,
+    /// The markings beside the program that have ended, and what they added to pauses.
+    pub markings: CollectionTotals,
     pub full: CollectionTotals,
 }
 

@@ -6,24 +6,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::layout::{
     ARRAY_ELEMENTS_OFFSET, HASH_MASK, HEADER_SIZE, LOCK_FORWARDED, LOCK_MASK, METADATA_RANGE, OBJECT_ALIGNMENT,
 };
-use crate::live_map::{LiveMap, words_of};
+use crate::live_map::LiveMap;
 use crate::object::{ObjectRef, Slot};
 use crate::references::PendingList;
-use crate::remembered::RememberedSet;
+use crate::remembered::{self, RememberedSet};
 use crate::roots::{Globals, Roots, for_each_global_slot};
 use crate::shape::{Kind, ReferenceKind, Shape};
 
 /// Visits every object of `spaces` that any root reaches, until it meets a fault.
 pub(crate) fn walk(
     spaces: &[Range<usize>],
-    visited: &mut LiveMap,
-    remembered: &mut RememberedSet,
     globals: &dyn Globals,
     roots: &mut dyn Roots,
     pending: &PendingList,
     visit: &mut dyn FnMut(ObjectRef),
 ) -> Result<(), String> {
-    let mut walk = Walk { spaces, visited, remembered, stack: Vec::new(), fault: None };
+    let mut walk =
+        Walk { spaces, visited: LiveMap::new(), remembered: &remembered::lock(), stack: Vec::new(), fault: None };
     roots.thread_slots(&mut |slot| walk.follow(slot, Holder::Thread));
     walk.follow(pending.head(), Holder::Thread);
     for_each_global_slot(globals, roots, &mut |slot| walk.follow(slot, Holder::Global));
@@ -33,7 +32,6 @@ pub(crate) fn walk(
         visit(object);
         object.for_each_slot(|slot| walk.follow(slot, Holder::Object(object)));
     }
-    spaces.iter().for_each(|space| walk.visited.clear(&words_of(space)));
     walk.fault.map_or(Ok(()), Err)
 }
 
@@ -46,8 +44,8 @@ enum Holder {
 
 struct Walk<'a> {
     spaces: &'a [Range<usize>],
-    visited: &'a mut LiveMap,
-    remembered: &'a mut RememberedSet,
+    visited: LiveMap,
+    remembered: &'a RememberedSet,
     stack: Vec<ObjectRef>,
     fault: Option<String>,
 }
@@ -57,7 +55,7 @@ impl Walk<'_> {
     fn follow(&mut self, slot: Slot, holder: Holder) {
         let Some(object) = slot.load() else { return };
         match self.check_object(object).and_then(|()| self.check_barrier(slot, object, holder)) {
-            Ok(()) if object.is_in_heap() && self.visited.mark(object) => self.stack.push(object),
+            Ok(()) if object.is_in_heap() && self.visited.claim(object, OBJECT_ALIGNMENT) => self.stack.push(object),
             Ok(()) => {}
             Err(fault) => self.report(slot, holder, object, fault),
         }

@@ -13,7 +13,7 @@ use crate::known::{self, KnownField};
 use crate::loading::{self, BootPath, Image, ImageError};
 use crate::metadata::{self, Method};
 use crate::native::NativeFn;
-use crate::options::Options;
+use crate::options::{Collector, Options};
 use crate::threads::{DEFAULT_STACK_SIZE, Thread};
 use crate::{host, stubs};
 
@@ -74,7 +74,10 @@ impl Vm {
         host::configure(&options);
         let (initial, max) = heap_sizes(&options);
         let boot_path = BootPath::new(&options);
-        let heap = Heap::new(HeapConfig { max, initial, verify: options.verify_heap }, &crate::root_set::GlobalRoots)?;
+        let Collector { aim, pause_goal, soft_time_per_mib } = options.collector;
+        let (verify, processors) = (options.verify_heap, host::processor_count);
+        let config = HeapConfig { max, initial, aim, pause_goal, processors, soft_time_per_mib, verify };
+        let heap = Heap::new(config, &crate::root_set::GlobalRoots)?;
         let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
         if vm.options.perf_map {
             crate::perf_map::open();

@@ -1,11 +1,13 @@
-//! What the management beans are told of past collections.
+//! What the log and the management beans are told of past collections.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use rjvm_heap::{Collection, Outcome, Request, Statistics};
 
+use crate::log::Topic;
 use crate::vm;
 
 static HISTORY: Mutex<History> = Mutex::new(History { last_minor: None, last_full: None, peak_used: [0; 3] });
@@ -24,6 +26,32 @@ pub struct Record {
     pub end: Duration,
     pub before: Statistics,
     pub after: Statistics,
+}
+
+impl Record {
+    /// In HotSpot's words, where it has them.
+    pub fn cause(&self) -> &'static str {
+        match self.request {
+            Request::Allocate(_) => "Allocation Failure",
+            Request::Full => "System.gc()",
+            Request::Minor => "Marking",
+            Request::Idle => "Idle",
+        }
+    }
+
+    /// As HotSpot's line for a pause, so that tools can read it.
+    fn log(&self, number: u64, outcome: &Outcome) {
+        let kind = match self.collection {
+            Collection::Minor if outcome.has_begun_marking => "Young (Concurrent Start)",
+            Collection::Minor => "Young",
+            Collection::EndOfMarking => "Young (Concurrent End)",
+            Collection::Full | Collection::FullClearingSoft => "Full",
+        };
+        let [before, after, size] =
+            [outcome.used_before, outcome.used_after, self.after.total().committed].map(|it| it >> 20);
+        let (cause, time) = (self.cause(), outcome.pause.as_secs_f64() * 1e3);
+        Topic::Gc.write(format_args!("GC({number}) Pause {kind} ({cause}) {before}M->{after}M({size}M) {time:.3}ms"));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +100,12 @@ pub(crate) fn record(request: Request, collect: impl FnOnce() -> Outcome) -> Out
     let outcome = collect();
     let Some(collection) = outcome.collection else { return outcome };
     let (end, after) = (start + outcome.pause, vm().heap.statistics());
-    let record = Some(Record { request, collection, start, end, before, after });
+    let record = Record { request, collection, start, end, before, after };
+    if Topic::Gc.is_on() {
+        static NUMBERS: AtomicU64 = AtomicU64::new(0);
+        record.log(NUMBERS.fetch_add(1, Ordering::Relaxed), &outcome);
+    }
+    let record = Some(record);
     enqueue(record);
     let mut history = HISTORY.lock();
     for (peak, pool) in history.peak_used.iter_mut().zip([before.eden, before.survivor, before.old]) {

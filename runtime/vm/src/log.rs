@@ -22,13 +22,20 @@ pub enum Topic {
     Verify,
     Resolve,
     Init,
+    Gc,
 }
 
 impl Topic {
-    const ALL: [Topic; 4] = [Topic::Load, Topic::Verify, Topic::Resolve, Topic::Init];
+    const ALL: [Topic; 5] = [Topic::Load, Topic::Verify, Topic::Resolve, Topic::Init, Topic::Gc];
 
-    fn tags(self) -> [&'static str; 2] {
-        ["class", ["load", "verify", "resolve", "init"][self as usize]]
+    fn tags(self) -> &'static [&'static str] {
+        match self {
+            Topic::Load => &["class", "load"],
+            Topic::Verify => &["class", "verify"],
+            Topic::Resolve => &["class", "resolve"],
+            Topic::Init => &["class", "init"],
+            Topic::Gc => &["gc"],
+        }
     }
 
     fn is_selected_by(self, selection: &LogSelection) -> bool {
@@ -42,8 +49,8 @@ impl Topic {
         sinks().iter().any(|sink| sink.topics.contains(&self))
     }
 
-    pub fn any_is_on() -> bool {
-        Self::ALL.into_iter().any(Self::is_on)
+    pub fn any_about_classes_is_on() -> bool {
+        Self::ALL.into_iter().any(|topic| topic != Topic::Gc && topic.is_on())
     }
 
     /// Writes a line to each output that wants the topic. Callers ask [`Topic::is_on`] first.
@@ -176,7 +183,7 @@ mod tests {
     #[test]
     fn a_selection_names_a_whole_tag_set_unless_it_has_a_wildcard() {
         assert_eq!(topics(&[("load+class", LogLevel::Debug)]), [Topic::Load]);
-        assert_eq!(topics(&[("class", LogLevel::Info), ("gc*", LogLevel::Info)]), []);
+        assert_eq!(topics(&[("class", LogLevel::Info), ("gc*", LogLevel::Info)]), [Topic::Gc]);
         assert_eq!(topics(&[("*", LogLevel::Info)]), Topic::ALL);
         assert_eq!(topics(&[("verification", LogLevel::Info)]), [Topic::Verify]);
     }

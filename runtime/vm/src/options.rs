@@ -2,7 +2,9 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
+pub use rjvm_heap::Aim;
 pub use rjvm_jit_compiler::Stage;
 
 /// An installed JDK whose class library the VM runs.
@@ -138,6 +140,16 @@ pub struct HeapShares {
     pub initial_percent: f64,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Collector {
+    /// Chosen by the flags of HotSpot's collectors.
+    pub aim: Aim,
+    /// `-XX:MaxGCPauseMillis`
+    pub pause_goal: Option<Duration>,
+    /// `-XX:SoftRefLRUPolicyMSPerMB`
+    pub soft_time_per_mib: Duration,
+}
+
 /// What happens at the first `OutOfMemoryError`, before it is thrown.
 #[derive(Clone, Debug, Default)]
 pub struct OnOutOfMemory {
@@ -212,6 +224,7 @@ pub struct Options {
     pub max_heap: Option<usize>,
     pub initial_heap: Option<usize>,
     pub heap_shares: HeapShares,
+    pub collector: Collector,
     pub stack_size: Option<usize>,
     /// `-XX:MaxMetaspaceSize`
     pub max_metadata: Option<usize>,

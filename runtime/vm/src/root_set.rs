@@ -28,6 +28,10 @@ impl Roots for World<'_> {
         self.threads().for_each(|thread| thread.for_each_slot(visit));
     }
 
+    fn changed_thread_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        self.for_each_changed_slot(visit);
+    }
+
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
         for_each_root(Strength::Weak, visit);
     }

@@ -44,6 +44,7 @@ pub fn report() {
     lines.extend(crate::cache::statistics());
     lines.extend([
         ("minor collections", collections(heap.minor)),
+        ("markings", collections(heap.markings)),
         ("full collections", collections(heap.full)),
         ("heap in use", kib(heap.total().used)),
     ]);

@@ -2,27 +2,20 @@
 
 use std::iter::successors;
 
-use rjvm_heap::layout::{GIB, HEAP_START, MAX_HEAP_SIZE, MIB, PAGE_SIZE};
-use rjvm_heap::{Collection, Heap, HeapConfig, HeapError, Request};
+use rjvm_heap::layout::{GIB, MAX_HEAP_SIZE, MIB};
+use rjvm_heap::{Aim, Collection, Heap, HeapError, Request};
 
-use crate::world::{LEFT, World, bytes_of, id_of};
+use crate::world::{LEFT, TestGlobals, World, bytes_of, config, id_of, resident_old_bytes};
 
 fn list_ids(world: &World, root: usize) -> impl Iterator<Item = u32> {
     successors(world.roots.stack[root], |node| node.slot(LEFT).load()).map(id_of)
-}
-
-fn resident_old_bytes(size: usize) -> usize {
-    let mut pages = vec![0u8; size / PAGE_SIZE];
-    // SAFETY: the vector has a byte for each page.
-    assert_eq!(unsafe { libc::mincore(HEAP_START as *mut _, size, pages.as_mut_ptr()) }, 0);
-    pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE_SIZE
 }
 
 #[test]
 fn impossible_heaps_are_refused() {
     let _world = World::new(4 * MIB, false);
     let error =
-        |max| Heap::new(HeapConfig { max, initial: 0, verify: false }, &crate::world::TestGlobals(None)).err().unwrap();
+        |max| Heap::new(config(max, false, Aim::Balance), Box::leak(Box::<TestGlobals>::default())).err().unwrap();
     assert!(matches!(error(MIB), HeapError::TooSmall));
     assert_eq!(error(MAX_HEAP_SIZE + 1).to_string(), "the maximum heap size must be at most 31 GiB");
     assert!(matches!(error(4 * MIB), HeapError::Reserve(_)), "a second heap");

@@ -2,6 +2,7 @@
 
 mod barrier;
 mod limits;
+mod marking;
 mod random_graphs;
 mod references;
 mod world;

@@ -155,7 +155,10 @@ fn run(seed: u64, max: usize, verify: bool, steps_between_requests: u32) {
     for _ in 0..60_000 {
         run.step(longest_array);
         if run.random.u32(..steps_between_requests) == 0 {
-            run.world.collect(if run.random.u32(..8) == 0 { Request::Full } else { Request::Minor });
+            if run.random.u32(..3) == 0 {
+                run.world.heap.request_marking();
+            }
+            run.world.collect(if run.random.u32(..16) == 0 { Request::Full } else { Request::Minor });
             run.check();
         }
     }

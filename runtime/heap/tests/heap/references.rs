@@ -2,7 +2,7 @@
 
 use rjvm_heap::ReferenceKind::{Final, Phantom, Soft, Weak};
 use rjvm_heap::layout::MIB;
-use rjvm_heap::{Collection, ReferenceKind, Request};
+use rjvm_heap::{Collection, Outcome, ReferenceKind, Request};
 
 use crate::world::{LEFT, NEXT, REFERENT, World, id_of};
 
@@ -75,23 +75,29 @@ fn a_promoted_reference_keeps_track_of_a_younger_referent() {
 
 #[test]
 fn finalisation_comes_between_weak_and_phantom() {
+    settles_in_order(|world| world.collect(Request::Full));
+    settles_in_order(World::mark);
+}
+
+fn settles_in_order(collect: fn(&mut World) -> Outcome) {
     let mut world = world_with(&[Weak, Final, Phantom, Final]);
     let child = world.node(7);
     world.mutator.write(world.root(TARGET).slot(LEFT), Some(child));
     world.mutator.write(world.root(4).slot(REFERENT), Some(child));
+    world.collect(Request::Full);
     world.mutator.write(world.roots.weak(0), world.roots.stack[TARGET].take());
 
-    world.collect(Request::Full);
+    collect(&mut world);
     assert_eq!(world.take_pending(), [1, 2, 4]);
     assert_eq!([1, 2, 3, 4].map(|index| referent_id(&world, index)), [None, Some(TARGET_ID), Some(TARGET_ID), Some(7)]);
     assert_eq!(world.root(2).slot(NEXT).load(), Some(world.root(2)));
     assert_eq!(world.roots.weak(0).load().map(id_of), Some(TARGET_ID));
 
-    world.collect(Request::Full);
+    collect(&mut world);
     assert_eq!(world.take_pending(), [], "an object is finalised once, and stays until it has been");
 
     world.root(2).slot(REFERENT).store(None);
-    world.collect(Request::Full);
+    collect(&mut world);
     assert_eq!(world.take_pending(), [3]);
     assert_eq!(world.roots.weak(0).load(), None);
 }

@@ -1,11 +1,12 @@
 //! The least that a VM must provide: some classes, roots and a mutator.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use rjvm_heap::layout::{self, CLASS_ALIGNMENT, KIB, METADATA_RANGE, Mapping, Protection};
+use rjvm_heap::layout::{self, CLASS_ALIGNMENT, HEAP_START, KIB, METADATA_RANGE, Mapping, PAGE_SIZE, Protection};
 use rjvm_heap::{
-    Heap, HeapConfig, Mutator, ObjectRef, Outcome, ReferenceKind, ReferenceLayout, ReferenceRun, Request, Roots, Shape,
-    Slot,
+    Aim, Chore, Collection, Grant, Heap, HeapConfig, Mutator, ObjectRef, Outcome, ReferenceKind, ReferenceLayout,
+    ReferenceRun, Request, Roots, Shape, Slot,
 };
 
 /// Every instance has a number here, which tests use as its identity.
@@ -27,12 +28,15 @@ pub struct Classes {
     pub wide: u32,
     pub objects: u32,
     pub bytes: u32,
+    pub unloadable: u32,
     references: [u32; 4],
 }
 
 pub struct TestRoots {
     pub stack: Vec<Option<ObjectRef>>,
     first_global: Slot,
+    /// The mirror of the class that can be unloaded, until it has been. Its one static field is [`LEFT`].
+    pub unloadable: Option<ObjectRef>,
 }
 
 impl TestRoots {
@@ -54,24 +58,48 @@ impl Roots for TestRoots {
         (0..ROOT_COUNT).for_each(|index| visit(self.weak(index)));
     }
 
-    fn unload(&mut self, _: &dyn Fn(ObjectRef) -> bool) {}
+    fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool) {
+        self.unloadable.take_if(|mirror| !is_live(*mirror)).inspect(|mirror| mirror.slot(LEFT).store(None));
+    }
 
-    fn class_slots(&mut self, _: &mut dyn FnMut(Slot)) {}
+    fn class_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        self.unloadable.inspect(|mirror| visit(mirror.slot(LEFT)));
+    }
 }
 
-/// With the first strong slot.
-pub struct TestGlobals(pub Option<Slot>);
+#[derive(Default)]
+pub struct TestGlobals {
+    first: Option<Slot>,
+    unloadable: Option<ObjectRef>,
+}
 
 impl rjvm_heap::Globals for TestGlobals {
     fn strong_slots(&self, visit: &mut dyn FnMut(Slot)) {
-        self.0.into_iter().flat_map(|first| (0..ROOT_COUNT).map(move |index| first.offset_by(index))).for_each(visit);
+        self.first
+            .into_iter()
+            .flat_map(|first| (0..ROOT_COUNT).map(move |index| first.offset_by(index)))
+            .for_each(visit);
     }
 
-    fn can_unload(&self, _: ObjectRef) -> bool {
-        false
+    fn can_unload(&self, mirror: ObjectRef) -> bool {
+        self.unloadable == Some(mirror)
     }
 
-    fn slots_kept_by(&self, _: ObjectRef, _: &mut dyn FnMut(Slot)) {}
+    fn slots_kept_by(&self, mirror: ObjectRef, visit: &mut dyn FnMut(Slot)) {
+        visit(mirror.slot(LEFT));
+    }
+}
+
+pub fn config(max: usize, verify: bool, aim: Aim) -> HeapConfig {
+    let soft_time_per_mib = Duration::from_secs(1);
+    HeapConfig { max, initial: 0, aim, pause_goal: None, processors: || 5, soft_time_per_mib, verify }
+}
+
+pub fn resident_old_bytes(size: usize) -> usize {
+    let mut pages = vec![0u8; size / PAGE_SIZE];
+    // SAFETY: the vector has a byte for each page.
+    assert_eq!(unsafe { libc::mincore(HEAP_START as *mut _, size, pages.as_mut_ptr()) }, 0);
+    pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE_SIZE
 }
 
 pub struct World {
@@ -81,6 +109,7 @@ pub struct World {
     pub classes: Classes,
     /// An object in metadata.
     pub mirror: ObjectRef,
+    pub unloadable: ObjectRef,
     _metadata: Mapping,
     _turn: MutexGuard<'static, ()>,
 }
@@ -105,6 +134,10 @@ impl Arena {
 
 impl World {
     pub fn new(max: usize, verify: bool) -> Self {
+        Self::with_aim(max, verify, Aim::Balance)
+    }
+
+    pub fn with_aim(max: usize, verify: bool, aim: Aim) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let range = METADATA_RANGE.start..METADATA_RANGE.start + 64 * KIB;
         let metadata = layout::reserve(range, Protection::ReadWrite).unwrap();
@@ -114,9 +147,13 @@ impl World {
         let wide = Shape::instance(200, arena.put([run(LEFT, 2), run(124, 3), run(196, 1)]));
         let reference_runs = arena.put([run(REFERENT, 3)]);
         let kinds = [ReferenceKind::Soft, ReferenceKind::Weak, ReferenceKind::Final, ReferenceKind::Phantom];
+        let unloadable = ObjectRef::from_address(arena.address_of([0u64; 3]));
+        let mut kept = node;
+        kept.keeper = Some(unloadable);
         let mut class = |shape: Shape| arena.address_of(shape) as u32;
         let classes = Classes {
             node: class(node),
+            unloadable: class(kept),
             wide: class(wide),
             objects: class(Shape::reference_array()),
             bytes: class(Shape::primitive_array(0)),
@@ -125,19 +162,50 @@ impl World {
         // SAFETY: the memory is zero and a node's size.
         let mirror = unsafe { ObjectRef::init_instance(arena.address_of([0u64; 3]), classes.node) };
         let first_global = Slot::from_address(arena.address_of([0u32; 2 * ROOT_COUNT]));
-        let heap =
-            Heap::new(HeapConfig { max, initial: 0, verify }, Box::leak(Box::new(TestGlobals(Some(first_global)))))
-                .unwrap();
+        let globals = Box::leak(Box::new(TestGlobals { first: Some(first_global), unloadable: Some(unloadable) }));
+        let heap = Heap::new(config(max, verify, aim), globals).unwrap();
         let [referent, next, discovered] = [REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32);
         heap.set_reference_layout(ReferenceLayout { referent, next, discovered });
-        let roots = TestRoots { stack: vec![None; ROOT_COUNT], first_global };
-        Self { heap, mutator: Mutator::new(), roots, classes, mirror, _metadata: metadata, _turn: turn }
+        let roots = TestRoots { stack: vec![None; ROOT_COUNT], first_global, unloadable: Some(unloadable) };
+        Self { heap, mutator: Mutator::new(), roots, classes, mirror, unloadable, _metadata: metadata, _turn: turn }
     }
 
     pub fn collect(&mut self, request: Request) -> Outcome {
         self.heap.retire(&mut self.mutator);
         // SAFETY: no other thread runs, and tests keep what they need in the roots.
-        unsafe { self.heap.collect(request, &mut self.roots) }
+        let outcome = unsafe { self.heap.collect(request, &mut self.roots) };
+        self.heap.resume(std::iter::once(&mut self.mutator));
+        outcome
+    }
+
+    pub fn is_marking(&self) -> bool {
+        self.mutator.barrier_floor == 1
+    }
+
+    pub fn begin_marking(&mut self) {
+        self.heap.request_marking();
+        assert!(self.collect(Request::Minor).has_begun_marking);
+    }
+
+    pub fn wait_until_dry(&self) {
+        while let Chore::Wait(_) = self.heap.next_chore() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub fn finish_marking(&mut self) -> Outcome {
+        loop {
+            self.wait_until_dry();
+            let outcome = self.collect(Request::Minor);
+            if outcome.collection == Some(Collection::EndOfMarking) {
+                return outcome;
+            }
+        }
+    }
+
+    pub fn mark(&mut self) -> Outcome {
+        self.begin_marking();
+        self.finish_marking()
     }
 
     pub fn verify(&mut self) -> Result<(), String> {
@@ -148,10 +216,13 @@ impl World {
 
     #[inline]
     fn allocate(&mut self, size: usize) -> Option<usize> {
-        self.mutator
-            .try_allocate(size)
-            .or_else(|| self.heap.allocate_slow(&mut self.mutator, size))
-            .or_else(|| self.collect(Request::Allocate(size)).allocation)
+        self.mutator.try_allocate(size).or_else(|| {
+            if self.heap.is_marking_behind(&self.mutator) {
+                self.heap.assist();
+            }
+            let address = self.heap.allocate_slow(&mut self.mutator, size);
+            address.or_else(|| self.collect(Request::Allocate(size)).allocation.map(Grant::into_zeroed))
+        })
     }
 
     #[inline]

@@ -81,7 +81,7 @@ fn is_suitable() -> bool {
         |name: &[u8]| FOLLOWED.iter().any(|rest| name["jdk.module.".len()..].starts_with(rest.as_bytes()));
     cache::is_readable()
         && !has_loaders()
-        && !Topic::any_is_on()
+        && !Topic::any_about_classes_is_on()
         && boot_image::module_properties().all(|(name, _)| is_followed(name.as_encoded_bytes()))
         && options.boot_class_path.is_empty()
         // The JDK asserts that HotSpot would have had an archive for these options.

@@ -169,7 +169,9 @@ impl Manager {
     }
 
     pub fn totals(self, heap: &Statistics) -> CollectionTotals {
-        if self == Self::Minor { heap.minor } else { heap.full }
+        let Statistics { minor, markings, full, .. } = *heap;
+        let major = CollectionTotals { count: markings.count + full.count, time: markings.time + full.time };
+        if self == Self::Minor { minor } else { major }
     }
 
     fn last_collection(self) -> Option<Record> {

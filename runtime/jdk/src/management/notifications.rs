@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use rjvm_heap::{Collection, PoolUsage, Request};
+use rjvm_heap::{Collection, PoolUsage};
 use rjvm_vm::exception::Result;
 use rjvm_vm::gc_history::{self, Record};
 use rjvm_vm::known::{self, KnownMethod};
@@ -155,9 +155,8 @@ fn announce(thread: &mut Thread, collector: Manager, record: &Record) -> Result<
         NEW_INFO.construct(thread, &[builder, ordinal, start, end, before.into(), after.into(), attributes.into()])?;
 
     let action = if collector == Manager::Minor { "end of minor GC" } else { "end of major GC" };
-    let cause = if matches!(record.request, Request::Allocate(_)) { "Allocation Failure" } else { "System.gc()" };
     let mut arguments = vec![bean, milliseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).into()];
-    for text in [collector.name(), action, cause] {
+    for text in [collector.name(), action, record.cause()] {
         arguments.push(string::new(thread, text)?.into());
     }
     arguments.push(info.into());

@@ -102,7 +102,7 @@ fn is_suitable(options: &Options) -> bool {
         && options.verify != Verify::All
         && options.java_agents.is_empty()
         && !crate::agents::is_transforming()
-        && !Topic::any_is_on()
+        && !Topic::any_about_classes_is_on()
         && is_mapped()
 }
 

@@ -83,6 +83,7 @@ fn layout() -> Layout {
     }
     Layout {
         thread: ThreadLayout {
+            barrier_floor: offset!(Thread, mutator.barrier_floor),
             alloc_top: offset!(Thread, mutator.alloc_top),
             alloc_end: offset!(Thread, mutator.alloc_end),
             stack_limit: offset!(Thread, stack_limit),

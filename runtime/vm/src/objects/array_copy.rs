@@ -2,7 +2,7 @@
 
 use rjvm_classfile::{BasicType, external_name};
 use rjvm_heap::ObjectRef;
-use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, YOUNG_START_REFERENCE};
+use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
 
 use super::Handle;
 use crate::exception::{Exception, Result};
@@ -36,7 +36,7 @@ pub fn try_copy(thread: &mut Thread, from: Position<ObjectRef>, to: Position<Obj
         if !to.0.is_young() && target.element_type() == Some(BasicType::Reference) {
             let slots = to.0.slot(offset(to.1));
             let references = std::slice::from_raw_parts(slots.address() as *const u32, length as usize);
-            let old = rjvm_kernels::prefix_below(references, YOUNG_START_REFERENCE);
+            let old = rjvm_kernels::prefix_below(references, thread.mutator.barrier_floor);
             thread.mutator.remember_range(slots.offset_by(old), length as usize - old);
         }
     }

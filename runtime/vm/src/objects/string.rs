@@ -162,7 +162,21 @@ pub fn intern_mutf8(thread: &mut Thread, text: &[u8]) -> Result<Handle> {
     })
 }
 
-/// Forgets the interned strings that a full collection found dead.
-pub(crate) fn sweep_interned() {
-    INTERNED.lock().extract_if(|(root, _)| root.raw().is_none()).for_each(|(root, _)| root.release(Strength::Weak));
+/// Forgets the interned strings that marking found dead, a few at a time. Those that it misses because the table grows
+/// meanwhile wait for the next sweep.
+pub(crate) fn sweep_interned(mut between_steps: impl FnMut()) {
+    const STEP: usize = 4096;
+    for first in (0..).step_by(STEP) {
+        let mut table = INTERNED.lock();
+        if first >= table.num_buckets() {
+            return;
+        }
+        for index in first..first + STEP {
+            if let Some(entry) = table.get_bucket_entry(index).ok().filter(|entry| entry.get().0.raw().is_none()) {
+                entry.remove().0.0.release(Strength::Weak);
+            }
+        }
+        parking_lot::MutexGuard::unlock_fair(table);
+        between_steps();
+    }
 }

@@ -7,11 +7,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use rjvm_heap::{ObjectRef, Slot};
 
 use super::Thread;
 use crate::stubs::Assembler;
 
-const IS_SAFE: i32 = std::mem::offset_of!(Thread, is_safe) as i32;
+const SAFETY: i32 = std::mem::offset_of!(Thread, safety) as i32;
+
+const RUNNING: u8 = 0;
+pub(super) const SAFE: u8 = 1;
+/// Safe, and it has not run since a collection left it with no young reference.
+const SETTLED: u8 = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Attached(*mut Thread);
@@ -46,25 +52,40 @@ impl World<'_> {
         // SAFETY: each is stopped, or is the caller, who gave up its own borrow.
         self.0.iter().map(|attached| unsafe { &mut *attached.0 })
     }
+
+    /// For a minor collection, which need not read the stack of a thread that has slept since it last held a young
+    /// object. Nothing else puts a reference there.
+    pub(crate) fn for_each_changed_slot(&mut self, visit: &mut dyn FnMut(Slot)) {
+        for thread in self.threads().filter(|thread| thread.safety.load(Ordering::Relaxed) != SETTLED) {
+            let mut holds_young = false;
+            thread.for_each_slot(&mut |slot| {
+                visit(slot);
+                holds_young |= slot.load().is_some_and(ObjectRef::is_young);
+            });
+            if !holds_young {
+                let _ = thread.safety.compare_exchange(SAFE, SETTLED, Ordering::Relaxed, Ordering::Relaxed);
+            }
+        }
+    }
 }
 
 impl Thread {
     /// From now until [`Thread::leave_safe_state`], the thread touches no object and no handle.
     #[inline]
     pub fn enter_safe_state(&mut self) {
-        self.is_safe.store(true, Ordering::Release);
+        self.safety.store(SAFE, Ordering::Release);
     }
 
     #[inline]
     pub fn leave_safe_state(&mut self) {
-        self.is_safe.store(false, Ordering::SeqCst);
+        self.safety.store(RUNNING, Ordering::SeqCst);
         if STOPPING.load(Ordering::SeqCst) {
             self.wait_for_resume();
         }
     }
 
     pub fn is_in_safe_state(&self) -> bool {
-        self.is_safe.load(Ordering::Relaxed)
+        self.safety.load(Ordering::Relaxed) != RUNNING
     }
 
     /// Runs something that may block or take long, and that touches no object. It must release the locks that it takes.
@@ -94,7 +115,7 @@ impl Thread {
         while STOPPING.load(Ordering::SeqCst) {
             self.enter_safe_state();
             RESUMED.wait_while(&mut RESUME_LOCK.lock(), |()| STOPPING.load(Ordering::SeqCst));
-            self.is_safe.store(false, Ordering::SeqCst);
+            self.safety.store(RUNNING, Ordering::SeqCst);
         }
     }
 
@@ -121,7 +142,7 @@ impl Thread {
     fn stop_others(&mut self) -> MutexGuard<'static, Vec<Attached>> {
         self.enter_safe_state();
         let threads = THREADS.lock();
-        self.is_safe.store(false, Ordering::SeqCst);
+        self.safety.store(RUNNING, Ordering::SeqCst);
         stop(&threads, self);
         threads
     }
@@ -156,7 +177,7 @@ fn others(threads: &[Attached], caller: *const Thread) -> impl Iterator<Item = &
 
 /// [`Thread::enter_safe_state`] in x86-64 code.
 pub(crate) fn emit_enter_safe_state(code: &mut Assembler) {
-    dynasm!(code; .arch x64; mov BYTE [r15 + IS_SAFE], 1);
+    dynasm!(code; .arch x64; mov BYTE [r15 + SAFETY], SAFE as i8);
 }
 
 /// [`Thread::leave_safe_state`] in x86-64 code, as a call of C that keeps rax.
@@ -167,7 +188,7 @@ pub(crate) fn emit_leave_safe_state(code: &mut Assembler) {
     }
     dynasm!(code; .arch x64
         ; xor ecx, ecx
-        ; xchg [r15 + IS_SAFE], cl
+        ; xchg [r15 + SAFETY], cl
         ; mov rcx, QWORD STOPPING.as_ptr() as i64
         ; cmp BYTE [rcx], 0
         ; je >running
@@ -182,7 +203,7 @@ pub(crate) fn emit_leave_safe_state(code: &mut Assembler) {
 fn wait_until_safe(thread: &Thread) {
     for attempt in 0u32.. {
         match attempt {
-            _ if thread.is_safe.load(Ordering::SeqCst) => return,
+            _ if thread.safety.load(Ordering::SeqCst) != RUNNING => return,
             0..200 => std::hint::spin_loop(),
             200..220 => std::thread::yield_now(),
             _ => std::thread::sleep(std::time::Duration::from_micros(20)),

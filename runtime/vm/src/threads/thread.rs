@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomPinned;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 
 use rjvm_heap::{Mutator, ObjectRef, Slot};
 
@@ -52,8 +52,8 @@ pub struct Thread {
     pub(crate) scoped_value_cache: Option<ObjectRef>,
     /// What `stack_limit` holds when no safepoint is wanted.
     pub(crate) real_stack_limit: usize,
-    /// In native code or blocked: its objects may move, and its stack may be read.
-    pub(super) is_safe: AtomicBool,
+    /// Whether it is running, or in native code or blocked: then its objects may move, and its stack may be read.
+    pub(super) safety: AtomicU8,
     /// Compiled code skipped an access that faulted, and the thread has yet to throw.
     pub(crate) has_faulted: AtomicBool,
     /// The innermost continuation that is running.
@@ -93,7 +93,7 @@ impl Thread {
             locals: Locals::default(),
             scoped_value_cache: None,
             real_stack_limit: limit,
-            is_safe: AtomicBool::new(true),
+            safety: AtomicU8::new(safepoint::SAFE),
             has_faulted: AtomicBool::new(false),
             mount: None,
             frozen_masks: None,
@@ -106,6 +106,7 @@ impl Thread {
         }));
         CURRENT.set(thread);
         safepoint::register(thread);
+        vm().heap.resume(std::iter::once(&mut thread.mutator));
         Ok(thread)
     }
 

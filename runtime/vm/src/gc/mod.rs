@@ -1,18 +1,30 @@
-//! The VM's side of collection: stopping the world, naming the roots, and following up.
+//! The VM's side of collection: stopping the world, slowing a thread that outruns marking, and following up.
+
+mod caretaker;
+
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_heap::{Collection, ObjectRef, Outcome, Request};
+use rjvm_heap::{Collection, ObjectRef, Outcome, Request, SoftClock};
 
 use crate::exception::Result;
-use crate::objects::string;
+use crate::known::KnownField;
 use crate::threads::{Thread, World, monitor};
 use crate::{foreign, vm};
 
-/// Under `--stress=gc`, the chances against a collection at a slow allocation, and against that one being full.
+/// Under `--stress=gc`, the chances against a collection at a slow allocation, and against that one being full or
+/// beginning a marking.
 const STRESS_MINOR_ODDS: u64 = 2;
 const STRESS_FULL_ODDS: u64 = 32;
+const STRESS_MARKING_ODDS: u64 = 8;
 /// Each collection verifies the whole heap, so they get rarer by one part for each this many bytes in use.
 const STRESS_BYTES_PER_ODD: usize = 512 << 10;
+
+/// A thread that outruns marking helps with it once for each this many bytes that it allocates.
+const ASSIST_SIZE: usize = 256 << 10;
+
+static SOFT_CLOCK: KnownField = KnownField::new("java/lang/ref/SoftReference", "clock");
+static SOFT_TIMESTAMP: KnownField = KnownField::new("java/lang/ref/SoftReference", "timestamp");
 
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
 static REFERENCES_PENDING: Condvar = Condvar::new();
@@ -29,13 +41,12 @@ impl World<'_> {
 
 pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
     let heap = &vm().heap;
+    connect_soft_clock();
     let collect = |world: &mut World<'_>| {
         world.threads().for_each(|thread| heap.retire(&mut thread.mutator));
         // SAFETY: the world is stopped, every mutator is retired, and `World` reports all roots.
         let outcome = crate::gc_history::record(request, || unsafe { heap.collect(request, world) });
-        if outcome.collection > Some(Collection::Minor) {
-            string::sweep_interned();
-        }
+        heap.resume(world.threads().map(|thread| &mut thread.mutator));
         monitor::deflate_idle(world);
         outcome
     };
@@ -53,7 +64,21 @@ pub fn collect(thread: &mut Thread, request: Request) -> Outcome {
         drop(PENDING_LOCK.lock());
         REFERENCES_PENDING.notify_all();
     }
+    caretaker::note(&outcome);
+    if outcome.collection > Some(Collection::Minor) {
+        caretaker::sweep_strings();
+    }
     outcome
+}
+
+fn connect_soft_clock() {
+    static IS_CONNECTED: AtomicBool = AtomicBool::new(false);
+    if !IS_CONNECTED.load(Ordering::Relaxed) && SOFT_CLOCK.class().if_loaded().is_some() {
+        // SAFETY: the field is a static `long` of a class that is never unloaded.
+        let clock = unsafe { AtomicI64::from_ptr(SOFT_CLOCK.get().static_address() as usize as *mut i64) };
+        vm().heap.set_soft_clock(SoftClock { clock, timestamp: SOFT_TIMESTAMP.get().offset });
+        IS_CONNECTED.store(true, Ordering::Relaxed);
+    }
 }
 
 /// A full collection that the program or a tool has asked for. It waits for critical sections, unless one seems to be
@@ -66,6 +91,7 @@ pub fn collect_on_request(thread: &mut Thread) {
 /// Has the old space marked soon, so that dead classes are found.
 pub fn request_marking() {
     vm().heap.request_marking();
+    caretaker::wake();
 }
 
 /// Blocks until a collection has left references for the reference handler.
@@ -83,12 +109,21 @@ fn stress_odds() -> u64 {
 pub(crate) fn allocate_slowly(thread: &mut Thread, size: usize) -> Result<usize> {
     if vm().options.stress.gc && thread.next_random().is_multiple_of(stress_odds()) {
         let is_full = thread.next_random().is_multiple_of(STRESS_FULL_ODDS);
+        if thread.next_random().is_multiple_of(STRESS_MARKING_ODDS) {
+            vm().heap.request_marking();
+        }
         collect(thread, if is_full { Request::Full } else { Request::Minor });
+    }
+    for _ in 0..size.div_ceil(ASSIST_SIZE) {
+        if !vm().heap.is_marking_behind(&thread.mutator) {
+            break;
+        }
+        thread.blocking(|| vm().heap.assist());
     }
     if let Some(address) = vm().heap.allocate_slow(&mut thread.mutator, size) {
         return Ok(address);
     }
-    let address = collect(thread, Request::Allocate(size)).allocation.ok_or_else(|| thread.throw_out_of_memory())?;
+    let grant = collect(thread, Request::Allocate(size)).allocation.ok_or_else(|| thread.throw_out_of_memory())?;
     thread.mutator.count_allocation(size);
-    Ok(address)
+    Ok(grant.into_zeroed())
 }

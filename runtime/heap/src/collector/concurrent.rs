@@ -1,0 +1,97 @@
+//! The pauses that begin and end a marking beside the program. Each is part of a minor collection's.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::minor::Stacks;
+use super::{Collector, Pause};
+use crate::cycle::Cycle;
+use crate::layout::HEAP_START;
+use crate::mark::{Marking, Reach};
+use crate::policy::Marked;
+use crate::references::SoftReferences;
+use crate::remembered;
+
+impl Collector {
+    pub(super) fn collect_nursery_and_begin_marking(&mut self, pause: &mut Pause<'_>) {
+        let soft = if self.old_policy.marks_without_soft_references() {
+            SoftReferences::None
+        } else {
+            self.recent_soft_references()
+        };
+        let marking = Marking::new(self.globals, Reach::OutsideNursery, self.reference_layout, soft);
+        let cycle = Cycle::begin(marking, self.old_policy.pace(self.old.used(), self.eden_capacity()));
+        (self.cycle, self.is_marking_wanted) = (Some(Arc::clone(&cycle)), false);
+        self.collect_nursery(Stacks::All, pause);
+        cycle.start_helpers(&mut self.crew, self.goals.markers(), self.old.extent());
+    }
+
+    pub(super) fn report_growth(&self) {
+        if let Some(cycle) = &self.cycle {
+            cycle.old_used.store(self.old.used(), Relaxed);
+        }
+    }
+
+    /// Just after a minor collection: marks until the deadline, and frees the dead if that was enough.
+    pub(super) fn finish_marking(&mut self, deadline: Option<Instant>, pause: &mut Pause<'_>) -> bool {
+        let start = Instant::now();
+        let cycle = self.cycle.clone().expect("marking is under way");
+        cycle.add_globals();
+        if !self.mark_and_settle(&cycle.marking, deadline, pause) {
+            self.marking_history.totals.time += start.elapsed();
+            return false;
+        }
+        self.abandon_marking();
+        let marking = &cycle.marking;
+        remembered::lock().retain(|slot| slot.address() < HEAP_START || marking.marks.covers(slot.address()));
+        if self.verifies {
+            let mut check = |object| assert!(marking.is_live(object), "marking has missed {object:?}");
+            self.walk(pause, &mut check).unwrap_or_else(|fault| panic!("the heap is corrupt after marking: {fault}"));
+        }
+
+        let (live, used_at_end) = (marking.traced_bytes(), self.old.used());
+        let kept = used_at_end.min(live + cycle.promoted.load(Relaxed));
+        let spent = self.old.free_unmarked(Arc::clone(&marking.marks), kept, self.verifies);
+        self.workers.clear();
+        self.crew.start(move || drop(spent));
+        let cost = self.marking_history.record(start);
+        self.idleness.note_marking(marking.busy_time());
+        self.old_policy.after_marking(Marked {
+            live,
+            used_at_start: cycle.pace.start,
+            used_at_end,
+            used_after: self.old.used(),
+            occupied_after: self.old.occupied(),
+            busy_time: marking.busy_time(),
+            interval: cost.interval,
+        });
+        true
+    }
+
+    /// Without a deadline, every processor takes part.
+    pub(super) fn mark_and_settle(
+        &mut self,
+        marking: &Marking,
+        deadline: Option<Instant>,
+        pause: &mut Pause<'_>,
+    ) -> bool {
+        /// Less is marked before a helper would be awake.
+        const SHARED_SIZE: usize = 4 << 20;
+        let is_large = deadline.is_none() && self.used() >= SHARED_SIZE;
+        let helpers = if is_large { self.goals.helpers() } else { 0 };
+        loop {
+            let mut is_done = false;
+            self.crew.with_help(helpers, &|| _ = marking.work(deadline), || is_done = marking.work(deadline));
+            if !is_done || marking.settle(pause.roots, pause.pending) {
+                return is_done;
+            }
+        }
+    }
+
+    pub(super) fn abandon_marking(&mut self) {
+        if let Some(cycle) = self.cycle.take() {
+            cycle.end();
+        }
+    }
+}
