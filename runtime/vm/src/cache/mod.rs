@@ -168,6 +168,11 @@ pub fn find(kind: Kind, key: Key) -> Option<&'static [u8]> {
     found
 }
 
+/// Whether the entries are other programs', of which later runs get only those that this one finds.
+pub(crate) fn is_borrowing() -> bool {
+    writable().is_some_and(|cache| cache.opened().are_borrowed)
+}
+
 /// For later runs: this one does not find it. Says whether there was room.
 pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) -> bool {
     let is_saved = writable().is_some_and(|cache| cache.add(kind.apply_to(key), bytes.as_ref(), true));

@@ -42,6 +42,10 @@ const LONG_LOOP: u32 = 1000;
 /// After this many exits to throw or catch, the profile has something new to say.
 const HARMLESS_EXIT_LIMIT: u32 = 4;
 
+/// From this many wrong guesses on, what the code has inlined is interpreted for a few calls, though it has code.
+const STUBBORN_GUESSES: u8 = 2;
+const GLIMPSE_CALLS: u32 = 8;
+
 /// Under `-Xcomp` there is no profile, and new code gains only from the classes that handlers have resolved since.
 const EAGER_RECOMPILATIONS: u32 = 1;
 
@@ -193,7 +197,9 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
         }
         state.suspended_until.store(0, Relaxed);
         call_sites::update_entry(body);
-        request(thread, task);
+        if state.is_hot.load(Relaxed) {
+            request(thread, task);
+        }
         return 0;
     }
     if heat < thresholds.profile {
@@ -374,9 +380,12 @@ pub(super) fn note_made(body: Body, tier: Tier) {
 
 /// Sends the body's calls to the interpreter for this much heat, and then has it compiled in full.
 fn suspend(body: Body, duration: u32) {
-    let state = &body.compiled;
-    state.is_hot.store(true, Relaxed);
-    state.suspended_until.store(heat(body).saturating_add(duration).max(1), Relaxed);
+    body.compiled.is_hot.store(true, Relaxed);
+    interpret_for(body, duration);
+}
+
+fn interpret_for(body: Body, duration: u32) {
+    body.compiled.suspended_until.store(heat(body).saturating_add(duration).max(1), Relaxed);
     body.calls.grant(0);
     call_sites::update_entry(body);
 }
@@ -452,6 +461,12 @@ pub(super) fn note_exit(code: Code, was_wrong: bool) {
         let count = &body.compiled.wrong_guesses[code.tier as usize];
         count.store(count.load(Relaxed).saturating_add(1), Relaxed);
         reuse::note_wrong(code, WARM);
+        if was_wrong && count.load(Relaxed) >= STUBBORN_GUESSES {
+            // The guess may be a callee's. The interpreter makes that call again, but learns nothing if it runs code.
+            let callees = code.methods().filter_map(|method| method.existing_body());
+            let has_code = |&it: &Body| it.compiled.code().is_some() && thresholds_for(it).is_some();
+            callees.filter(has_code).for_each(|it| interpret_for(it, GLIMPSE_CALLS));
+        }
     }
 }
 

@@ -79,7 +79,12 @@ impl Body {
     fn recall(self) -> Option<Meta<Memory>> {
         self.memory().or_else(|| {
             let key = record_key(self)?;
-            Some(self.remember(key, postcard::from_bytes(cache::find(Kind::Method, key)?).ok()?))
+            let record = postcard::from_bytes(cache::find(Kind::Method, key)?).ok()?;
+            // With code but no profile, the method would be inlined as its first few calls went.
+            if cache::is_borrowing() {
+                cache::find(Kind::Profile, member::key_of_method(self.method)?);
+            }
+            Some(self.remember(key, record))
         })
     }
 
