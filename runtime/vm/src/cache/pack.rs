@@ -48,8 +48,9 @@ fn checksum(key: Key, bytes: &[u8]) -> u32 {
     xxh3_64_with_seed(bytes, key.0 ^ key.1) as u32
 }
 
-fn tag_of(key: Key) -> u32 {
-    key.1 as u32 | 1
+/// It covers the offset, which damage might otherwise turn into that of a replaced entry.
+fn tag_of(key: Key, offset: u32) -> u32 {
+    (key.1 as u32 ^ offset) | 1
 }
 
 /// Where a key may be, in order. The table's length is a power of two.
@@ -82,21 +83,23 @@ impl<'a> Pack<'a> {
 
     pub fn find(&self, key: Key) -> Option<Result<&'a [u8], Damaged>> {
         let slots = probes(key, self.table.len()).map(|index| self.table[index]).take_while(|slot| slot.tag != 0);
-        let mut entries = slots.filter(|slot| slot.tag == tag_of(key)).map(|slot| self.entry_at(slot.offset));
+        let mut entries = slots.filter(|slot| slot.tag == tag_of(key, slot.offset)).map(|slot| self.entry_at(slot));
         entries.find(|entry| entry.as_ref().map_or(true, |entry| entry.0 == key)).map(|entry| Ok(entry?.1))
     }
 
     /// The sound ones. Those of each kind are in the order in which they were written.
     pub fn entries(self) -> impl Iterator<Item = (Key, &'a [u8])> {
-        let mut offsets: Vec<u32> = self.table.iter().filter(|slot| slot.tag != 0).map(|slot| slot.offset).collect();
-        offsets.sort_unstable();
-        offsets.into_iter().filter_map(move |offset| self.entry_at(offset).ok())
+        let mut slots: Vec<Slot> = self.table.iter().copied().filter(|slot| slot.tag != 0).collect();
+        slots.sort_unstable_by_key(|slot| slot.offset);
+        slots.into_iter().filter_map(move |slot| self.entry_at(slot).ok())
     }
 
-    fn entry_at(&self, offset: u32) -> Result<(Key, &'a [u8]), Damaged> {
+    fn entry_at(&self, Slot { tag, offset }: Slot) -> Result<(Key, &'a [u8]), Damaged> {
         let entry = self.data.get(offset as usize..).ok_or(Damaged)?;
         let (header, rest) = Header::ref_from_prefix(entry).map_err(|_| Damaged)?;
-        let bytes = rest.get(..header.length as usize).filter(|bytes| checksum(header.key, bytes) == header.checksum);
+        let is_sound =
+            |bytes: &&[u8]| tag_of(header.key, offset) == tag && checksum(header.key, bytes) == header.checksum;
+        let bytes = rest.get(..header.length as usize).filter(is_sound);
         Ok((header.key, bytes.ok_or(Damaged)?))
     }
 }
@@ -164,7 +167,7 @@ impl PackWriter {
         let mut table = vec![Slot::default(); (self.offsets.len() * 3 / 2 + 1).next_power_of_two()];
         for (key, offset) in self.offsets {
             let free = probes(key, table.len()).find(|&index| table[index].tag == 0);
-            table[free.expect("the table has room")] = Slot { tag: tag_of(key), offset };
+            table[free.expect("the table has room")] = Slot { tag: tag_of(key, offset), offset };
         }
         self.file.write_all(table.as_bytes())?;
         self.file.write_all(Footer { slots: table.len() as u64, magic: MAGIC }.as_bytes())
