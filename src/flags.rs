@@ -82,6 +82,8 @@ pub struct Flags {
     pub collector: Option<Aim>,
     #[arg(long, value_parser = setting("MaxGCPauseMillis", milliseconds))]
     pub pause_goal: Option<Duration>,
+    #[arg(long)]
+    pub concurrent_explicit_collections: Option<bool>,
     #[arg(long, value_parser = setting("SoftRefLRUPolicyMSPerMB", milliseconds))]
     pub soft_time_per_mib: Option<Duration>,
 

@@ -20,6 +20,11 @@ const SWITCHES: &[(&str, &str, &str)] = &[
     ("DisableExplicitGC", "--explicit-collections=false", "--explicit-collections=true"),
     ("EnableDynamicAgentLoading", "--dynamic-agents=true", "--dynamic-agents=false"),
     ("ExitOnOutOfMemoryError", "--exit-on-out-of-memory=true", "--exit-on-out-of-memory=false"),
+    (
+        "ExplicitGCInvokesConcurrent",
+        "--concurrent-explicit-collections=true",
+        "--concurrent-explicit-collections=false",
+    ),
     ("HeapDumpOnOutOfMemoryError", "--wants-heap-dump=true", "--wants-heap-dump=false"),
     ("ManagementServer", "--management-agent=true", "--management-agent=false"),
     ("PerfDisableSharedMem", "--shared-perf-data=false", "--shared-perf-data=true"),

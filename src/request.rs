@@ -206,6 +206,7 @@ fn options(
         collector: Collector {
             aim: flags.collector.unwrap_or_default(),
             pause_goal: flags.pause_goal.filter(|goal| !goal.is_zero()),
+            is_explicit_concurrent: flags.concurrent_explicit_collections,
             soft_time_per_mib: flags.soft_time_per_mib.unwrap_or(std::time::Duration::from_secs(1)),
         },
         stack_size: flags.stack_size.filter(|&size| size != 0),

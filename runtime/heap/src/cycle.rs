@@ -13,6 +13,8 @@ use crate::policy::Pace;
 
 /// How often a helper without work looks for what barriers and minor collections have found since.
 const POLL_TIME: Duration = Duration::from_micros(500);
+/// How much of the old space's growth during a marking gets its marks backed with the rest.
+const GROWTH: usize = 64 << 20;
 /// How long a thread of the program marks at a time.
 pub(crate) const ASSIST_TIME: Duration = Duration::from_micros(250);
 
@@ -56,7 +58,7 @@ impl Cycle {
     pub fn start_helpers(self: &Arc<Self>, crew: &mut Crew, count: usize, extent: std::ops::Range<usize>) {
         let cycle = Arc::clone(self);
         let lead = move || {
-            cycle.marking.marks.back(extent);
+            cycle.marking.marks.back(extent.start..extent.end + GROWTH);
             cycle.add_globals();
             cycle.marking.work(None);
             cycle.marking.drop_live_references();

@@ -11,7 +11,7 @@ use crate::cycle::{self, ASSIST_TIME};
 use crate::layout::{MAX_HEAP_SIZE, MAX_USABLE_HEAP_SIZE, MIN_HEAP_SIZE, OBJECT_ALIGNMENT};
 use crate::mutator::{Mutator, ZEROING_STEP, barrier_floor};
 use crate::object::ObjectRef;
-use crate::policy::Aim;
+use crate::policy::{Aim, Host};
 use crate::references::{PendingList, ReferenceLayout, SoftClock};
 use crate::remembered;
 use crate::roots::{Globals, Roots};
@@ -27,8 +27,7 @@ pub struct HeapConfig {
     pub aim: Aim,
     /// `-XX:MaxGCPauseMillis`. `None` leaves it to the aim.
     pub pause_goal: Option<Duration>,
-    /// How many the process may use.
-    pub processors: fn() -> usize,
+    pub host: Host,
     /// How long a soft reference may go unused, for each free MiB.
     pub soft_time_per_mib: Duration,
     /// Checks the heap around each collection, and poisons the memory that objects have left.
@@ -50,6 +49,8 @@ pub enum HeapError {
 pub enum Request {
     /// Collect the nursery, and do what is due for the old space.
     Minor,
+    /// As `Minor` while a marking is under way. Otherwise begin one that judges every object there is now.
+    Marking,
     /// The program is idle: shrink the nursery, and find out what the old space can give back.
     Idle,
     /// Collect everything, and give spare memory back. Soft references that were used lately stay.

@@ -39,7 +39,7 @@ pub use collector::Chore;
 pub use heap::{Collection, Heap, HeapConfig, HeapError, Outcome, Request};
 pub use mutator::Mutator;
 pub use object::{ObjectRef, Slot};
-pub use policy::Aim;
+pub use policy::{Aim, Host};
 pub use references::{ReferenceLayout, SoftClock};
 pub use remembered::remembered_bitmap;
 pub use roots::{Globals, Roots};

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use crate::claims::claim_marks;
-use crate::layout::{HEAP_END, HUGE_PAGE_SIZE, KIB, OBJECT_ALIGNMENT};
+use crate::layout::{HEAP_END, KIB, OBJECT_ALIGNMENT};
 use crate::memory::prefetch;
 use crate::object::ObjectRef;
 use crate::side_table::SideTable;
@@ -42,10 +42,9 @@ impl LiveMap {
         Self { groups: SideTable::new(HEAP_END).expect(FAILURE), blocks: SideTable::new(HEAP_END).expect(FAILURE) }
     }
 
-    /// Provides the memory for the marks of `addresses`, a little at a time, since that keeps others from mapping any.
+    /// Provides the memory for the marks of `addresses`.
     pub fn back(&self, addresses: Range<usize>) {
-        const STEP: usize = HUGE_PAGE_SIZE / size_of::<u64>() * GROUP_SIZE;
-        addresses.clone().step_by(STEP).for_each(|start| self.groups.back(start..addresses.end.min(start + STEP)));
+        self.groups.back(addresses);
     }
 
     #[inline(always)]

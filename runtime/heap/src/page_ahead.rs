@@ -1,6 +1,7 @@
-//! Backing a growing region's next huge page on another thread.
+//! Backing a growing region's next huge pages on another thread.
 //!
-//! The kernel takes up to a millisecond to clear one, and a short program meets dozens, while other processors are idle.
+//! The kernel takes up to a few milliseconds to provide one. A short program meets dozens while other processors are
+//! idle, and a pause should meet none.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -15,7 +16,7 @@ use crate::memory::{self, Mapping};
 const SMALL: usize = 6 * MIB;
 
 /// Further requests are dropped, since the thread is too far behind to help.
-const BACKLOG: usize = 4;
+const BACKLOG: usize = 64;
 
 static IS_ALLOWED: AtomicBool = AtomicBool::new(true);
 static REQUESTS: LazyLock<SyncSender<usize>> = LazyLock::new(|| {
@@ -29,18 +30,19 @@ pub(crate) fn allow(is_allowed: bool) {
     IS_ALLOWED.store(is_allowed, Relaxed);
 }
 
+/// False if the huge page at `start` will not be backed.
+pub(crate) fn request(start: usize) -> bool {
+    IS_ALLOWED.load(Relaxed) && REQUESTS.try_send(start).is_ok()
+}
+
 impl Mapping {
     /// It fills from the bottom, and `fresh` is about to be used for the first time.
     #[inline]
     pub fn note_growth(&self, fresh: Range<usize>) {
         let next = fresh.end.next_multiple_of(HUGE_PAGE_SIZE);
         let enters_page = next > fresh.start.next_multiple_of(HUGE_PAGE_SIZE);
-        if enters_page
-            && IS_ALLOWED.load(Relaxed)
-            && fresh.end > self.start() + SMALL
-            && next + HUGE_PAGE_SIZE <= self.end()
-        {
-            let _ = REQUESTS.try_send(next);
+        if enters_page && fresh.end > self.start() + SMALL && next + HUGE_PAGE_SIZE <= self.end() {
+            request(next);
         }
     }
 }

@@ -170,9 +170,9 @@ impl RememberedSet {
         std::mem::take(&mut self.dirty_words).into_iter().for_each(|word| self.bitmap.word(word).store(0, Relaxed));
     }
 
-    /// Provides the memory for slots at `addresses`.
-    pub fn back(&self, addresses: Range<usize>) {
-        self.bitmap.0.back(addresses);
+    /// Has the memory for slots at `addresses` provided.
+    pub fn back_ahead(&self, addresses: Range<usize>) {
+        self.bitmap.0.back_ahead(addresses);
     }
 
     /// Gives back the memory for `addresses`, where no slot is remembered.

@@ -61,8 +61,8 @@ pub struct Shape {
     pub kind: Kind,
     /// Log2 of an array element's size.
     pub element_shift: u8,
-    /// Bit `i` is set when byte `4 * i` holds a reference, which spares most objects the walk over their runs.
-    /// Bit 0 would be the header, and means that the fields do not fit the mask.
+    /// Bit `31 - i` is set when byte `4 * i` holds a reference, which spares most objects the walk over their runs.
+    /// The top bit would be the header, and means that the fields do not fit the mask.
     reference_mask: u32,
     /// The mirror of a class that can be unloaded, which each instance keeps alive.
     pub keeper: Option<ObjectRef>,
@@ -70,7 +70,7 @@ pub struct Shape {
     run_count: u32,
 }
 
-const MASK_OVERFLOW: u32 = 1;
+const MASK_OVERFLOW: u32 = 1 << 31;
 
 impl Shape {
     /// A class whose instances take `size` bytes (rounded up here). `runs` lie below 4 GiB, unless empty.
@@ -79,7 +79,7 @@ impl Shape {
         let mut reference_mask = 0;
         for offset in runs.iter().flat_map(|run| run.offsets()) {
             debug_assert!((HEADER_SIZE..instance_size).contains(&offset) && offset.is_multiple_of(REFERENCE_SIZE));
-            reference_mask |= 1u32.checked_shl((offset / REFERENCE_SIZE) as u32).unwrap_or(MASK_OVERFLOW);
+            reference_mask |= MASK_OVERFLOW.checked_shr((offset / REFERENCE_SIZE) as u32).unwrap_or(MASK_OVERFLOW);
         }
         let address = if runs.is_empty() { 0 } else { runs.as_ptr() as usize };
         Self {
@@ -144,9 +144,8 @@ impl Shape {
             return;
         }
         while mask != 0 {
-            let bit = mask.ilog2();
-            mask ^= 1 << bit;
-            visit(bit as usize * REFERENCE_SIZE);
+            visit((31 - mask.trailing_zeros() as usize) * REFERENCE_SIZE);
+            mask &= mask - 1;
         }
     }
 }

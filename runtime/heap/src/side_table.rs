@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use crate::layout::{HEAP_START, HUGE_PAGE_SIZE, MIB, PAGE_SIZE};
 use crate::memory::{self, Mapping, Protection};
+use crate::page_ahead;
 
 /// For a smaller old space, a huge page of table would be mostly waste.
 const HUGE_PAGES_FROM: usize = HEAP_START + 128 * MIB;
@@ -43,15 +44,24 @@ impl<T: Entry, const SPAN: usize> SideTable<T, SPAN> {
         unsafe { &*(self.position(address) as *const T) }
     }
 
-    /// Gives the entries of a large old space huge pages. That has to come before they are read, or they get small ones.
-    pub fn back(&self, addresses: Range<usize>) {
+    /// Gives the entries of a large old space huge pages, each through `back`. That has to come before they are read, or
+    /// they get small ones.
+    fn back_with(&self, addresses: Range<usize>, back: impl FnMut(usize)) {
         if addresses.end > HUGE_PAGES_FROM {
-            let start = self.position(addresses.start) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
-            let end = self.position(addresses.end).next_multiple_of(HUGE_PAGE_SIZE);
-            let pages = start.max(self.mapping.start())..end.min(self.mapping.end());
-            self.mapping.prefer_huge_pages(pages.clone());
-            self.mapping.populate(pages);
+            let start = (self.position(addresses.start) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE).max(self.mapping.start());
+            let end = self.position(addresses.end).next_multiple_of(HUGE_PAGE_SIZE).min(self.mapping.end());
+            self.mapping.prefer_huge_pages(start..end);
+            (start..end).step_by(HUGE_PAGE_SIZE).for_each(back);
         }
+    }
+
+    /// A page at a time, since it keeps other threads from mapping memory.
+    pub fn back(&self, addresses: Range<usize>) {
+        self.back_with(addresses, |page| self.mapping.populate(page..self.mapping.end().min(page + HUGE_PAGE_SIZE)));
+    }
+
+    pub fn back_ahead(&self, addresses: Range<usize>) {
+        self.back_with(addresses, |page| _ = page_ahead::request(page));
     }
 
     /// Gives back the pages that hold nothing but entries for `addresses`, which are all zero.

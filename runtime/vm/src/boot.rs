@@ -1,11 +1,11 @@
 //! Creating the VM, up to the point where Java code can run.
 
 use std::cell::LazyCell;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 use rjvm_heap::layout::MIB;
-use rjvm_heap::{Heap, HeapConfig, HeapError, ReferenceLayout};
+use rjvm_heap::{Heap, HeapConfig, HeapError, Host, ReferenceLayout};
 use rjvm_kernels::leaf::LeafClass;
 
 use crate::exception::Result;
@@ -21,6 +21,7 @@ pub static REFERENT: KnownField = KnownField::new("java/lang/ref/Reference", "re
 static NEXT: KnownField = KnownField::new("java/lang/ref/Reference", "next");
 static DISCOVERED: KnownField = KnownField::new("java/lang/ref/Reference", "discovered");
 
+static MEMORY: LazyLock<usize> = LazyLock::new(host::memory_limit);
 static VM: OnceLock<Vm> = OnceLock::new();
 
 /// What the VM needs from the layer above it.
@@ -74,9 +75,9 @@ impl Vm {
         host::configure(&options);
         let (initial, max) = heap_sizes(&options);
         let boot_path = BootPath::new(&options);
-        let Collector { aim, pause_goal, soft_time_per_mib } = options.collector;
-        let (verify, processors) = (options.verify_heap, host::processor_count);
-        let config = HeapConfig { max, initial, aim, pause_goal, processors, soft_time_per_mib, verify };
+        let Collector { aim, pause_goal, soft_time_per_mib, .. } = options.collector;
+        let (verify, host) = (options.verify_heap, Host { processors: host::processor_count, memory: || *MEMORY });
+        let config = HeapConfig { max, initial, aim, pause_goal, host, soft_time_per_mib, verify };
         let heap = Heap::new(config, &crate::root_set::GlobalRoots)?;
         let vm = VM.get_or_init(|| Vm { options, heap, image, boot_path, hooks, started });
         if vm.options.perf_map {
@@ -97,7 +98,7 @@ impl Vm {
 fn heap_sizes(options: &Options) -> (usize, usize) {
     const SMALL_HEAP: usize = 128 * MIB;
     let shares = &options.heap_shares;
-    let memory = LazyCell::new(|| shares.memory.unwrap_or_else(host::memory_limit));
+    let memory = LazyCell::new(|| shares.memory.unwrap_or_else(|| *MEMORY));
     let share = |percent: f64| (*memory as f64 * percent / 100.0) as usize;
     let max = options.max_heap.unwrap_or_else(|| {
         let usual = share(shares.max_percent).max(share(shares.small_max_percent).min(SMALL_HEAP));

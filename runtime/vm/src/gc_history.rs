@@ -33,7 +33,7 @@ impl Record {
     pub fn cause(&self) -> &'static str {
         match self.request {
             Request::Allocate(_) => "Allocation Failure",
-            Request::Full => "System.gc()",
+            Request::Full | Request::Marking => "System.gc()",
             Request::Minor => "Marking",
             Request::Idle => "Idle",
         }

@@ -146,6 +146,8 @@ pub struct Collector {
     pub aim: Aim,
     /// `-XX:MaxGCPauseMillis`
     pub pause_goal: Option<Duration>,
+    /// Whether `System.gc()` only waits for a marking, if an option says.
+    pub is_explicit_concurrent: Option<bool>,
     /// `-XX:SoftRefLRUPolicyMSPerMB`
     pub soft_time_per_mib: Duration,
 }

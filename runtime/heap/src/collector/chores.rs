@@ -63,12 +63,13 @@ impl Collector {
     }
 
     pub(super) fn collect_for_idleness(&mut self, pause: &mut Pause<'_>) -> Collection {
-        self.nursery_policy.promote_all_once();
-        if self.old.resident() > SMALL_OLD_SIZE && self.old_policy.marks_concurrently() {
-            self.is_marking_wanted = true;
+        let collection = if self.old.resident() > SMALL_OLD_SIZE && self.old_policy.marks_concurrently() {
             self.old_policy.expect_no_growth();
-        }
-        let collection = self.collect_what_is_due(0, pause);
+            self.collect_for_marking(pause)
+        } else {
+            self.nursery_policy.promote_all_once();
+            self.collect_what_is_due(0, pause)
+        };
         self.nursery_policy.shrink();
         self.idleness = Idleness { allocated: 0, is_trimmed: true, ..self.idleness };
         collection

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::minor::Stacks;
 use super::{Collector, Pause};
 use crate::cycle::Cycle;
+use crate::heap::Collection;
 use crate::layout::HEAP_START;
 use crate::mark::{Marking, Reach};
 use crate::policy::Marked;
@@ -25,6 +26,18 @@ impl Collector {
         (self.cycle, self.is_marking_wanted) = (Some(Arc::clone(&cycle)), false);
         self.collect_nursery(Stacks::All, pause);
         cycle.start_helpers(&mut self.crew, self.goals.markers(), self.old.extent());
+    }
+
+    /// Whatever is young when marking begins would outlive it.
+    pub(super) fn collect_for_marking(&mut self, pause: &mut Pause<'_>) -> Collection {
+        if self.cycle.is_none() {
+            if self.old.can_promote(self.young_used()) {
+                self.nursery_policy.promote_all_once();
+                self.collect_nursery(Stacks::Changed, pause);
+            }
+            self.is_marking_wanted = true;
+        }
+        self.collect_what_is_due(0, pause)
     }
 
     pub(super) fn report_growth(&self) {

@@ -30,9 +30,9 @@ impl Collector {
         let helpers = if wants_helpers { self.goals.helpers().saturating_sub(self.crew.load()) } else { 0 };
         let mut remembered = remembered::lock();
         let top = self.old.extent().end;
-        if top + self.young_used() > self.backed_end {
-            self.backed_end = top + self.young_used() + BACKING_STEP;
-            remembered.back(top..self.backed_end);
+        if top + self.young_used() + BACKING_STEP > self.backed_end {
+            self.backed_end = top + self.young_used() + 2 * BACKING_STEP;
+            remembered.back_ahead(top..self.backed_end);
         }
         let mut root_time = Duration::ZERO;
         let for_each_root = |visit: &mut dyn FnMut(Slot)| {
@@ -73,6 +73,8 @@ impl Collector {
             eden_used,
             survivors_before,
             aged: copied.aged,
+            promoted: copied.promoted,
+            old_live: self.old_policy.live(),
             survivors_after: self.survivor.used(),
         };
         // By the size that the old space will reach, or each marking would shrink eden for it to grow again.

@@ -99,7 +99,7 @@ impl Collector {
     pub fn new(config: HeapConfig, globals: &'static dyn Globals) -> io::Result<Self> {
         let now = Instant::now();
         let [first_survivor, second_survivor] = SURVIVOR_RANGES;
-        let goals = Goals::new(config.aim, config.pause_goal, config.processors);
+        let goals = Goals::new(config.aim, config.pause_goal, config.host);
         crate::page_ahead::allow(goals.has_threads());
         Ok(Self {
             globals,
@@ -209,6 +209,7 @@ impl Collector {
         self.verify("before", pause);
         let (collection, allocation) = match request {
             Request::Minor => (Some(self.collect_what_is_due(0, pause)), None),
+            Request::Marking => (Some(self.collect_for_marking(pause)), None),
             Request::Idle => (Some(self.collect_for_idleness(pause)), None),
             Request::Full => (Some(self.collect_on_request(pause)), None),
             Request::Allocate(size) => self.make_room(size, pause),

@@ -3,15 +3,14 @@
 use std::io;
 use std::ops::Range;
 
-use crate::layout::{HUGE_PAGE_SIZE, KIB, MIB, OLD_RANGE};
+use crate::layout::{HUGE_PAGE_SIZE, KIB, OLD_RANGE};
 use crate::live_map::{BLOCK_SIZE, LiveMap};
 use crate::memory::{self, Mapping, Protection};
+use crate::page_ahead;
 use crate::space::Grant;
 
 /// The most that a thread takes at once to sweep or to promote into.
 pub(super) const PIECE_SIZE: usize = 256 * KIB;
-/// A smaller space is not worth a page that it may never need.
-const PAGE_AHEAD_SIZE: usize = 64 * MIB;
 
 pub(crate) struct Blocks {
     mapping: Mapping,
@@ -70,10 +69,22 @@ impl Blocks {
         run.start = taken.end;
         self.occupied += taken.len();
         let dirty_end = self.make_dirty(taken.clone());
-        if taken.end > dirty_end && self.occupied > PAGE_AHEAD_SIZE {
-            self.mapping.note_growth(taken.clone());
-        }
         Some(Grant::new(taken.start, taken.len(), dirty_end - taken.start))
+    }
+
+    /// Has the first `size` free bytes backed by another thread.
+    pub fn back_ahead(&mut self, mut size: usize) {
+        /// Shorter runs lie in pages that are in use, and are not worth a long search.
+        const MAX_RUNS: usize = 256;
+        for index in (self.first_free..self.free.len()).take(MAX_RUNS) {
+            let run = self.free[index].start..self.free[index].end.min(self.free[index].start + size);
+            size -= run.len();
+            for page in (run.start.next_multiple_of(HUGE_PAGE_SIZE)..run.end).step_by(HUGE_PAGE_SIZE) {
+                if self.is_dirty.get(page_index(page)) != Some(&true) && page_ahead::request(page) {
+                    self.make_dirty(page_at(page_index(page)));
+                }
+            }
+        }
     }
 
     /// Returns the end of the part that was dirty before.

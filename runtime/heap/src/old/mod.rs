@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::layout::{MIB, OBJECT_ALIGNMENT, OLD_RANGE};
+use crate::layout::{HUGE_PAGE_SIZE, MIB, OBJECT_ALIGNMENT, OLD_RANGE};
 use crate::live_map::{BLOCK_SIZE, LiveMap, words_of};
 use crate::remembered;
 use crate::space::{self, Grant};
@@ -60,6 +60,8 @@ impl OldSpace {
 
     pub fn note_promoted(&mut self, size: usize) {
         self.used += size;
+        // A small space is not worth pages that it may never need.
+        self.blocks.lock().back_ahead((3 * size).min(self.used / 8).saturating_sub(HUGE_PAGE_SIZE));
     }
 
     /// It is not marked, so a marking that is under way has to find it like any other object.

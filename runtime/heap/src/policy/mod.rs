@@ -23,6 +23,13 @@ pub enum Aim {
     ShortPauses,
 }
 
+/// What the process may use. Finding out takes a while, so a small heap never asks.
+#[derive(Clone, Copy, Debug)]
+pub struct Host {
+    pub processors: fn() -> usize,
+    pub memory: fn() -> usize,
+}
+
 /// More threads than this gain little in a pause.
 const MAX_THREADS: usize = 8;
 
@@ -31,20 +38,23 @@ pub(crate) struct Goals {
     pub aim: Aim,
     /// No pause should be longer.
     pub pause: Option<Duration>,
-    processors: fn() -> usize,
+    /// Copying may take this long instead, where that makes collections much rarer.
+    pub rare_pause: Duration,
+    host: Host,
 }
 
 impl Goals {
-    /// Counting the processors takes a while, and is left until a collection is large.
-    pub fn new(aim: Aim, pause: Option<Duration>, processors: fn() -> usize) -> Self {
-        let is_short = |pause| pause <= Duration::from_millis(20);
+    pub fn new(aim: Aim, pause: Option<Duration>, host: Host) -> Self {
+        let is_short = |pause| pause <= Duration::from_millis(10);
         let aim = if aim == Aim::Balance && pause.is_some_and(is_short) { Aim::ShortPauses } else { aim };
         let usual_pause = match aim {
-            Aim::Balance => Some(Duration::from_millis(50)),
-            Aim::ShortPauses => Some(Duration::from_millis(8)),
+            Aim::Balance => Some(Duration::from_millis(20)),
+            Aim::ShortPauses => Some(Duration::from_millis(5)),
             Aim::NoHelperThreads | Aim::Throughput => None,
         };
-        Self { aim, pause: pause.or(usual_pause), processors }
+        let rare_pause =
+            if aim == Aim::Balance && pause.is_none() { Duration::from_millis(60) } else { Duration::ZERO };
+        Self { aim, rare_pause, pause: pause.or(usual_pause), host }
     }
 
     pub fn has_threads(self) -> bool {
@@ -53,7 +63,7 @@ impl Goals {
 
     /// How many threads may join the one that has stopped the world.
     pub fn helpers(self) -> usize {
-        if self.has_threads() { (self.processors)().clamp(1, MAX_THREADS) - 1 } else { 0 }
+        if self.has_threads() { (self.host.processors)().clamp(1, MAX_THREADS) - 1 } else { 0 }
     }
 
     /// How many threads mark while the program runs.
@@ -63,7 +73,7 @@ impl Goals {
 
     /// How long a pause may mark in the hope of finishing.
     pub fn finishing_time(self) -> Duration {
-        self.pause.map_or(Duration::from_millis(20), |pause| pause / 8)
+        self.pause.map_or(Duration::from_millis(20), |pause| pause / 5)
     }
 }
 
@@ -83,6 +93,9 @@ impl Cost {
 fn align_down(size: usize) -> usize {
     size & !(OBJECT_ALIGNMENT - 1)
 }
+
+#[cfg(test)]
+const TEST_HOST: Host = Host { processors: || 2, memory: || 16 << 30 };
 
 #[cfg(test)]
 fn cost_of(percent: u64) -> Cost {

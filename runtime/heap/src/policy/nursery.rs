@@ -22,7 +22,7 @@ const CRUSHING_SHARE: f64 = 0.5;
 /// Keeps one slow collection, on a busy machine for instance, from growing eden by itself.
 const SHARE_SAMPLE_CAP: f64 = 0.15;
 /// What copying a MiB takes at worst: small objects, each held by a slot somewhere in a large old space.
-const WORST_TIME_PER_MIB: Duration = Duration::from_millis(2);
+const WORST_TIME_PER_MIB: Duration = Duration::from_micros(2500);
 /// Below this much copying, helpers would wake up too late to be of use.
 const SHARED_COPYING_TIME: Duration = Duration::from_millis(2);
 
@@ -42,6 +42,9 @@ pub(crate) struct Minor {
     /// The bytes of those that survived again.
     pub aged: usize,
     pub survivors_after: usize,
+    pub promoted: usize,
+    /// What the last collection of the old space found alive.
+    pub old_live: usize,
 }
 
 pub(crate) struct NurseryPolicy {
@@ -57,6 +60,8 @@ pub(crate) struct NurseryPolicy {
     eager_collections: u32,
     /// What the last collection's copying would have taken one thread.
     copying_work: Duration,
+    /// The recent cost of copying.
+    seconds_per_byte: f64,
 }
 
 impl NurseryPolicy {
@@ -71,6 +76,7 @@ impl NurseryPolicy {
             tenuring_age: MAX_TENURING_AGE,
             eager_collections: 0,
             copying_work: Duration::ZERO,
+            seconds_per_byte: 0.0,
         };
         policy.shrink();
         policy
@@ -115,8 +121,7 @@ impl NurseryPolicy {
             return;
         }
         self.copying_work = minor.copying_time * minor.threads as u32;
-        // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
-        let load = self.goals.pause.map_or(0.0, |goal| minor.copying_time.div_duration_f64(goal / 2));
+        let load = self.allowed_copying_time(minor).map_or(0.0, |time| minor.copying_time.div_duration_f64(time));
         if load > 1.0 {
             let fitting = (self.eden_target as f64 / load.min(4.0) * 0.8) as usize;
             self.eden_target = align_down(fitting.max(TINY_EDEN_SIZE)).min(self.eden_target);
@@ -137,6 +142,19 @@ impl NurseryPolicy {
         }
         // Start the evidence for the next step from the middle.
         self.share = (COSTLY_SHARE + CHEAP_SHARE) / 2.0;
+    }
+
+    fn allowed_copying_time(&mut self, minor: Minor) -> Option<Duration> {
+        let copied = minor.survivors_after + minor.promoted;
+        if copied >= TINY_EDEN_SIZE {
+            self.seconds_per_byte += (minor.copying_time.as_secs_f64() / copied as f64 - self.seconds_per_byte) / 4.0;
+        }
+        // Past the size of all live data, a larger eden has no more to copy, and does so less often.
+        let live = minor.old_live.max(copied);
+        let may_outgrow_live_data = 2 * live <= self.largest_eden()
+            && live as f64 * self.seconds_per_byte <= self.goals.rare_pause.as_secs_f64();
+        // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
+        self.goals.pause.map(|goal| if may_outgrow_live_data { 2 * self.goals.rare_pause } else { goal / 2 })
     }
 
     fn choose_tenuring_age(&mut self, minor: Minor) {
@@ -180,10 +198,10 @@ impl NurseryPolicy {
 mod tests {
     use super::*;
     use crate::layout::GIB;
-    use crate::policy::cost_of;
+    use crate::policy::{TEST_HOST, cost_of};
 
     fn policy(aim: Aim) -> NurseryPolicy {
-        NurseryPolicy::new(Goals::new(aim, None, || 2), 8 * GIB, 0)
+        NurseryPolicy::new(Goals::new(aim, None, TEST_HOST), 8 * GIB, 0)
     }
 
     fn minor(policy: &NurseryPolicy, percent: u64) -> Minor {
@@ -196,6 +214,8 @@ mod tests {
             survivors_before: 0,
             aged: 0,
             survivors_after: 0,
+            promoted: 0,
+            old_live: GIB,
         }
     }
 
@@ -219,7 +239,7 @@ mod tests {
 
     #[test]
     fn eden_settles_where_copying_fits_the_pause_goal() {
-        for (aim, goal) in [(Aim::Balance, 50), (Aim::ShortPauses, 8)] {
+        for (aim, goal) in [(Aim::Balance, 20), (Aim::ShortPauses, 5)] {
             let mut policy = policy(aim);
             let copying_time = |policy: &NurseryPolicy| Duration::from_micros((3 * policy.eden_target / KIB) as u64);
             for _ in 0..30 {
@@ -227,6 +247,21 @@ mod tests {
             }
             assert!((goal * 300..=goal * 500).contains(&copying_time(&policy).as_micros()), "{aim:?}");
         }
+    }
+
+    #[test]
+    fn eden_outgrows_live_data_that_is_quick_to_copy() {
+        let eden_for = |micros_per_mib: usize| {
+            let mut policy = policy(Aim::Balance);
+            for _ in 0..50 {
+                let promoted = policy.eden_target.min(64 * MIB);
+                let copying_time = Duration::from_micros((promoted * micros_per_mib / MIB) as u64);
+                policy.after_minor(Minor { copying_time, promoted, old_live: 64 * MIB, ..minor(&policy, 60) }, 0);
+            }
+            policy.eden_target
+        };
+        assert_eq!(eden_for(500), MAX_EDEN_SIZE);
+        assert!(eden_for(2000) <= 5 * MIB);
     }
 
     #[test]

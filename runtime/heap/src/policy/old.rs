@@ -73,6 +73,10 @@ impl OldPolicy {
         self.max
     }
 
+    pub fn live(&self) -> usize {
+        self.live
+    }
+
     pub fn limit(&self) -> usize {
         self.limit
     }
@@ -96,7 +100,11 @@ impl OldPolicy {
     pub fn pace(&self, used: usize, eden_size: usize) -> Pace {
         let wanted = self.limit.max(used) + MODEST_HEADROOM + 2 * eden_size + self.live / 2;
         let expected = if self.live > self.left / 2 { (self.live + self.live / 8).min(used) } else { used };
-        Pace { start: used, end: wanted.min(used + self.max.saturating_sub(used + 2 * eden_size) / 8 * 7), expected }
+        Pace {
+            start: used,
+            end: wanted.min(used + self.ceiling(used, wanted).saturating_sub(used + 2 * eden_size) / 8 * 7),
+            expected,
+        }
     }
 
     fn want_headroom(&mut self, growth: usize, time: Duration, interval: Duration, share: f64) {
@@ -147,7 +155,13 @@ impl OldPolicy {
         let headroom = self.wanted_headroom.clamp(MIN_HEADROOM.max(self.live / 3), most);
         let wanted = (self.live + headroom).max(used + headroom / 2).max(self.initial);
         // The last quarter of what is free belongs to the nursery, and to a marking that takes longer than the last.
-        self.limit = wanted.min(used + self.max.saturating_sub(used) / 4 * 3);
+        self.limit = wanted.min(used + self.ceiling(used, wanted).saturating_sub(used) / 4 * 3);
+    }
+
+    /// A maximum that the machine or the container cannot hold is approached only as the live data demands.
+    fn ceiling(&self, used: usize, wanted: usize) -> usize {
+        let memory = if wanted > 2 * MODEST_HEADROOM { (self.goals.host.memory)() } else { usize::MAX };
+        self.max.min((memory / 8 * 7).max(used + used / 8 + MIN_HEADROOM))
     }
 
     /// Whether it is time to give up softly reachable objects, with `needed` bytes alive or asked for.
@@ -184,10 +198,10 @@ impl OldPolicy {
 mod tests {
     use super::*;
     use crate::layout::GIB;
-    use crate::policy::cost_of;
+    use crate::policy::{TEST_HOST, cost_of};
 
     fn policy(aim: Aim, max: usize) -> OldPolicy {
-        OldPolicy::new(Goals::new(aim, None, || 2), max, 0)
+        OldPolicy::new(Goals::new(aim, None, TEST_HOST), max, 0)
     }
 
     fn marked(occupied_after: usize) -> Marked {
@@ -213,6 +227,13 @@ mod tests {
         assert_eq!(limit_at(0), 400);
         assert!((500..700).contains(&limit_at(2)));
         assert_eq!(limit_at(50), 782);
+    }
+
+    #[test]
+    fn headroom_stays_within_the_memory_that_there_is() {
+        let mut policy = policy(Aim::NoHelperThreads, 30 * GIB);
+        policy.after_full(cost_of(50), 20 * GIB, 10 * GIB);
+        assert_eq!(policy.limit(), 13 * GIB);
     }
 
     #[test]

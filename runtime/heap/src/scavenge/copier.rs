@@ -22,6 +22,7 @@ const REMEMBERED_PART: usize = 512;
 const REMEMBERED_BATCH: usize = 32;
 /// After this many slots, a thread looks at whether others lack work.
 const SHARING_STEP: u32 = 128;
+const NEIGHBOURHOOD: usize = 1024;
 const GREY_PACKET: usize = 1024;
 
 /// With `SHARED`, other threads are copying too.
@@ -147,16 +148,21 @@ impl<'a, const SHARED: bool> Copier<'a, SHARED> {
 
     #[inline(always)]
     fn queue(&mut self, slot: Slot) {
-        if let Some(object) = self.young_or_grey(slot) {
+        self.queue_copy_of(slot, slot);
+    }
+
+    /// Reading the original spares the wait for the copy's stores.
+    #[inline(always)]
+    fn queue_copy_of(&mut self, original: Slot, slot: Slot) {
+        if let Some(object) = self.young_or_grey(original) {
             prefetch(object.address());
-            self.work.slots.push(slot);
+            self.work.slots.push((slot, object));
         }
     }
 
     fn drain(&mut self) {
         let mut until_sharing = SHARING_STEP;
-        while let Some(slot) = self.work.slots.pop() {
-            let Some(object) = slot.load() else { continue };
+        while let Some((slot, object)) = self.work.slots.pop() {
             let copy = self.evacuate(object);
             slot.release(Some(copy));
             if copy.is_young() && slot.is_below_nursery() {
@@ -179,6 +185,8 @@ impl<'a, const SHARED: bool> Copier<'a, SHARED> {
         if let Some(copy) = copy_named_by(whole_header) {
             return copy;
         }
+        // What was allocated around a survivor tends to survive too, but is reached in an order that hides this from the processor.
+        prefetch(object.address() + NEIGHBOURHOOD);
         let header = whole_header as u32;
         let shape = shape_in(header);
         let size = object.size_as(shape);
@@ -196,12 +204,12 @@ impl<'a, const SHARED: bool> Copier<'a, SHARED> {
             return copy_named_by(winner).expect("only forwarding changes a header in a pause");
         }
         self.work.copied.aged += if header & AGE_MASK == 0 { 0 } else { size };
-        self.queue_slots(copy, shape);
+        self.queue_slots(object, copy, shape);
         copy
     }
 
     #[inline(always)]
-    fn queue_slots(&mut self, copy: ObjectRef, shape: &Shape) {
+    fn queue_slots(&mut self, original: ObjectRef, copy: ObjectRef, shape: &Shape) {
         if shape.keeper.is_some() && self.shared.marking.is_some() && shape.keeper != self.last_keeper {
             self.last_keeper = shape.keeper;
             shape.keeper.into_iter().for_each(|mirror| self.make_grey(mirror));
@@ -210,10 +218,10 @@ impl<'a, const SHARED: bool> Copier<'a, SHARED> {
             (Kind::Reference(ReferenceKind::Weak | ReferenceKind::Phantom), Some(layout)) => {
                 self.discover(copy, layout)
             }
-            _ => copy.for_each_slot_as(
+            _ => original.for_each_slot_as(
                 shape,
                 #[inline(always)]
-                |slot| self.queue(slot),
+                |slot| self.queue_copy_of(slot, copy.slot(slot.address() - original.address())),
             ),
         }
     }

@@ -28,8 +28,8 @@ const RETAINED_ENTRIES: usize = 16 << 10;
 #[derive(Default)]
 pub(crate) struct Worker {
     promoter: Promoter,
-    /// Slots whose object may not have been copied yet.
-    slots: Vec<Slot>,
+    /// Slots, each with its object, which may not have been copied yet.
+    slots: Vec<(Slot, ObjectRef)>,
     /// Copied weak and phantom references whose referents are young.
     discovered: Vec<ObjectRef>,
     dirty_words: Vec<DirtyWord>,
@@ -71,7 +71,7 @@ struct Shared<'a> {
     /// What the remembered set held at the start, and how much of that threads have claimed.
     words: &'a [DirtyWord],
     claimed_words: AtomicUsize,
-    pool: WorkPool<Slot>,
+    pool: WorkPool<(Slot, ObjectRef)>,
 }
 
 impl Scavenge<'_> {

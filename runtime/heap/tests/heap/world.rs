@@ -92,7 +92,15 @@ impl rjvm_heap::Globals for TestGlobals {
 
 pub fn config(max: usize, verify: bool, aim: Aim) -> HeapConfig {
     let soft_time_per_mib = Duration::from_secs(1);
-    HeapConfig { max, initial: 0, aim, pause_goal: None, processors: || 5, soft_time_per_mib, verify }
+    HeapConfig {
+        max,
+        initial: 0,
+        aim,
+        pause_goal: None,
+        host: rjvm_heap::Host { processors: || 2, memory: || usize::MAX },
+        soft_time_per_mib,
+        verify,
+    }
 }
 
 pub fn resident_old_bytes(size: usize) -> usize {

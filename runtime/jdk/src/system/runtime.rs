@@ -63,7 +63,7 @@ fn uptime_millis() -> i64 {
 
 fn collect(thread: &mut Thread) {
     if vm().options.explicit_collections {
-        gc::collect_on_request(thread);
+        gc::collect_for_program(thread);
     }
     LAST_REQUESTED_COLLECTION.store(uptime_millis(), Ordering::Relaxed);
 }

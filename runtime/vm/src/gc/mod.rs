@@ -3,9 +3,10 @@
 mod caretaker;
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_heap::{Collection, ObjectRef, Outcome, Request, SoftClock};
+use rjvm_heap::{Aim, Chore, Collection, ObjectRef, Outcome, Request, SoftClock};
 
 use crate::exception::Result;
 use crate::known::KnownField;
@@ -86,6 +87,30 @@ fn connect_soft_clock() {
 pub fn collect_on_request(thread: &mut Thread) {
     const ATTEMPTS: u32 = 30;
     (0..ATTEMPTS).any(|_| collect(thread, Request::Full).collection.is_some());
+}
+
+/// `System.gc()`. Where pauses have to be short, only the caller waits.
+pub fn collect_for_program(thread: &mut Thread) {
+    const POLL_TIME: Duration = Duration::from_millis(2);
+    let options = vm().options.collector;
+    if !options.is_explicit_concurrent.unwrap_or(options.aim == Aim::ShortPauses) {
+        return collect_on_request(thread);
+    }
+    // A marking that is under way may have seen what has died since, so it takes one more.
+    loop {
+        let outcome = collect(thread, Request::Marking);
+        let ended = || Some(vm().heap.statistics()).map(|heap| heap.markings.count + heap.full.count);
+        let before = ended();
+        while outcome.collection == Some(Collection::Minor) && ended() == before {
+            thread.blocking(|| std::thread::sleep(POLL_TIME));
+            if matches!(vm().heap.next_chore(), Chore::Collect(_)) {
+                collect(thread, Request::Minor);
+            }
+        }
+        if outcome.has_begun_marking || outcome.collection.is_none_or(|collection| collection >= Collection::Full) {
+            return;
+        }
+    }
 }
 
 /// Has the old space marked soon, so that dead classes are found.
