@@ -176,7 +176,7 @@ impl Builder<'_> {
         if !matches!(op, Op::NewArray(_)) || self.graph.integer(args[1]).is_some() {
             self.removable_objects.push((object, self.path.frequency));
         }
-        // An object with a finalizer is known to the VM from the start, and a box may be shared.
+        // An object with a finalizer becomes known to the VM, and a box may be shared.
         if matches!(op, Op::New(Some(_)) | Op::NewArray(_)) {
             self.note_private(object);
         }

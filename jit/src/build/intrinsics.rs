@@ -32,6 +32,7 @@ impl Builder<'_> {
             }
             HashCode | IdentityHashCode => self.identity_hash(method, call)?,
             Clone => self.clone_object(call),
+            ObjectConstructor => self.construct_object(method, call).map(|()| None)?,
             ArrayCopy => self.array_copy(method, call).map(|()| None)?,
             NewArray => self.new_reflected_array(call)?,
             AllocateInstance => return Ok(self.allocate_instance(args[1]).map(Some)),
@@ -121,6 +122,24 @@ impl Builder<'_> {
             Intrinsic::UnsignedMultiplyHigh => self.binary(BinaryOp::UnsignedMultiplyHigh, args[0], args[1]),
             _ => return None,
         })
+    }
+
+    fn construct_object(&mut self, method: MethodId, call: Call) -> Step {
+        let object = call.args[0];
+        if self.exact_class(object).is_some_and(|class| self.answers.instance_size(class).is_some()) {
+            return Ok(());
+        }
+        let class = self.class_of(object);
+        let flag = self.class_word(class, self.layout.class.has_finalizer, BasicType::Boolean);
+        let has_finalizer = self.is_nonzero(flag);
+        self.choose(|this, alternatives| {
+            this.when(has_finalizer, 0.001, |this| {
+                this.emit_call(Callee::Direct(Some(method)), call);
+                this.offer(alternatives, None)
+            })?;
+            this.offer(alternatives, None)
+        })
+        .map(drop)
     }
 
     fn thread_object(&mut self, offset: i32) -> Value {

@@ -25,8 +25,8 @@ pub enum Helper {
     /// `()`. The stack check or a loop's poll fired. Stops for a requested safepoint. Then, if the innermost frame
     /// resumes at `Entry` and the stack is below the real limit, throws `StackOverflowError`.
     Poll,
-    /// `(class) -> reference`. The class is initialised, or being initialised by this thread. Registers a finalizer,
-    /// and throws `InstantiationError` for an abstract class or an interface.
+    /// `(class) -> reference`. The class is initialised, or being initialised by this thread. Throws
+    /// `InstantiationError` for an abstract class or an interface.
     NewInstance,
     /// `(array class, length) -> reference`. Throws `NegativeArraySizeException`.
     NewArray,

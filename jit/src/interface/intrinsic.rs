@@ -9,6 +9,8 @@ pub enum Intrinsic {
     HashCode,
     IdentityHashCode,
     Clone,
+    /// It registers an object that has a finalizer, so the VM must not have it compiled.
+    ObjectConstructor,
     ArrayCopy,
     NewArray,
     ArrayLength,
@@ -121,6 +123,7 @@ impl Intrinsic {
                 b"getClass" => GetClass,
                 b"hashCode" => HashCode,
                 b"clone" => Clone,
+                b"<init>" => ObjectConstructor,
                 _ => return None,
             },
             b"java/lang/System" => match name {

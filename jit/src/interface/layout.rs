@@ -80,6 +80,8 @@ pub struct ClassLayout {
     pub mirror: i32,
     /// u32 class id of an array class's elements, primitive or not. 0 in a class that is no array.
     pub component: i32,
+    /// A byte, 0 or 1.
+    pub has_finalizer: i32,
     /// u32 class id of the arrays of this class, or 0 until there is one.
     pub array_class: i32,
     /// The u64 lookup word. It always names a table, if only a shared one with one empty entry.

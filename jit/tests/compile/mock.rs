@@ -269,7 +269,7 @@ pub fn layout() -> Layout {
             lock_stack: 44,
             extra_arguments: 128,
         },
-        class: ClassLayout { supers: 0, mirror: 32, component: 36, lookup: 40, array_class: 48 },
+        class: ClassLayout { supers: 0, mirror: 32, component: 36, has_finalizer: 52, lookup: 40, array_class: 48 },
         method_entry: 0,
         mirror_class: 8,
         reference_referent: 8,

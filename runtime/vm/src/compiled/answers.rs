@@ -274,7 +274,7 @@ impl Answers for VmAnswers<'_> {
             _ => method.class.linked_at() <= self.horizon.0,
         };
         let is_linked = is_linked || method == self.root;
-        is_linked.then(|| method.body()).filter(|body| !body.lists_locks)?.method_body()
+        is_linked.then(|| method.body()).filter(|body| body.is_compilable())?.method_body()
     }
 
     fn leaf(&self, method: MethodId) -> Option<LeafInfo> {

@@ -170,7 +170,7 @@ pub(super) fn is_eager() -> bool {
 }
 
 fn thresholds_for(body: Body) -> Option<&'static Thresholds> {
-    THRESHOLDS.get().filter(|_| !body.compiled.is_declined.load(Relaxed) && !body.lists_locks && body.has_code())
+    THRESHOLDS.get().filter(|_| !body.compiled.is_declined.load(Relaxed) && body.is_compilable())
 }
 
 /// In calls.

@@ -98,6 +98,7 @@ fn layout() -> Layout {
         class: ClassLayout {
             supers: offset!(ClassData, display),
             mirror: offset!(ClassData, mirror),
+            has_finalizer: offset!(ClassData, has_finalizer),
             component: offset!(ClassData, component),
             array_class: offset!(ClassData, state.array_class),
             lookup: offset!(ClassData, state.lookup),

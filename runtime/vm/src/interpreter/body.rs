@@ -181,6 +181,11 @@ impl Body {
         method_body(self.method, self.pool, self.code)
     }
 
+    /// Only the interpreter checks unbalanced locking, and registers finalizers.
+    pub(crate) fn is_compilable(&self) -> bool {
+        self.has_code() && !self.lists_locks && !self.method.is_object_constructor()
+    }
+
     /// Unlike [`Body::code`], it does not touch the class file.
     pub fn has_code(self) -> bool {
         !self.code.is_empty()

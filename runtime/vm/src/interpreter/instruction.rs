@@ -45,6 +45,8 @@ pub(super) enum Op {
     Return, ReturnBoolean, Throw, MonitorEnter, MonitorExit,
     // For a method whose locking may be unbalanced: see `locks`.
     ListedEnter, ListedExit, CheckReleased,
+    // Ends the constructor of `Object`, which is what makes an object finalizable (JLS 12.6.1).
+    RegisterFinalizer,
 
     // The array is in b, the index in c, and a stored value in a.
     ArrayLength, LoadByte, LoadChar, LoadShort, LoadWord, LoadLong,

@@ -121,7 +121,7 @@ impl Initializing {
             Self::Static(field) if field.class.is_initialized() => {
                 static_op(field.basic_type, op == Op::LinkPutStatic).map(|op| (op, field.static_address()))
             }
-            Self::New(class) if class.is_initialized() && !class.has_finalizer && !class.is_abstract() => {
+            Self::New(class) if class.is_initialized() && !class.is_abstract() => {
                 Some((Op::New, class.id())).filter(|_| !class.is_interface())
             }
             Self::Call(method) if method.class.is_initialized() => Some((Op::CallStatic, method.id())),
@@ -190,9 +190,7 @@ fn link_call(thread: &mut Thread, body: Body, at: &Instruction, kind: InvokeKind
     let site = CallSite { body, bci: body.bcis[body.index_of(at)].into(), kind, index: at.c };
     let (op, x) = match site.link(thread)? {
         CallTarget::Direct(method) if method.is_static() => return Ok(Some(Initializing::Call(method))),
-        CallTarget::Direct(method) if method.class == known::OBJECT.loaded() && method.is_constructor() => {
-            (Op::CallNothing, 0)
-        }
+        CallTarget::Direct(method) if method.is_object_constructor() => (Op::CallNothing, method.id()),
         CallTarget::Direct(method) if site.needs_own_receiver(method) => (Op::CallOwn, method.id()),
         CallTarget::Direct(method) => (Op::CallDirect, method.id()),
         CallTarget::Virtual(method) => (Op::CallVirtual, method.vtable_offset()),

@@ -463,7 +463,8 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                             let root = Slot::from_address(Call::at(position).appendix.load(Ordering::Relaxed) as usize);
                             break 'call (Method::from_valid_id(at.x()), Some(ObjectRef::to_bits(root.load())));
                         }
-                        Op::CallNothing => jump!(position.add(2)),
+                        Op::CallNothing if !receiver_class!().has_finalizer => jump!(position.add(2)),
+                        Op::CallNothing => break 'call (Method::from_valid_id(at.x()), None),
 
                         Op::Leaf => {
                             let Some(result) = at.leaf().call(|index| frame.get(index)) else {

@@ -78,6 +78,10 @@ fn execute(thread: &mut Thread, frame: Frame, at: &Instruction) -> Result<Step> 
             advance(frame)
         }
         Op::CheckReleased => locks::check_released(thread, frame).and_then(|()| advance(frame)),
+        Op::RegisterFinalizer => {
+            let receiver = object(thread, frame, 0)?;
+            thread.register_finalizer(receiver).and_then(|()| advance(frame))
+        }
         Op::LoadByte | Op::LoadChar | Op::LoadShort | Op::LoadWord | Op::LoadLong => {
             Err(element_fault(thread, frame, at))
         }

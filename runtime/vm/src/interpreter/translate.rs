@@ -529,6 +529,9 @@ impl Translator {
             self.convert(Kind::Int, self.method.result);
         }
         let value = if has_value { self.operand(0) } else { 0 };
+        if self.method.is_object_constructor() {
+            self.emit(Op::RegisterFinalizer, 0, 0, 0, 0);
+        }
         if self.lists_locks() {
             self.emit(Op::CheckReleased, 0, 0, 0, 0);
         }

@@ -105,6 +105,10 @@ impl MethodData {
         self.name.is("<init>")
     }
 
+    pub fn is_object_constructor(&self) -> bool {
+        self.class.superclass.is_none() && self.is_constructor()
+    }
+
     pub fn is_class_initializer(&self) -> bool {
         self.name.is("<clinit>")
     }

@@ -49,11 +49,15 @@ impl Thread {
         debug_assert!(class.pool().is_some() && !class.is_abstract());
         let address = self.allocate(class.shape.instance_size as usize)?;
         // SAFETY: the memory is fresh, zeroed and of the class's size.
-        let object = self.handle(unsafe { ObjectRef::init_instance(address, class.id()) });
-        if class.has_finalizer {
+        Ok(self.handle(unsafe { ObjectRef::init_instance(address, class.id()) }))
+    }
+
+    /// The object has been constructed or cloned, and may have a finalizer.
+    pub(crate) fn register_finalizer(&mut self, object: Handle) -> Result<()> {
+        if object.class().has_finalizer {
             REGISTER_FINALIZER.call(self, &[object.into()])?;
         }
-        Ok(object)
+        Ok(())
     }
 
     /// As the `new` instruction.
@@ -142,6 +146,7 @@ impl Thread {
         let class = original.class();
         let copy = if class.is_array() { self.new_array(class, original.length()) } else { self.new_instance(class) }?;
         self.copy_contents(original.raw(), copy.raw());
+        self.register_finalizer(copy)?;
         Ok(copy)
     }
 
