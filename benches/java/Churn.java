@@ -1,3 +1,4 @@
+import java.lang.ref.*;
 import java.util.*;
 
 /**
@@ -140,13 +141,18 @@ public class Churn {
         return random -> buffers[below(buffers.length, random)] = new byte[random & 0xFFFF];
     }
 
-    /** Entries that a map holds weakly and a table strongly. */
+    /** Entries that are held strongly for a while, and weakly for longer. */
     static Shape weak(int count) {
         Entry[] table = new Entry[count];
-        var map = new WeakHashMap<Entry, Object>();
-        Arrays.setAll(table, Entry::new);
-        for (Entry entry : table) map.put(entry, map);
-        return random -> map.put(table[below(count, random)] = new Entry(0), map);
+        Reference<?>[] watchers = new Reference<?>[count];
+        Shape shape = random -> {
+            Reference<?> watcher = new WeakReference<>(table[below(count, random)] = new Entry(0));
+            int place = below(count, random * 0x9E3779B9);
+            sink = watchers[place] == null ? null : watchers[place].get();
+            watchers[place] = watcher;
+        };
+        for (int i = 0; i < 3 * count; i++) shape.step(i * 0x2545F491);
+        return shape;
     }
 
     static Shape shape(String name, int mebibytes) {

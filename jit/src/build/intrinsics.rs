@@ -62,11 +62,18 @@ impl Builder<'_> {
             IsInstance | IsAssignableFrom | Cast | IsArray | IsInterface | IsPrimitive => {
                 return Ok(self.class_intrinsic(intrinsic, args)?.map(Some));
             }
-            RefersTo => {
-                let access = Access::new(Base::Object, self.layout.reference_referent, BasicType::Reference);
-                let referent = self.load(access, &args[..1]);
-                Some(self.truth(Condition::new(Test::EQ, referent, args[1])))
-            }
+            PhantomRefersTo => Some(self.read_referent(args)),
+            Referent | RefersTo => self.choose(|this, alternatives| {
+                let flag = Access::new(Base::Thread, this.layout.thread.is_clearing_references, BasicType::Boolean);
+                let flag = this.load(flag, &[]);
+                let is_clearing = this.is_nonzero(flag);
+                this.when(is_clearing, 0.001, |this| {
+                    let result = this.call_plainly(method, call)?;
+                    this.offer(alternatives, result)
+                })?;
+                let result = this.read_referent(args);
+                this.offer(alternatives, Some(result))
+            })?,
             CheckIndex if !self.site().threw => {
                 let zero = self.zero(call.result);
                 self.guard_against_exception(Condition::new(Test::GE, args[1], zero))?;
@@ -140,6 +147,13 @@ impl Builder<'_> {
             this.offer(alternatives, None)
         })
         .map(drop)
+    }
+
+    /// The referent or, if there is a second argument, whether it is that.
+    fn read_referent(&mut self, args: &[Value]) -> Value {
+        let access = Access::new(Base::Object, self.layout.reference_referent, BasicType::Reference);
+        let referent = self.load(access, &args[..1]);
+        args.get(1).map_or(referent, |&other| self.truth(Condition::new(Test::EQ, referent, other)))
     }
 
     fn thread_object(&mut self, offset: i32) -> Value {

@@ -52,6 +52,8 @@ pub struct ThreadLayout {
     pub alloc_end: i32,
     /// u32. Storing a lower reference needs no write barrier. It is never 0, and changes only at a safepoint.
     pub barrier_floor: i32,
+    /// A byte, which changes only at a safepoint. Unless it is 0, only the VM can tell what a weak reference holds.
+    pub is_clearing_references: i32,
     /// u64. The prologue calls `Poll` if rsp, with the frame already made, is below it; a loop does if its top bit is
     /// set. A method that calls no other has no check, so leave room below the limit for two frames of
     /// [`MAX_FRAME_SIZE`](super::MAX_FRAME_SIZE) and the runtime.

@@ -259,6 +259,7 @@ pub fn layout() -> Layout {
         thread: ThreadLayout {
             alloc_top: 0,
             barrier_floor: 60,
+            is_clearing_references: 64,
             alloc_end: 8,
             stack_limit: 16,
             callee: 24,

@@ -159,8 +159,9 @@ impl Heap {
 
     /// Tells a mutator whether marking is under way: after each collection, and once a collection would see it.
     pub fn resume<'a>(&self, mutators: impl Iterator<Item = &'a mut Mutator>) {
-        let floor = barrier_floor(cycle::current().is_some());
-        mutators.for_each(|mutator| mutator.barrier_floor = floor);
+        let cycle = cycle::current();
+        let state = (barrier_floor(cycle.is_some()), cycle.is_some_and(|cycle| cycle.marking.is_clearing()));
+        mutators.for_each(|mutator| (mutator.barrier_floor, mutator.is_clearing_references) = state);
     }
 
     /// What a thread that looks after the heap should do now.

@@ -35,6 +35,8 @@ pub struct Mutator {
     pub remembered_end: usize,
     /// Storing a lower reference needs no barrier.
     pub barrier_floor: u32,
+    /// Whether a weak reference has to be read through [`Mutator::referent`].
+    pub is_clearing_references: bool,
     /// The part of the buffer from `alloc_end` on.
     unzeroed: Grant,
     /// All the bytes that this thread has taken, up to `alloc_end`.
@@ -51,6 +53,7 @@ impl Mutator {
             remembered_top: log,
             remembered_end: log + LOG_BYTES,
             barrier_floor: barrier_floor(true),
+            is_clearing_references: true,
             unzeroed: Grant::default(),
             taken: 0,
             next_buffer_size: MIN_BUFFER_SIZE,
@@ -90,6 +93,16 @@ impl Mutator {
         if let Some(cycle) = self.cycle() {
             cycle.marking.add_unmarked(std::iter::once(object));
         }
+    }
+
+    /// What a weak or soft reference holds in `slot`, unless marking has condemned it and has yet to clear it.
+    #[inline]
+    pub fn referent(&self, reference: ObjectRef, slot: Slot) -> Option<ObjectRef> {
+        let is_condemned = |&referent: &ObjectRef| {
+            self.is_clearing_references
+                && self.cycle().is_some_and(|cycle| cycle.marking.is_condemned(reference, referent))
+        };
+        slot.load().filter(|referent| !is_condemned(referent))
     }
 
     #[inline]

@@ -55,7 +55,11 @@ pub static LEAVES: &[LeafClass] = leaves! {
         Any "pin()V" => || with_thread(|thread| thread.change_pins(1)).then_some(()),
         Any "unpin()V" => || with_thread(|thread| thread.change_pins(-1)).then_some(()),
     }
-    "java/lang/ref/Reference" { Any "clear0()V" => clear }
+    "java/lang/ref/Reference" {
+        Reads "get()Ljava/lang/Object;" => |reference| Nullable(referent(reference)),
+        Reads "refersTo0(Ljava/lang/Object;)Z" => |reference, object: Option<ObjectRef>| referent(reference) == object,
+        Any "clear0()V" => clear,
+    }
     "java/lang/ref/PhantomReference" { Any "clear0()V" => clear }
     "jdk/internal/misc/Unsafe" {
         Any "copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => unsafe_memory::try_copy,
@@ -88,6 +92,11 @@ fn set_in_thread(object: Option<ObjectRef>, set: impl FnOnce(&mut Thread, Option
             set(thread, object);
         });
     });
+}
+
+fn referent(reference: Option<ObjectRef>) -> Option<ObjectRef> {
+    let reference = reference?;
+    with_thread(|thread| thread.mutator.referent(reference, reference.slot(REFERENT.offset())))
 }
 
 fn clear(reference: ObjectRef) {

@@ -28,7 +28,7 @@ static VM: OnceLock<Vm> = OnceLock::new();
 pub struct Hooks {
     /// Finds the code of a native method at its first call, or throws `UnsatisfiedLinkError`.
     pub find_native: fn(&mut Thread, Method) -> Result<NativeFn>,
-    /// The leaves that need the VM. Each counts only in the releases where its method is native.
+    /// The leaves that need the VM. Outside `Reference`, each counts only in the releases where its method is native.
     pub leaves: &'static [LeafClass],
     /// Told of the first `OutOfMemoryError` and its message, before it is thrown. It must not allocate.
     pub on_exhaustion: fn(&mut Thread, &str),

@@ -6,7 +6,7 @@ use rjvm_kernels::leaf::{self, Leaf, Parameter, Passing};
 
 use crate::metadata::{Class, Method};
 use crate::threads::Thread;
-use crate::vm;
+use crate::{known, vm};
 
 pub(crate) fn install() {
     rjvm_kernels::install(Host { field_offset, try_new_array });
@@ -16,7 +16,7 @@ impl Method {
     /// What runs in its place in every tier, unless it declines.
     pub(crate) fn leaf(self) -> Option<&'static Leaf> {
         let find = |table| leaf::find(table, &self.class.name, &self.name, &self.descriptor);
-        let of_native = || self.is_native().then(|| find(vm().hooks.leaves))?;
+        let of_native = || (self.is_native() || known::REFERENCE.is(self.class)).then(|| find(vm().hooks.leaves))?;
         (self.class.loader.is_boot() && !self.is_rewritten()).then(|| find(rjvm_kernels::TABLE).or_else(of_native))?
     }
 }

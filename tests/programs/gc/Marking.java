@@ -22,6 +22,20 @@ public class Marking {
         global = atomic.getAndSet(held);
     }
 
+    /** Once one weak reference to an object is cleared, all are, however many there may be. */
+    static boolean clearsAtOnce() throws InterruptedException {
+        Object[] held = {new Object()};
+        Reference<?>[] references = new Reference<?>[10_000];
+        Arrays.setAll(references, i -> new WeakReference<>(held[0]));
+        System.gc();
+        held[0] = null;
+        Thread collector = Await.start(() -> Await.collected(() -> references[0].refersTo(null)));
+        while (!references[0].refersTo(null) && !references[references.length - 1].refersTo(null)) Thread.yield();
+        boolean areCleared = Arrays.stream(references).allMatch(reference -> reference.get() == null);
+        collector.join();
+        return areCleared;
+    }
+
     public static void main(String[] arguments) throws Throwable {
         Object[] row = new Object[200];
         Arrays.setAll(row, i -> new int[] {i});
@@ -35,6 +49,7 @@ public class Marking {
         Reference<Object> weak = new WeakReference<>(new Object()), soft = new SoftReference<>(new Object());
         Reference<Object> interned = new WeakReference<>(("dead" + arguments.length).intern());
         Check.show("cleared", Await.collected(() -> weak.refersTo(null) && soft.refersTo(null) && interned.refersTo(null)));
+        Check.show("at once", clearsAtOnce());
         for (int i = 0; i < 12; i++) ByteBuffer.allocateDirect(1 << 20);
         isDone = true;
         juggler.join();

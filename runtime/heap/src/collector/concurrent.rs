@@ -55,7 +55,7 @@ impl Collector {
             self.marking_history.totals.time += start.elapsed();
             return false;
         }
-        self.abandon_marking();
+        self.end_marking(pause);
         let marking = &cycle.marking;
         remembered::lock().retain(|slot| slot.address() < HEAP_START || marking.marks.covers(slot.address()));
         if self.verifies {
@@ -102,9 +102,10 @@ impl Collector {
         }
     }
 
-    pub(super) fn abandon_marking(&mut self) {
+    pub(super) fn end_marking(&mut self, pause: &Pause<'_>) {
         if let Some(cycle) = self.cycle.take() {
             cycle.end();
+            cycle.marking.hand_over(pause.pending);
         }
     }
 }

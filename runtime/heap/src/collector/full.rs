@@ -13,7 +13,7 @@ use crate::space::Grant;
 impl Collector {
     pub(super) fn collect_all(&mut self, soft: SoftReferences, pause: &mut Pause<'_>) {
         let start = Instant::now();
-        self.abandon_marking();
+        self.end_marking(pause);
         let (extents, used_before) = (self.extents(), self.old.used());
         let marking = Marking::new(self.globals, Reach::Everything, self.reference_layout, soft);
         marking.marks.back(extents[0].clone());

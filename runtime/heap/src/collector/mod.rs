@@ -183,11 +183,16 @@ impl Collector {
 
     /// Takes the memory of one object, if that needs no collection.
     pub fn allocate(&mut self, size: usize) -> Option<Grant> {
-        let is_due = match &self.cycle {
-            Some(cycle) => cycle.has_run_dry(),
-            None => self.old.used().saturating_add(size) > self.old_policy.trigger(),
-        };
-        if is_due && self.nursery_policy.is_large(size) { None } else { self.allocate_even_if_due(size) }
+        if self.nursery_policy.is_large(size) && self.is_old_due(size) { None } else { self.allocate_even_if_due(size) }
+    }
+
+    /// Whether a pause should begin a marking or try to end one, before the old space grows by `size`.
+    fn is_old_due(&self, size: usize) -> bool {
+        let used = self.old.used().saturating_add(size);
+        match &self.cycle {
+            Some(cycle) => cycle.has_run_dry() || used > cycle.pace.end,
+            None => self.is_marking_wanted || used > self.old_policy.trigger(),
+        }
     }
 
     fn allocate_even_if_due(&mut self, size: usize) -> Option<Grant> {
@@ -249,27 +254,21 @@ impl Collector {
 
     /// The old space is about to get an object of `large_size` bytes.
     fn collect_what_is_due(&mut self, large_size: usize, pause: &mut Pause<'_>) -> Collection {
-        let is_over_trigger = self.old.used().saturating_add(large_size) > self.old_policy.trigger();
-        let is_old_due = self.cycle.is_none() && (is_over_trigger || self.is_marking_wanted);
+        let is_due = self.is_old_due(large_size);
+        let begins = is_due && self.cycle.is_none();
         let lacks_blocks = self.old.occupied() > self.old_policy.max() + HOLE_ALLOWANCE && self.cycle.is_none()
             || !self.old.can_promote(self.young_used());
-        if lacks_blocks || self.old_policy.is_fragmented() || is_old_due && !self.old_policy.marks_concurrently() {
+        if lacks_blocks || self.old_policy.is_fragmented() || begins && !self.old_policy.marks_concurrently() {
             self.collect_all(self.recent_soft_references(), pause);
             return Collection::Full;
         }
-        if is_old_due {
+        if begins {
             self.collect_nursery_and_begin_marking(pause);
             return Collection::Minor;
         }
-        // What the collection hands to the marking does not count against it.
-        let may_finish = self.cycle.as_ref().is_some_and(|cycle| cycle.has_run_dry());
         self.collect_nursery(minor::Stacks::Changed, pause);
         let deadline = Instant::now() + self.goals.finishing_time();
-        if may_finish && self.finish_marking(Some(deadline), pause) {
-            Collection::EndOfMarking
-        } else {
-            Collection::Minor
-        }
+        if is_due && self.finish_marking(Some(deadline), pause) { Collection::EndOfMarking } else { Collection::Minor }
     }
 
     /// Tries ever more thorough collections until `size` bytes can be had.
@@ -347,6 +346,6 @@ impl Collector {
 
 impl Drop for Collector {
     fn drop(&mut self) {
-        self.abandon_marking();
+        self.cycle.take().inspect(|cycle| cycle.end());
     }
 }

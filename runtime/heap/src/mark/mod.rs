@@ -7,9 +7,9 @@
 mod marker;
 mod settling;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -23,7 +23,7 @@ use crate::roots::Globals;
 use crate::work_pool::WorkPool;
 pub(crate) use marker::Grey;
 use marker::Marker;
-use settling::Discovered;
+use settling::{Chain, Discovered};
 
 /// Roots go into the pool in packets of this many.
 const ROOT_PACKET: usize = 1024;
@@ -37,6 +37,7 @@ pub(crate) enum Reach {
 pub(crate) struct Marking {
     pub marks: Arc<LiveMap>,
     globals: &'static dyn Globals,
+    reach: Reach,
     /// Objects with a higher reference count as alive, and are not traced.
     last_traced: u32,
     layout: Option<ReferenceLayout>,
@@ -45,6 +46,11 @@ pub(crate) struct Marking {
     discovered: Mutex<Discovered>,
     /// Once weak references are cleared, the rest count as strong.
     is_discovering: AtomicBool,
+    /// The weak and soft references that were discovered beside the program.
+    weak_references: OnceLock<LiveMap>,
+    /// References await their clearing, and nothing may be traced until then.
+    is_clearing: AtomicBool,
+    cleared: Mutex<Chain>,
     is_abandoned: AtomicBool,
     traced_bytes: AtomicUsize,
     busy_nanos: AtomicU64,
@@ -61,7 +67,11 @@ impl Marking {
             marks: Arc::new(LiveMap::new()),
             globals,
             last_traced: if reach == Reach::Everything { u32::MAX } else { YOUNG_START_REFERENCE - 1 },
+            reach,
             layout,
+            weak_references: OnceLock::new(),
+            is_clearing: AtomicBool::new(false),
+            cleared: Mutex::default(),
             soft,
             pool: WorkPool::new(),
             discovered: Mutex::default(),
@@ -126,18 +136,29 @@ impl Marking {
         let mut marker = Marker::new(self, deadline);
         let is_early = || deadline.is_none_or(|deadline| Instant::now() < deadline);
         let backoff = std::cell::RefCell::new(Backoff::default());
+        let may_trace = || {
+            if deadline.is_none() && self.is_clearing() {
+                self.finish_clearing();
+            }
+            !self.is_clearing()
+        };
         let work = |packet| {
+            if !may_trace() {
+                self.add(packet);
+                return false;
+            }
             backoff.take();
             marker.trace(packet);
             is_early()
         };
-        self.pool.work_off(work, || {
-            backoff.borrow_mut().wait();
-            is_early()
-        })
+        may_trace()
+            && self.pool.work_off(work, || {
+                backoff.borrow_mut().wait();
+                is_early()
+            })
     }
 
-    /// Returns once no thread looks at an object for it any more.
+    /// Returns once no thread looks at an object for it any more. [`Self::hand_over`] may still have references.
     pub fn abandon(&self) {
         self.is_abandoned.store(true, Relaxed);
         self.work(None);

@@ -1,8 +1,13 @@
 //! The end of a marking: references are settled from the strongest down, and then weak slots and classes.
+//!
+//! A few references are cleared in the pause that finds marking complete. Many are cleared beside the program, while
+//! tracing stands still so that the verdicts do not change, and [`Marking::is_condemned`] hides the delay from it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::{Grey, Marking};
+use super::{Grey, Marking, Reach};
+use crate::layout::OBJECT_ALIGNMENT;
+use crate::live_map::LiveMap;
 use crate::memory::prefetch;
 use crate::object::{ObjectRef, Slot};
 use crate::references::{PendingList, ReferenceLayout};
@@ -11,6 +16,31 @@ use crate::roots::Roots;
 use crate::shape::ReferenceKind;
 
 const PREFETCH_DISTANCE: usize = 16;
+/// More references than this are not worth a pause's time.
+const MAX_CLEARED_IN_PAUSE: usize = 8192;
+
+/// Which references have been judged.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    None,
+    WeakAndFinal,
+    Phantom,
+}
+
+/// References for the pending list, linked as they will be there.
+#[derive(Default)]
+pub(super) struct Chain {
+    first: Option<ObjectRef>,
+    last: Option<ObjectRef>,
+}
+
+impl Chain {
+    fn push(&mut self, reference: ObjectRef, layout: ReferenceLayout) {
+        layout.discovered(reference).store(self.first.replace(reference));
+        self.last.get_or_insert(reference);
+    }
+}
 
 /// Marked references whose referents were not, when they were scanned.
 #[derive(Default)]
@@ -20,6 +50,7 @@ pub(super) struct Discovered {
     finalizable: Vec<ObjectRef>,
     phantom: Vec<ObjectRef>,
     kept_soft_referents: bool,
+    stage: Stage,
 }
 
 impl Discovered {
@@ -43,7 +74,12 @@ impl Discovered {
                 self.kept_soft_referents = true;
                 return None;
             }
-            ReferenceKind::Soft | ReferenceKind::Weak => &mut self.weak,
+            ReferenceKind::Soft | ReferenceKind::Weak => {
+                if marking.reach == Reach::OutsideNursery {
+                    marking.weak_references.get_or_init(LiveMap::new).claim(reference, OBJECT_ALIGNMENT);
+                }
+                &mut self.weak
+            }
             ReferenceKind::Final if layout.next(reference).load().is_some() => return None,
             ReferenceKind::Final => &mut self.finalizable,
             ReferenceKind::Phantom => &mut self.phantom,
@@ -91,48 +127,91 @@ impl Marking {
         }
     }
 
-    /// With the world stopped and no work left. False if objects have been revived for their finalizers: that is more
-    /// work, which may be done beside the program, and then this is called again.
+    /// With the world stopped and no work left. False if that has led to more work, which may be done beside the
+    /// program, and then this is called again.
     pub fn settle(&self, roots: &mut dyn Roots, pending: &PendingList) -> bool {
-        if self.layout.is_some_and(|layout| !self.settle_references(pending, layout)) {
-            return false;
+        self.hand_over(pending);
+        loop {
+            let mut found = self.discovered.lock();
+            if found.stage != Stage::None {
+                // Before phantoms are judged, for these could revive their referents. And at the end, for new ones.
+                self.sweep_roots(roots);
+            }
+            let count;
+            (found.stage, count) = match found.stage {
+                Stage::None => (Stage::WeakAndFinal, found.weak.len() + found.finalizable.len()),
+                Stage::WeakAndFinal => (Stage::Phantom, found.phantom.len() + found.finalizable.len()),
+                Stage::Phantom => return true,
+            };
+            let is_last = found.stage == Stage::Phantom;
+            drop(found);
+            // References that only a finalisable object reaches keep their referents until it has been finalised.
+            self.is_discovering.store(false, Relaxed);
+            self.is_clearing.store(true, Release);
+            if count > MAX_CLEARED_IN_PAUSE && self.reach == Reach::OutsideNursery {
+                return false;
+            }
+            self.finish_clearing();
+            self.hand_over(pending);
+            if is_last || !self.pool.is_done() {
+                return is_last;
+            }
         }
+    }
+
+    fn sweep_roots(&self, roots: &mut dyn Roots) {
         roots.weak_slots(&mut |slot| {
             if self.refers_to_unmarked(slot) {
                 slot.store(None);
             }
         });
         roots.unload(&|object| self.is_live(object));
-        true
     }
 
-    fn settle_references(&self, pending: &PendingList, layout: ReferenceLayout) -> bool {
-        let Discovered { weak, finalizable, phantom, .. } = &mut *self.discovered.lock();
-        let mut remembered = remembered::lock();
-        let mut hand_over = |reference| {
-            pending.push(reference, layout);
-            remembered.insert_if_old_to_young(layout.discovered(reference));
-        };
-        let mut clear = |reference| {
-            layout.referent(reference).store(None);
-            hand_over(reference);
-        };
-        // References that only a finalisable object reaches keep their referents until it has been finalised.
-        if self.is_discovering.swap(false, Relaxed) {
-            self.drain_dead(weak, layout, &mut clear);
-            // All are judged before any is revived, so objects that die together are finalised together.
-            self.retain_dead(finalizable, layout);
-            if !finalizable.is_empty() {
+    pub fn is_clearing(&self) -> bool {
+        self.is_clearing.load(Acquire)
+    }
+
+    /// Whether a weak or soft reference counts as cleared, although its field may still hold `referent`.
+    pub fn is_condemned(&self, reference: ObjectRef, referent: ObjectRef) -> bool {
+        let is_listed = || self.weak_references.get().is_some_and(|listed| listed.is_marked(reference));
+        !self.is_discovering.load(Relaxed) && is_listed() && !self.is_live(referent)
+    }
+
+    /// Carries out the verdicts of the current stage, or waits for the thread that is doing so.
+    pub(super) fn finish_clearing(&self) {
+        let Discovered { weak, finalizable, phantom, stage, .. } = &mut *self.discovered.lock();
+        if let Some(layout) = self.layout.filter(|_| self.is_clearing()) {
+            let chain = &mut *self.cleared.lock();
+            let list = if *stage == Stage::Phantom { phantom } else { weak };
+            self.drain_dead(list, layout, |reference| {
+                // The program may clear it first, and then it is not to be enqueued.
+                if layout.referent(reference).atomic().swap(0, Relaxed) != 0 {
+                    chain.push(reference, layout);
+                }
+            });
+            if *stage == Stage::Phantom {
+                for reference in std::mem::take(finalizable) {
+                    layout.next(reference).store(Some(reference));
+                    chain.push(reference, layout);
+                }
+            } else {
+                // All are judged before any is revived, so objects that die together are finalised together.
+                self.retain_dead(finalizable, layout);
                 let referents = finalizable.iter().filter_map(|&reference| layout.referent(reference).load());
                 self.add(referents.map(Grey::from).collect());
-                return false;
             }
         }
-        self.drain_dead(phantom, layout, clear);
-        for reference in finalizable.drain(..) {
-            layout.next(reference).store(Some(reference));
-            hand_over(reference);
+        self.is_clearing.store(false, Release);
+    }
+
+    /// With the world stopped: moves the references that have been cleared to the pending list.
+    pub fn hand_over(&self, pending: &PendingList) {
+        let Chain { first, last } = std::mem::take(&mut *self.cleared.lock());
+        if let Some(link) = self.layout.zip(last).map(|(layout, last)| layout.discovered(last)) {
+            link.store(pending.head().load());
+            remembered::lock().insert_if_old_to_young(link);
+            pending.head().store(first);
         }
-        true
     }
 }

@@ -141,3 +141,35 @@ fn objects_in_metadata_never_die() {
         assert_eq!([world.root(1).slot(REFERENT).load(), world.roots.weak(0).load()], [Some(world.mirror); 2]);
     }
 }
+
+#[test]
+fn a_multitude_is_cleared_beside_the_program_as_if_at_once() {
+    const COUNT: u32 = 20_000;
+    for (kind, is_interrupted) in [(Weak, false), (Weak, true), (Phantom, false), (Final, false)] {
+        let mut world = world_with(&[]);
+        world.roots.stack[1] = world.try_array(world.classes.objects, COUNT as usize);
+        for id in 0..COUNT {
+            let reference = world.reference(kind, id, TARGET);
+            world.mutator.write(world.root(1).element_slot(id as usize), Some(reference));
+        }
+        world.collect(Request::Full);
+        world.roots.stack[TARGET] = None;
+        world.begin_marking();
+        world.wait_until_dry();
+        while !world.mutator.is_clearing_references && !world.heap.has_pending_references() {
+            if world.collect(Request::Minor).collection != Some(Collection::Minor) {
+                break;
+            }
+        }
+        let mut references = (0..COUNT as usize).filter_map(|index| world.root(1).element_slot(index).load());
+        if kind == Weak && world.mutator.is_clearing_references {
+            assert!(references.all(|reference| world.mutator.referent(reference, reference.slot(REFERENT)).is_none()));
+        }
+        if is_interrupted {
+            world.collect(Request::Full);
+        } else if world.is_marking() {
+            world.finish_marking();
+        }
+        assert_eq!(world.take_pending(), Vec::from_iter(0..COUNT), "{kind:?}");
+    }
+}

@@ -37,8 +37,8 @@ exports! {
     JVM_ReportFinalizationComplete => nothing_to_do,
 }
 
-fn refers_to(_: &mut Thread, reference: Handle, object: Option<Handle>) -> bool {
-    reference.raw().slot(REFERENT.offset()).load() == object.map(Handle::raw)
+fn refers_to(thread: &mut Thread, reference: Handle, object: Option<Handle>) -> bool {
+    thread.mutator.referent(reference.raw(), reference.raw().slot(REFERENT.offset())) == object.map(Handle::raw)
 }
 
 fn clear(thread: &mut Thread, reference: Handle) {

@@ -84,6 +84,7 @@ fn layout() -> Layout {
     Layout {
         thread: ThreadLayout {
             barrier_floor: offset!(Thread, mutator.barrier_floor),
+            is_clearing_references: offset!(Thread, mutator.is_clearing_references),
             alloc_top: offset!(Thread, mutator.alloc_top),
             alloc_end: offset!(Thread, mutator.alloc_end),
             stack_limit: offset!(Thread, stack_limit),

@@ -12,7 +12,6 @@ use super::instruction::{Call, Instruction, Op, flag};
 use super::slow::{Step, advance, give};
 use super::translate::by_size;
 use crate::exception::Result;
-use crate::known;
 use crate::linking::{CallSite, CallTarget, FieldUse, Link};
 use crate::metadata::{Class, Field, Method, Pool};
 use crate::objects::{Value, boxing};
