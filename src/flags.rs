@@ -68,6 +68,10 @@ pub struct Flags {
     pub stack_size: Option<usize>,
     #[arg(long, value_parser = setting("MaxMetaspaceSize", size::parse))]
     pub max_metadata: Option<usize>,
+    #[arg(long, value_parser = setting("ReservedCodeCacheSize", size::parse))]
+    pub max_code: Option<usize>,
+    #[arg(long)]
+    pub class_unloading: Option<bool>,
     #[arg(long, value_parser = setting("MaxDirectMemorySize", size::parse))]
     pub max_direct_memory: Option<usize>,
     #[arg(long, value_parser = setting("MaxRAM", size::parse))]

@@ -211,6 +211,8 @@ fn options(
         },
         stack_size: flags.stack_size.filter(|&size| size != 0),
         max_metadata: flags.max_metadata,
+        max_code: flags.max_code,
+        unloads_classes: flags.class_unloading.unwrap_or(true),
         on_out_of_memory: OnOutOfMemory {
             wants_heap_dump: flags.wants_heap_dump.unwrap_or(false),
             heap_dump_path: flags.heap_dump_path,

@@ -54,6 +54,7 @@ const WORDS: &[(&str, &str)] = &[
     ("-enablesystemassertions", "--system-assertions=true"),
     ("-dsa", "--system-assertions=false"),
     ("-disablesystemassertions", "--system-assertions=false"),
+    ("-Xnoclassgc", "--class-unloading=false"),
     ("-Xlog", "--log="),
     ("-verbose", "--log=class+load,class+unload"),
     ("-verbose:class", "--log=class+load,class+unload"),
@@ -67,6 +68,7 @@ const PREFIXES: &[(&str, &str)] = &[
     ("-D", "--define="),
     ("-Xmx", "--max-heap="),
     ("-Xms", "--initial-heap="),
+    ("-Xmaxjitcodesize", "--max-code="),
     ("-Xss", "--stack-size="),
     ("-Xbootclasspath/a:", "--boot-class-path="),
     ("-javaagent:", "--java-agent="),
@@ -88,11 +90,10 @@ const IGNORED_WORDS: &[&str] = &[
     "-Xdebug",
     "-Xincgc",
     "-Xnoagent",
-    "-Xnoclassgc",
     "-Xnoconcgc",
     "-Xprof",
 ];
-const IGNORED_PREFIXES: &[&str] = &["-Xmn", "-Xmaxf", "-Xminf", "-Xmaxjitcodesize", "-Xoss", "--illegal-access="];
+const IGNORED_PREFIXES: &[&str] = &["-Xmn", "-Xmaxf", "-Xminf", "-Xoss", "--illegal-access="];
 
 /// How options begin that would change what a program does, and what they need.
 const REFUSED: &[(&str, &str)] = &[

@@ -304,3 +304,40 @@ fn the_perf_map_names_methods_and_stubs() {
     let size = format!("; {} bytes", u32::from_str_radix(size, 16).unwrap());
     assert_in_order(&outcome.stderr, &[&["entry:", &size], &[address, "push rbp"]]);
 }
+
+#[test]
+fn cold_code_makes_room_and_a_dead_class_takes_its_code_along() {
+    let program = Program::new(
+        "import java.lang.invoke.MethodHandles;
+        import java.lang.management.*;
+        import java.util.*;
+        public class Main {
+            static class Work implements Runnable {
+                static long total;
+                static int step(int n) { return String.format(\"%x\", n).length(); }
+                public void run() { for (int i = 0; i < 1000; i++) total += step(i); }
+            }
+            static long codeSize() {
+                return ManagementFactory.getMemoryPoolMXBeans().stream()
+                    .filter(pool -> pool.getName().contains(\"Code\")).findAny().get().getUsage().getUsed();
+            }
+            public static void main(String[] arguments) throws Exception {
+                byte[] bytes = Main.class.getResourceAsStream(\"Main$Work.class\").readAllBytes();
+                List<Runnable> kept = new ArrayList<>();
+                long before = 0;
+                // Each copy is hot once, and stays loaded. Only eviction can make the code shrink so much.
+                for (long size = 0; size >= before - 20_000; size = codeSize()) {
+                    before = Math.max(before, size);
+                    Class<?> copy = MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+                    kept.add((Runnable) copy.getDeclaredConstructor().newInstance());
+                    kept.get(kept.size() - 1).run();
+                }
+                kept.clear();
+                System.gc();
+            }
+        }",
+    );
+    let outcome = program.run(&["-Xbatch", "-XX:ReservedCodeCacheSize=512k", "--print-compilation", "-verbose:class"]);
+    assert_in_order(&outcome.stderr, &[&["evicted", "Main$Work"], &["freed", "Main$Work"]]);
+    assert!(outcome.stdout.contains("[class,unload] unloading class Main$Work/0x"));
+}

@@ -1,12 +1,16 @@
 //! The record of a stack that a `Throwable` keeps: an `int[]` with a body and a bytecode index for each frame.
+//!
+//! If any of their classes could be unloaded, the record is an `Object[]` with that array and then a mirror from each cohort.
 
 use std::ops::ControlFlow;
 
 use rjvm_classfile::BasicType;
+use smallvec::SmallVec;
 
 use crate::exception::Result;
 use crate::interpreter::Body;
-use crate::known::KnownField;
+use crate::known::{self, KnownField};
+use crate::metadata::Class;
 use crate::objects::Handle;
 use crate::stack::{self, JavaFrame};
 use crate::threads::Thread;
@@ -29,7 +33,7 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
     let class = throwable.class();
     let mut words: Vec<u32> = Vec::with_capacity(64);
     let mut makers = &["fillInStackTrace", "<init>"][..];
-    let mut depth = 0;
+    let (mut depth, mut held) = (0, SmallVec::<[Class; 8]>::new());
     stack::walk(thread, |frame| {
         let method = frame.method();
         while let [maker, rest @ ..] = makers {
@@ -41,30 +45,41 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
         if !method.is_hidden() {
             words.extend([frame.body.id(), frame.bci]);
             depth += 1;
+            let cohort = method.class.cohort();
+            if cohort.is_some() && held.iter().rev().all(|other| other.cohort() != cohort) {
+                held.push(method.class);
+            }
         } else if words.is_empty() {
             words.extend(HIDDEN_TOP);
         }
         if depth < max_depth { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    let record = thread.new_primitive_array(BasicType::Int, &words)?;
+    let mut record = thread.new_primitive_array(BasicType::Int, &words)?;
+    if !held.is_empty() {
+        let element =
+            |_: &mut Thread, index: usize| Ok(index.checked_sub(1).map_or(record, |index| held[index].mirror()));
+        record = thread.new_object_array(known::OBJECT.loaded(), 0..held.len() + 1, element)?;
+    }
     throwable.set_object(thread, BACKTRACE.get(), record);
     throwable.set(DEPTH.get(), depth as i32);
     Ok(())
 }
 
-fn entries(thread: &Thread, record: Handle) -> impl Iterator<Item = Option<JavaFrame>> {
+fn entries(thread: &mut Thread, record: Handle) -> impl Iterator<Item = Option<JavaFrame>> {
+    let has_mirrors = record.class().element_type() == Some(BasicType::Reference);
+    let record = has_mirrors.then(|| record.element(thread, 0)).flatten().unwrap_or(record);
     // SAFETY: `fill_in` wrote the ids of bodies, and Java code cannot reach the array.
     let frame = |&[id, bci]: &[u32; 2]| Some(JavaFrame { body: unsafe { Body::from_id(id) }?, bci });
     record.elements::<u32>(thread).as_chunks().0.iter().map(frame)
 }
 
 /// The frames in a throwable's `backtrace` field, newest first.
-pub fn frames(thread: &Thread, record: Handle) -> Vec<JavaFrame> {
+pub fn frames(thread: &mut Thread, record: Handle) -> Vec<JavaFrame> {
     entries(thread, record).flatten().collect()
 }
 
 /// The frame in which the throwable was made, unless that is hidden.
-pub fn origin(thread: &Thread, record: Handle) -> Option<JavaFrame> {
+pub fn origin(thread: &mut Thread, record: Handle) -> Option<JavaFrame> {
     entries(thread, record).next()?
 }
 

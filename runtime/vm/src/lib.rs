@@ -11,6 +11,7 @@ pub mod compiled;
 pub mod exception;
 mod footprint;
 pub mod foreign;
+mod free_space;
 pub mod gc;
 pub mod gc_history;
 pub mod host;
@@ -33,6 +34,7 @@ pub mod stack;
 pub mod statistics;
 mod stubs;
 pub mod threads;
+pub mod unloading;
 
 pub use boot::{BootError, Hooks, REFERENT, Vm, vm};
 

@@ -22,11 +22,12 @@ pub enum Topic {
     Verify,
     Resolve,
     Init,
+    Unload,
     Gc,
 }
 
 impl Topic {
-    const ALL: [Topic; 5] = [Topic::Load, Topic::Verify, Topic::Resolve, Topic::Init, Topic::Gc];
+    const ALL: [Topic; 6] = [Topic::Load, Topic::Verify, Topic::Resolve, Topic::Init, Topic::Unload, Topic::Gc];
 
     fn tags(self) -> &'static [&'static str] {
         match self {
@@ -34,6 +35,7 @@ impl Topic {
             Topic::Verify => &["class", "verify"],
             Topic::Resolve => &["class", "resolve"],
             Topic::Init => &["class", "init"],
+            Topic::Unload => &["class", "unload"],
             Topic::Gc => &["gc"],
         }
     }
@@ -191,6 +193,6 @@ mod tests {
     #[test]
     fn the_last_matching_selection_decides() {
         let selections = [("class*", LogLevel::Info), ("class+resolve", LogLevel::Off), ("init*", LogLevel::Warning)];
-        assert_eq!(topics(&selections), [Topic::Load, Topic::Verify]);
+        assert_eq!(topics(&selections), [Topic::Load, Topic::Verify, Topic::Unload]);
     }
 }

@@ -230,6 +230,10 @@ pub struct Options {
     pub stack_size: Option<usize>,
     /// `-XX:MaxMetaspaceSize`
     pub max_metadata: Option<usize>,
+    /// `-XX:ReservedCodeCacheSize`
+    pub max_code: Option<usize>,
+    /// False under `-Xnoclassgc`.
+    pub unloads_classes: bool,
     pub on_out_of_memory: OnOutOfMemory,
     /// Whether `System.gc()` collects.
     pub explicit_collections: bool,

@@ -10,7 +10,8 @@ use crate::exception::{Exception, Result, Thrown};
 use crate::loading::Loader;
 use crate::metadata::Arena;
 use crate::threads::Thread;
-use crate::vm;
+use crate::unloading::{self, pressure};
+use crate::{gc, vm};
 
 /// HotSpot's, which supervisors look for.
 const EXIT_STATUS: i32 = 3;
@@ -25,18 +26,26 @@ impl Thread {
         self.throw(Exception::OutOfMemoryError, message)
     }
 
-    /// Whether a class file of `size` bytes may be defined.
-    pub(crate) fn check_metadata_room(&mut self, size: usize) -> Result<()> {
-        let needed = Arena::total_size() + size;
-        // The boot loader's classes are not counted, as HotSpot does not count those in its archive.
-        let exceeds = |limit: usize| needed.saturating_sub(Loader::boot().arena.size()) > limit;
-        if Arena::addresses_used() + size > METADATA_RANGE.len() - METADATA_RESERVE
-            || vm().options.max_metadata.is_some_and(exceeds)
-        {
-            return Err(self.throw_limit_exceeded("Metaspace"));
+    /// For a class file of `size` bytes that the loader is about to define. It may collect.
+    pub(crate) fn make_metadata_room(&mut self, loader: Loader, size: usize) -> Result<()> {
+        // A program that makes classes faster than they are freed has to help.
+        if pressure::check() {
+            unloading::finish(self);
+        }
+        let steps: [fn(&mut Thread); 3] = [unloading::finish, gc::collect_on_request, gc::collect_thoroughly];
+        let mut steps = steps.into_iter();
+        while !loader.is_boot() && !has_metadata_room(size) {
+            steps.next().ok_or_else(|| self.throw_limit_exceeded("Metaspace"))?(self);
         }
         Ok(())
     }
+}
+
+fn has_metadata_room(size: usize) -> bool {
+    // The boot loader's classes are not counted, as HotSpot does not count those in its archive.
+    let fits = |limit: usize| (Arena::total_size() + size).saturating_sub(Loader::boot().arena().size()) <= limit;
+    Arena::addresses_used() + size <= METADATA_RANGE.len() - METADATA_RESERVE
+        && vm().options.max_metadata.is_none_or(fits)
 }
 
 /// Carries out `-XX:OnOutOfMemoryError` and its kin, for the first error only.

@@ -5,22 +5,33 @@ use rjvm_heap::{Globals, ObjectRef, Roots, Slot};
 use crate::loading::Loader;
 use crate::objects::{Strength, for_each_root, mirror};
 use crate::threads::World;
+use crate::unloading::{self, Cohort, Resident};
 
 pub(crate) struct GlobalRoots;
 
 impl Globals for GlobalRoots {
     fn strong_slots(&self, visit: &mut dyn FnMut(Slot)) {
         for_each_root(Strength::Strong, &mut *visit);
-        for class in Loader::all().into_iter().flat_map(Loader::defined_classes) {
+        for class in Loader::permanent().into_iter().flat_map(Loader::defined_classes) {
             mirror::for_each_slot(class, &mut *visit);
         }
     }
 
-    fn can_unload(&self, _: ObjectRef) -> bool {
-        false
+    fn can_unload(&self, object: ObjectRef) -> bool {
+        !matches!(Resident::of(object), Resident::Mirror(class) if class.cohort().is_none())
     }
 
-    fn slots_kept_by(&self, _: ObjectRef, _: &mut dyn FnMut(Slot)) {}
+    fn slots_kept_by(&self, object: ObjectRef, visit: &mut dyn FnMut(Slot)) {
+        match Resident::of(object) {
+            Resident::Mirror(class) => {
+                let Some(cohort) = class.cohort() else { return };
+                visit(cohort.keeper.slot());
+                mirror::for_each_slot(class, visit);
+            }
+            Resident::Cohort(cohort) => cohort.for_each_kept(visit),
+            Resident::Code(code) => code.cohorts().for_each(|cohort| visit(cohort.keeper.slot())),
+        }
+    }
 }
 
 impl Roots for World<'_> {
@@ -36,7 +47,11 @@ impl Roots for World<'_> {
         for_each_root(Strength::Weak, visit);
     }
 
-    fn unload(&mut self, _: &dyn Fn(ObjectRef) -> bool) {}
+    fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool) {
+        unloading::condemn(is_live);
+    }
 
-    fn class_slots(&mut self, _: &mut dyn FnMut(Slot)) {}
+    fn class_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
+        Cohort::all().into_iter().for_each(|cohort| cohort.for_each_slot(&mut *visit));
+    }
 }

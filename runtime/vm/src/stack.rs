@@ -70,9 +70,13 @@ impl NativeFrame {
         unsafe { ((self.0 - size_of::<usize>()) as *const [u32; 2]).read() }
     }
 
-    fn activation(self) -> JavaFrame {
+    fn method(self) -> Method {
         // SAFETY: the stub was made for that method.
-        JavaFrame { body: unsafe { Method::from_valid_id(self.description()[0]) }.body(), bci: 0 }
+        unsafe { Method::from_valid_id(self.description()[0]) }
+    }
+
+    fn activation(self) -> JavaFrame {
+        JavaFrame { body: self.method().body(), bci: 0 }
     }
 
     /// The distance of a reference below the frame pointer.
@@ -235,14 +239,25 @@ pub fn find_map<T>(thread: &Thread, mut pick: impl FnMut(JavaFrame) -> Option<T>
     found
 }
 
+/// The references in its frames, and the keepers of their code. Several frames may share a keeper's slot.
 pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
     let _ = walk_stack(thread, |link| {
-        match (link, link.physical()) {
-            (Link::Native(frame), _) => frame.for_each_slot(visit),
-            (_, Some(PhysicalFrame::Interpreted(frame))) => frame.for_each_slot(visit),
-            (_, Some(PhysicalFrame::Compiled(frame))) => frame.for_each_slot(visit),
-            (_, None) => {}
-        }
+        let keeper = match (link, link.physical()) {
+            (Link::Native(frame), _) => {
+                frame.for_each_slot(visit);
+                frame.method().class.keeper()
+            }
+            (_, Some(PhysicalFrame::Interpreted(frame))) => {
+                frame.for_each_slot(visit);
+                frame.body().method.class.keeper()
+            }
+            (_, Some(PhysicalFrame::Compiled(frame))) => {
+                frame.for_each_slot(visit);
+                Some(frame.keeper())
+            }
+            (_, None) => None,
+        };
+        keeper.into_iter().for_each(|keeper| visit(keeper.slot()));
         ControlFlow::Continue(())
     });
 }

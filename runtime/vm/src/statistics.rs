@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::loading::Loader;
-use crate::{compiled, footprint, vm};
+use crate::{compiled, footprint, unloading, vm};
 
 pub struct Count(AtomicU64);
 
@@ -24,18 +24,21 @@ impl Count {
 pub(crate) static CLASSES_VERIFIED: Count = Count::zero();
 pub(crate) static METHODS_TRANSLATED: Count = Count::zero();
 
-/// Classes that came from class files.
+/// Classes that came from class files, unloaded since or not.
 pub fn classes_loaded() -> usize {
-    Loader::all().into_iter().flat_map(Loader::defined_classes).filter(|class| class.pool().is_some()).count()
+    let permanent = Loader::permanent().into_iter().flat_map(Loader::defined_classes);
+    permanent.filter(|class| class.pool().is_some()).count() + unloading::classes_defined() as usize
 }
 
 pub fn report() {
+    unloading::stop();
     let heap = vm().heap.statistics();
     let collections = |totals: rjvm_heap::CollectionTotals| format!("{} in {:.1?}", totals.count, totals.time);
     let kib = |bytes: usize| format!("{} KiB", bytes >> 10);
     let mut lines = vec![
         ("run time", format!("{:.1?}", vm().started.elapsed())),
         ("classes loaded", classes_loaded().to_string()),
+        ("classes unloaded", unloading::classes_unloaded().to_string()),
         ("classes verified", CLASSES_VERIFIED.get().to_string()),
         ("methods translated", METHODS_TRANSLATED.get().to_string()),
     ];

@@ -166,7 +166,7 @@ fn class_at<const LOAD: bool>(thread: &mut Thread, entry: Entry) -> Result<Optio
 fn method_at<const LOAD: bool>(thread: &mut Thread, entry: Entry) -> Result<Option<Handle>> {
     let member = entry.member(thread, is_method)?;
     let Some(class) = class_in::<LOAD>(thread, entry.pool, member.class)? else { return Ok(None) };
-    match class.declared_method(Symbol::new(member.name), Symbol::new(member.descriptor)) {
+    match class.declared_method(*Symbol::lease(member.name), *Symbol::lease(member.descriptor)) {
         Some(method) => reflection::method_object(thread, method).map(Some),
         None => Err(thread.throw(Exception::RuntimeException, "Unable to look up method in target class")),
     }
@@ -175,7 +175,7 @@ fn method_at<const LOAD: bool>(thread: &mut Thread, entry: Entry) -> Result<Opti
 fn field_at<const LOAD: bool>(thread: &mut Thread, entry: Entry) -> Result<Option<Handle>> {
     let member = entry.member(thread, is_field)?;
     let Some(class) = class_in::<LOAD>(thread, entry.pool, member.class)? else { return Ok(None) };
-    match class.find_field(Symbol::new(member.name), Symbol::new(member.descriptor)) {
+    match class.find_field(*Symbol::lease(member.name), *Symbol::lease(member.descriptor)) {
         Some(field) => reflection::field_object(thread, field).map(Some),
         None => Err(thread.throw(Exception::RuntimeException, "Unable to look up field in target class")),
     }

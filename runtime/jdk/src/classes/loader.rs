@@ -15,7 +15,7 @@ use crate::export::exports;
 // The flags of `ClassLoader.defineClass0`.
 const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
-/// The class lives as long as its loader, as every class does here.
+/// The class lives as long as its loader.
 const STRONG: i32 = 4;
 const ACCESS_VM_ANNOTATIONS: i32 = 8;
 
@@ -49,7 +49,7 @@ fn mapped_image(thread: &mut Thread, path: Handle) -> Result<Option<Handle>> {
 }
 
 fn find_in_boot_loader(thread: &mut Thread, name: CText) -> Result<Option<Class>> {
-    name.bytes().map_or(Ok(None), |name| Loader::boot().load(thread, Symbol::new(name)))
+    name.bytes().map_or(Ok(None), |name| Loader::boot().load(thread, *Symbol::lease(name)))
 }
 
 fn for_name(
@@ -60,7 +60,7 @@ fn for_name(
     caller: Option<Class>,
 ) -> Result<Class> {
     let (name, loader) = (name.bytes().unwrap_or_default(), Loader::of(thread, loader));
-    let Some(class) = loader.load(thread, Symbol::new(name))? else {
+    let Some(class) = loader.load(thread, *Symbol::lease(name))? else {
         return Err(thread.throw(Exception::ClassNotFoundException, mutf8::to_string_lossy(name)));
     };
     loader.check_package_access(thread, class, |thread| caller?.protection_domain(thread))?;
@@ -69,7 +69,7 @@ fn for_name(
 
 fn resolve_from(thread: &mut Thread, name: CText, initialize: bool, from: Option<Class>) -> Result<Class> {
     let from = from.unwrap_or(known::OBJECT.loaded());
-    let class = from.resolve_name(thread, Symbol::new(name.bytes().unwrap_or_default()), Need::Reference(from))?;
+    let class = from.resolve_name(thread, *Symbol::lease(name.bytes().unwrap_or_default()), Need::Reference(from))?;
     initialized_if(thread, class, initialize)
 }
 
@@ -98,7 +98,8 @@ fn define(
 ) -> Result<Class> {
     // SAFETY: libjava passes a buffer that it frees after the call.
     let bytes = unsafe { class_file(start, length) };
-    let name = name.bytes().map(Symbol::new);
+    let lease = name.bytes().map(Symbol::lease);
+    let name = lease.as_deref().copied();
     let definition = Definition { name, protection_domain, source: source.bytes(), ..Definition::default() };
     Loader::of(thread, loader).define(thread, bytes, definition)
 }
@@ -121,9 +122,13 @@ fn define_through_lookup(
         return Err(thread.throw(Exception::IllegalArgumentException, complaint));
     }
     let nest_host = (flags & NESTMATE != 0).then(|| lookup.nest_host(thread)).transpose()?;
-    let hidden =
-        (flags & HIDDEN != 0).then_some(Hidden { nest_host, is_privileged: flags & ACCESS_VM_ANNOTATIONS != 0 });
-    let name = name.bytes().map(Symbol::new);
+    let hidden = (flags & HIDDEN != 0).then_some(Hidden {
+        nest_host,
+        is_privileged: flags & ACCESS_VM_ANNOTATIONS != 0,
+        is_strong: flags & STRONG != 0,
+    });
+    let lease = name.bytes().map(Symbol::lease);
+    let name = lease.as_deref().copied();
     let source = Some(nest_host.map_or(&b"__JVM_LookupDefineClass__"[..], |host| host.name.bytes()));
     let definition = Definition { name, protection_domain, source, class_data, hidden, ..Definition::default() };
     let class = lookup.loader.define(thread, bytes, definition)?;

@@ -11,6 +11,7 @@ use rjvm_vm::native::NativeClass;
 use rjvm_vm::natives;
 use rjvm_vm::objects::{Handle, string};
 use rjvm_vm::threads::Thread;
+use rjvm_vm::unloading::Cohort;
 
 use super::{fields, names};
 use crate::export::exports;
@@ -67,9 +68,11 @@ fn define(
     let Some(name) = object.get_object(thread, NAME.get()) else {
         return Err(thread.throw(Exception::IllegalArgumentException, "Module name cannot be null"));
     };
-    let name = Symbol::new(string::to_mutf8(thread, name));
-    let version = version.map(|version| Symbol::new(string::to_mutf8(thread, version)));
-    let packages = package_names.map_or(Ok(Vec::new()), |array| packages(thread, array))?;
+    let loader = object.get_object(thread, LOADER.get());
+    let holder = Loader::of(thread, loader).cohort;
+    let name = Symbol::held_by(holder, string::to_mutf8(thread, name));
+    let version = version.map(|version| Symbol::held_by(holder, string::to_mutf8(thread, version)));
+    let packages = package_names.map_or(Ok(Vec::new()), |array| packages(thread, array, holder))?;
     define_described(thread, object, Descriptor { name, version, is_open, packages })
 }
 
@@ -82,9 +85,9 @@ pub fn define_described(thread: &mut Thread, object: Handle, descriptor: Descrip
     Module::define(thread, object, descriptor)
 }
 
-fn packages(thread: &mut Thread, array: Handle) -> Result<Vec<Symbol>> {
+fn packages(thread: &mut Thread, array: Handle, holder: Option<Cohort>) -> Result<Vec<Symbol>> {
     let package = |index| match array.element(thread, index) {
-        Some(name) => Ok(Symbol::new(names::internal(thread, name))),
+        Some(name) => Ok(Symbol::held_by(holder, names::internal(thread, name))),
         None => Err(thread.throw(Exception::IllegalArgumentException, "Bad package name")),
     };
     (0..array.length()).map(package).collect()
@@ -127,7 +130,8 @@ fn export_to_all_unnamed(thread: &mut Thread, from: Handle, package: Handle) -> 
 
 fn export(thread: &mut Thread, from: Handle, package: Handle, audience: Audience) -> Result<()> {
     let module = Module::of(thread, from);
-    let package = Symbol::new(names::internal(thread, package));
+    let lease = Symbol::lease(names::internal(thread, package));
+    let package = *lease;
     if module.name.is_none() || module.add_exports(package, audience) {
         return Ok(());
     }

@@ -249,7 +249,7 @@ fn component_object(thread: &mut Thread, pool: Pool, component: RecordComponent<
     object.set_object(thread, COMPONENT_HOLDER.get(), class.mirror());
     set_name(thread, object, &COMPONENT_NAME, name)?;
     set_type(thread, object, &COMPONENT_TYPE, class, descriptor)?;
-    let accessor = class.declared_method(Symbol::new(name), Symbol::new([b"()", descriptor].concat()));
+    let accessor = class.declared_method(*Symbol::lease(name), *Symbol::lease([b"()", descriptor].concat()));
     let accessor = accessor.map(|accessor| method_object(thread, accessor)).transpose()?;
     object.set_object(thread, COMPONENT_ACCESSOR.get(), accessor);
     let signature = attributes::signature(thread, table)?;

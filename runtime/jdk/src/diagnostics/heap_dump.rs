@@ -12,10 +12,10 @@ use rjvm_classfile::BasicType;
 use rjvm_heap::layout::ARRAY_ELEMENTS_OFFSET;
 use rjvm_heap::{ObjectRef, Slot};
 use rjvm_vm::exception::{Exception, Result};
-use rjvm_vm::loading::Loader;
 use rjvm_vm::metadata::{Class, Field, Symbol};
 use rjvm_vm::objects::{self, Handle, Strength, mirror, string};
 use rjvm_vm::threads::{Thread, World};
+use rjvm_vm::unloading::is_keeper;
 use rjvm_vm::{backtrace, gc, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -100,7 +100,7 @@ struct Dump<W: Write> {
 }
 
 fn id_of(object: Option<ObjectRef>) -> usize {
-    object.map_or(0, ObjectRef::address)
+    object.filter(|&object| !is_keeper(object)).map_or(0, ObjectRef::address)
 }
 
 fn class_id(class: Class) -> usize {
@@ -125,7 +125,8 @@ fn value_at(object: ObjectRef, offset: usize, basic_type: BasicType) -> u64 {
 fn referents(for_each_slot: impl FnOnce(&mut dyn FnMut(Slot))) -> Vec<ObjectRef> {
     let mut objects = Vec::new();
     for_each_slot(&mut |slot| objects.extend(slot.load()));
-    objects
+    // A frame of a class keeps that class, and so does a dependence on it.
+    objects.into_iter().flat_map(rjvm_vm::unloading::visible_form).collect()
 }
 
 fn instance_fields(class: Class) -> impl Iterator<Item = Field> + Clone {
@@ -135,7 +136,7 @@ fn instance_fields(class: Class) -> impl Iterator<Item = Field> + Clone {
 impl<W: Write> Dump<W> {
     fn write(world: &mut World<'_>, output: W) -> io::Result<W> {
         let (primitives, classes): (Vec<_>, Vec<_>) =
-            Loader::all().into_iter().flat_map(Loader::defined_classes).partition(|class| class.is_primitive());
+            rjvm_vm::loading::all_classes().into_iter().partition(|class| class.is_primitive());
         let writer = Writer::new(BufWriter::new(output))?;
         let mut dump =
             Self { writer, classes: classes.iter().copied().zip(1..).collect(), texts: FxHashSet::default() };
@@ -263,9 +264,9 @@ impl<W: Write> Dump<W> {
         for object in referents(|visit| objects::for_each_root(Strength::Strong, visit)) {
             self.writer.entry(HeapTag::GlobalRoot)?.id(object.address()).id(0);
         }
-        // Every class stays loaded.
         classes
             .iter()
+            .filter(|class| class.cohort().is_none())
             .try_for_each(|&class| self.writer.entry(HeapTag::ClassRoot).map(|entry| _ = entry.id(class_id(class))))
     }
 }

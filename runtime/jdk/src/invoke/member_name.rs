@@ -150,18 +150,18 @@ pub(super) fn resolve(
     let ([Some(class), Some(simple_name), Some(type_)], Some(kind)) = (parts, kind_of(name)) else {
         return Err(thread.throw(Exception::IllegalArgumentException, "nothing to resolve"));
     };
-    let (class, descriptor) = (Class::from_mirror(class), Symbol::new(descriptor_of(thread, type_)?));
-    let simple_name = Symbol::new(string::to_mutf8(thread, simple_name));
+    let (class, descriptor) = (Class::from_mirror(class), Symbol::lease(descriptor_of(thread, type_)?));
+    let simple_name = Symbol::lease(string::to_mutf8(thread, simple_name));
     let reference = MemberReference {
         caller,
         is_constrained: mode & UNCONDITIONAL == 0,
         class,
-        name: simple_name,
-        descriptor,
+        name: *simple_name,
+        descriptor: *descriptor,
         kind,
     };
     // The JDK probes for many pregenerated forms that do not exist; making an error for each would be slow.
-    if is_speculative && !kind.is_field() && class.find_method(reference.name, descriptor).is_none() {
+    if is_speculative && !kind.is_field() && class.find_method(reference.name, *descriptor).is_none() {
         return Ok(None);
     }
     match resolve_into(thread, &reference, name) {

@@ -19,7 +19,8 @@ static SYSTEM_LOADER: KnownField = KnownField::new("java/lang/ClassLoader", "scl
 pub fn define(thread: &mut Thread, name: Text, loader: Option<Handle>, bytes: *const u8, length: i32) -> Result<Class> {
     // SAFETY: C passes that many bytes.
     let bytes = unsafe { memory::slice(bytes, length) };
-    let definition = Definition { name: name.bytes().map(Symbol::new), ..Definition::default() };
+    let name = name.bytes().map(Symbol::lease);
+    let definition = Definition { name: name.as_deref().copied(), ..Definition::default() };
     setting_aside(thread, |thread| Loader::of(thread, loader).define(thread, bytes, definition))
 }
 
@@ -27,10 +28,10 @@ pub fn find(thread: &mut Thread, name: Text) -> Result<Class> {
     let name = match name.bytes() {
         None => return Err(thread.throw(Exception::NoClassDefFoundError, "No class name given")),
         // HotSpot accepts a descriptor too, and libraries have come to rely on it.
-        Some([b'L', name @ .., b';'] | name) => Symbol::new(name),
+        Some([b'L', name @ .., b';'] | name) => Symbol::lease(name),
     };
     setting_aside(thread, |thread| {
-        let class = context_loader(thread)?.resolve(thread, name)?;
+        let class = context_loader(thread)?.resolve(thread, *name)?;
         class.initialize(thread)?;
         Ok(class)
     })

@@ -51,8 +51,13 @@ pub(super) struct Definition {
     bytes: *const u8,
 }
 
-fn list(classes: impl Iterator<Item = Class>, count: Out<'_, i32>, result: Out<'_, *mut Reference>) -> Status {
-    let mirrors: Vec<_> = classes.map(|class| Reference(class.mirror().cell())).collect();
+fn list(
+    thread: &mut Thread,
+    classes: impl Iterator<Item = Class>,
+    count: Out<'_, i32>,
+    result: Out<'_, *mut Reference>,
+) -> Status {
+    let mirrors: Vec<_> = classes.map(|class| Reference(thread.new_local(class.mirror_ref()).cell())).collect();
     count.set(mirrors.len() as i32)?;
     // SAFETY: no answer is asked for but the copy.
     let copy = unsafe { memory::lend_copy(&mirrors, ptr::null_mut()) };
@@ -66,7 +71,7 @@ pub(super) extern "C" fn loaded(_: &Environment, count: Out<'_, i32>, result: Ou
             || class.is_hidden
             || class.pool().is_some() && class.loader.find_loaded(class.name) == Some(class)
     };
-    in_vm(|_| list(Loader::all().into_iter().flat_map(Loader::defined_classes).filter(is_visible), count, result))
+    in_vm(|thread| list(thread, rjvm_vm::loading::all_classes().into_iter().filter(is_visible), count, result))
 }
 
 pub(super) extern "C" fn initiated(
@@ -79,7 +84,7 @@ pub(super) extern "C" fn initiated(
     let primitive_arrays = rjvm_classfile::BasicType::PRIMITIVES.map(rjvm_vm::loading::primitive_array_class);
     in_vm(|thread| {
         let named = loader.loader(thread).initiated_classes();
-        list(named.into_iter().chain(primitive_arrays).flat_map(with_arrays), count, result)
+        list(thread, named.into_iter().chain(primitive_arrays).flat_map(with_arrays), count, result)
     })
 }
 

@@ -95,7 +95,7 @@ fn static_object(thread: &mut Thread, field: &KnownField) -> Option<Handle> {
 
 fn copy(thread: &mut Thread) -> Option<Saved<'static>> {
     // A loader whose Java code has defined a class has a trace of this run in it.
-    let others = Loader::all().into_iter().filter(|loader| !loader.is_boot());
+    let others = Loader::permanent().into_iter().filter(|loader| !loader.is_boot());
     if others.flat_map(Loader::defined_classes).any(|class| class.protection_domain(thread).is_some()) {
         return None;
     }

@@ -6,11 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use rjvm_vm::exception::Result;
-use rjvm_vm::loading::Loader;
 use rjvm_vm::log::Topic;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::{TIME_STALLS, Thread};
-use rjvm_vm::{compiled, host, vm};
+use rjvm_vm::{compiled, host, statistics, unloading, vm};
 
 use super::{flags, memory, thread_usage, unsupported};
 use crate::system::threads::registry;
@@ -64,12 +63,8 @@ pub(super) fn optional_support(_: &mut Thread, features: *mut u32) -> i32 {
 /// `bean` is a collector for the attributes that belong to one.
 pub(super) fn long(thread: &mut Thread, bean: Option<Handle>, attribute: i32) -> Result<i64> {
     Ok(match attribute {
-        CLASSES_LOADED => {
-            let classes = Loader::all().into_iter().flat_map(Loader::defined_classes);
-            classes.filter(|class| !class.is_array() && !class.is_primitive()).count() as i64
-        }
-        // Classes stay loaded.
-        CLASSES_UNLOADED => 0,
+        CLASSES_LOADED => statistics::classes_loaded() as i64,
+        CLASSES_UNLOADED => unloading::classes_unloaded() as i64,
         THREADS_STARTED => registry::census().started as i64,
         THREADS_LIVE => registry::census().live as i64,
         THREADS_PEAK => registry::census().peak as i64,

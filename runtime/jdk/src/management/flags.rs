@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
-use rjvm_heap::layout::{CODE_RANGE, KIB, METADATA_RANGE, OBJECT_ALIGNMENT};
+use rjvm_heap::layout::{KIB, METADATA_RANGE, OBJECT_ALIGNMENT};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::objects::{Handle, Root, string};
 use rjvm_vm::options::ExecutionMode;
@@ -63,7 +63,7 @@ static FLAGS: LazyLock<Vec<Flag>> = LazyLock::new(|| {
         Flag::new("ObjectAlignmentInBytes", Number(OBJECT_ALIGNMENT)),
         Flag::new("MaxJavaStackTraceDepth", Number(options.max_trace_depth)),
         Flag::new("MaxMetaspaceSize", Number(options.max_metadata.unwrap_or(METADATA_RANGE.len()))),
-        Flag::new("ReservedCodeCacheSize", Number(CODE_RANGE.len())),
+        Flag::new("ReservedCodeCacheSize", Number(rjvm_vm::code_heap::limit())),
         Flag::new("DisableExplicitGC", Switch(!options.explicit_collections)),
         Flag::new("ExitOnOutOfMemoryError", Switch(reaction.exit)),
         Flag::new("CrashOnOutOfMemoryError", Switch(reaction.crash)),

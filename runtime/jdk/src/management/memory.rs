@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::OnceLock;
 
-use rjvm_heap::layout::{CODE_RANGE, METADATA_RANGE, PAGE_SIZE};
+use rjvm_heap::layout::{METADATA_RANGE, PAGE_SIZE};
 use rjvm_heap::{CollectionTotals, PoolUsage, Statistics};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::gc_history::{self, Record};
@@ -144,7 +144,9 @@ impl Pool {
                 // The option's limit does not count the boot loader, so the total may pass it.
                 PoolUsage { max: usage.max.max(usage.committed), ..usage }
             }
-            Self::Code => growing(code_heap::used(), CODE_RANGE.len()),
+            Self::Code => {
+                growing(code_heap::used(), code_heap::limit().max(code_heap::used().next_multiple_of(PAGE_SIZE)))
+            }
         }
     }
 }

@@ -77,6 +77,7 @@ fn status_of(thread: &mut Thread, object: Handle) -> Result<Option<Status>> {
 fn create(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
     let Some(status) = status_of(thread, object)? else { return Ok(None) };
     let Some(sight) = thread.stop_the_world(|world| look(world, object)) else { return Ok(None) };
+    thread.hold_classes_of(&sight.frames);
     let [awaited, carrier] = [sight.awaited, sight.carrier].map(|found| found.map(|found| thread.handle(found)));
     let placed = sight.monitors.into_iter().filter_map(|(locked, depth)| Some((thread.handle(locked), depth?)));
     let monitors: Vec<_> = placed.collect();

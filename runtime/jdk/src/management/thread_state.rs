@@ -47,6 +47,7 @@ pub struct ThreadState<R = Handle> {
 impl ThreadState<ObjectRef> {
     fn into_handles(self, thread: &mut Thread) -> ThreadState {
         let Self { status, is_in_native, os_id, stalls, frames, .. } = self;
+        thread.hold_classes_of(&frames);
         let mut handle = |object| thread.handle(object);
         ThreadState {
             object: handle(self.object),

@@ -55,7 +55,8 @@ fn static_base(thread: &mut Thread, _: Handle, reflected: Handle) -> Result<Clas
 }
 
 fn offset_by_name(thread: &mut Thread, _: Handle, class: Class, name: Handle) -> Result<i64> {
-    let name = Symbol::new(string::to_mutf8(thread, name));
+    let lease = Symbol::lease(string::to_mutf8(thread, name));
+    let name = *lease;
     let field = class.declared_fields().find(|field| field.name == name);
     field.map(|field| field.offset.into()).ok_or_else(|| thread.throw(Exception::InternalError, name))
 }

@@ -23,3 +23,9 @@ pub fn are_present() -> bool {
 pub fn note_present() {
     ARE_PRESENT.store(true, Ordering::Release);
 }
+
+pub(crate) fn forget(dead: &crate::unloading::Dead) {
+    numbering::forget(dead);
+    redefinition::forget(dead);
+    transformation::forget(dead);
+}

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::metadata::{Class, Pool};
+use crate::unloading::Dead;
 
 static ADDED: Mutex<FxHashMap<Class, Vec<(Pool, u16)>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -49,4 +50,8 @@ impl Class {
     pub fn reflected_constant_count(self) -> usize {
         self.pool().map_or(0, |pool| pool.first().constants().len()) + ADDED.lock().get(&self).map_or(0, Vec::len)
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    ADDED.lock().retain(|&class, _| !dead.has(class));
 }

@@ -14,16 +14,17 @@ use super::transformation::{self, Subject, Transformed};
 use crate::exception::Thrown;
 use crate::known::{self, KnownField};
 use crate::linking::verification;
-use crate::loading::Loader;
+use crate::loading;
 use crate::metadata::{Class, Method, Pool, PoolData, Revision};
 use crate::options::Verify;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 use crate::{compiled, vm};
 
 /// Reflection drops what it has cached of a class when this changes.
 static REDEFINED_COUNT: KnownField = KnownField::new("java/lang/Class", "classRedefinedCount");
 
-/// The checked versions of each class after its first. None is ever freed, so an agent that switches its changes on and
+/// The checked versions of each class after its first. They stay as long as it does, so an agent that switches its changes on and
 /// off gets the same ones again.
 static VERSIONS: Mutex<FxHashMap<Class, Vec<Pool>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -133,7 +134,7 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
     if known::OBJECT.is(class) && !has_empty_constructor(&file) {
         return Err(Refusal::ObjectConstructor);
     }
-    thread.check_metadata_room(file.bytes.len())?;
+    thread.make_metadata_room(class.loader, file.bytes.len())?;
     class.link(thread)?;
     let pool = new_version(current, &file, &methods);
     if vm().options.verify != Verify::None {
@@ -151,7 +152,7 @@ fn has_empty_constructor(file: &ClassFile<'_>) -> bool {
 
 /// `methods` are those of `file`, in the class's order.
 fn new_version(current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
-    let (class, arena) = (current.class, &current.class.loader.data().arena);
+    let (class, arena) = (current.class, current.class.arena());
     let offsets = |members: &[Member]| arena.collect(members.iter().map(|member| member.attributes_offset));
     let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
     arena.add(PoolData {
@@ -201,10 +202,13 @@ fn commit(pools: &FxHashMap<Class, Pool>) {
         let inherits = |class: Class| {
             class.ancestry().chain(class.all_interfaces.iter().copied()).any(|above| pools.contains_key(&above))
         };
-        affected =
-            Loader::all().into_iter().flat_map(Loader::defined_classes).filter(|&class| inherits(class)).collect();
+        affected = loading::all_classes().into_iter().filter(|&class| inherits(class)).collect();
     }
     for mirror in affected.into_iter().map(Class::mirror) {
         mirror.set(REDEFINED_COUNT.get(), mirror.get::<i32>(REDEFINED_COUNT.get()).wrapping_add(1));
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    VERSIONS.lock().retain(|&class, _| !dead.has(class));
 }

@@ -12,6 +12,7 @@ use crate::loading::{Definition, Loader, Module};
 use crate::metadata::{Class, Symbol};
 use crate::objects::Handle;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 static TRANSFORMED_BY_AGENT: KnownMethod =
     KnownMethod::new("jdk/internal/module/Modules", "transformedByAgent", "(Ljava/lang/Module;)V");
@@ -136,4 +137,9 @@ pub(super) fn let_read_agents(thread: &mut Thread, module: Module) -> Result<()>
         let object = module.object(thread);
         TRANSFORMED_BY_AGENT.call(thread, &[object.into()]).map(drop)
     })
+}
+
+pub(super) fn forget(dead: &Dead) {
+    BASES.lock().retain(|&class, _| !dead.has(class));
+    MODULES_READING_AGENTS.lock().retain(|&module| !dead.has(module));
 }

@@ -81,7 +81,7 @@ fn begin_with(
         attempt::end(name);
     }
     let (size, classes) =
-        (Arena::addresses_used(), Loader::all().into_iter().map(|loader| loader.classes.lock().len()).sum());
+        (Arena::addresses_used(), Loader::permanent().into_iter().map(|loader| loader.classes.lock().len()).sum());
     START.get_or_init(|| Start { is_own, was_read, size, classes });
     Ok(true)
 }

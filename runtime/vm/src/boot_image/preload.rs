@@ -19,7 +19,7 @@ pub(super) fn preload(thread: &mut Thread, usage: &Usage<'_>) -> Result<()> {
         );
     }
     // Instructions are quickened only for classes that are initialised by then.
-    for class in Loader::all().into_iter().flat_map(Loader::defined_classes) {
+    for class in Loader::permanent().into_iter().flat_map(Loader::defined_classes) {
         prepare(thread, class)?;
     }
     classes.into_iter().try_for_each(|(class, used)| translate(thread, &announcements, class, used))

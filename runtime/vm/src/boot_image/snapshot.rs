@@ -85,9 +85,9 @@ pub(super) fn write(thread: &mut Thread, name: &str) {
 /// `None` if the metadata refers to something that cannot come back.
 fn gather(thread: &mut Thread) -> Option<Meta<Contents>> {
     let boot_loader = Loader::boot();
-    let arena = &boot_loader.arena;
+    let arena = boot_loader.arena();
     let loaders =
-        arena.collect(Loader::all().into_iter().map(|loader| (loader, arena.copy(&loader.defined_classes()))));
+        arena.collect(Loader::permanent().into_iter().map(|loader| (loader, arena.copy(&loader.defined_classes()))));
     let classes: Vec<Class> = loaders.iter().flat_map(|(_, classes)| classes.as_slice()).copied().collect();
     if !classes.iter().filter_map(|class| class.pool()).all(|pool| vm().image.holds(pool.bytes)) {
         return None;

@@ -80,7 +80,7 @@ impl Usage<'static> {
 /// The classes that an image may hold.
 fn candidates() -> impl Iterator<Item = (Class, Pool)> {
     let has_fixed_modules = super::has_fixed_modules();
-    let loaders = Loader::all().into_iter().filter(|loader| loader.is_built_in());
+    let loaders = Loader::permanent().into_iter().filter(|loader| loader.is_built_in());
     loaders.flat_map(Loader::defined_classes).filter_map(move |class| {
         let is_certain = class.module == Module::java_base() || has_fixed_modules && class.module.is_in_boot_layer();
         Some((class, class.pool().filter(|pool| is_certain && vm().image.holds(pool.bytes))?))

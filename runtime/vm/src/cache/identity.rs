@@ -1,7 +1,7 @@
 //! Naming a class across runs.
 //!
 //! A key lasts through edits of the class, so cached code says for itself which members it relies on. A class's
-//! *lineage* covers the rest of what the compiler may know of it. No two classes of a process have the same key.
+//! *lineage* covers the rest of what the compiler may know of it. No two loaded classes have the same key.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
@@ -13,13 +13,13 @@ use smallvec::SmallVec;
 use super::Key;
 use crate::loading::Loader;
 use crate::metadata::{Class, InitState, MetaCell, Pool, PoolData};
+use crate::unloading::Dead;
 use crate::vm;
 
-/// Further classes with the same key are told apart by their order. Beyond this many, they have no key.
+/// Further classes with the same key are told apart by the first free number. Beyond this many, they have no key.
 const MAX_TWINS: u32 = 256;
 
-/// For each key, its class and how many twins that has.
-static CLASSES: RwLock<FxHashMap<Key, (Class, u32)>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+static CLASSES: RwLock<FxHashMap<Key, Class>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
 static GIVEN: RwLock<FxHashMap<(Loader, Class), Moment>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -71,19 +71,14 @@ impl Class {
         let identity = &self.state.identity;
         identity.loaded.store(Moment::next().0, Ordering::Relaxed);
         self.pool().into_iter().for_each(|pool| identity.pool.set(pool));
-        let Some((mut key, lineage)) = super::is_readable().then(|| self.key_and_lineage()).flatten() else { return };
+        let Some((first, lineage)) = super::is_readable().then(|| self.key_and_lineage()).flatten() else { return };
         identity.lineage.store(lineage, Ordering::Relaxed);
         let mut classes = CLASSES.write();
-        if let Some((_, twins)) = classes.get_mut(&key) {
-            if *twins == MAX_TWINS {
-                return;
-            }
-            *twins += 1;
-            key = Key::of(&(key, *twins));
-        }
+        let mut keys = std::iter::once(first).chain((1..=MAX_TWINS).map(|twin| Key::of(&(first, twin))));
+        let Some(key) = keys.find(|key| !classes.contains_key(key)) else { return };
         identity.key[0].store(key.0, Ordering::Relaxed);
         identity.key[1].store(key.1, Ordering::Release);
-        classes.insert(key, (self, 0));
+        classes.insert(key, self);
     }
 
     /// For a class of the boot image, which another run has loaded.
@@ -91,6 +86,10 @@ impl Class {
         self.identify();
         self.note_linked();
         self.note_initialized();
+    }
+
+    pub(crate) fn is_worth_saving(self) -> bool {
+        super::takes_entries(self.cohort().is_some())
     }
 
     /// An agent has given it other code. Its structure is still the same.
@@ -169,7 +168,7 @@ pub(crate) fn digest_of(file: &[u8]) -> Key {
 
 /// The class that has this key in this run.
 pub fn class_with(key: Key) -> Option<Class> {
-    CLASSES.read().get(&key).map(|entry| entry.0)
+    CLASSES.read().get(&key).copied().filter(|class| !class.is_unloaded())
 }
 
 /// The loader has answered with a class of another.
@@ -207,4 +206,10 @@ fn key_without_counters(pool: Pool) -> Key {
     // A method may share the text of its name with a class.
     pool.class.methods.iter().for_each(|method| text.extend(method.name.iter().chain(&[0])));
     Key::of_bytes(&text)
+}
+
+/// A class that is loaded again then gets the same key, and finds the same code.
+pub(crate) fn forget(dead: &Dead) {
+    dead.classes.iter().filter_map(|class| class.key()).for_each(|key| _ = CLASSES.write().remove(&key));
+    GIVEN.write().retain(|&(loader, class), _| !dead.has(loader) && !dead.has(class));
 }

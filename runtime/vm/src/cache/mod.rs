@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use self::folder::Folder;
 pub(crate) use self::identity::digest_of;
 pub use self::identity::{Identity, Moment, class_with};
-pub(crate) use self::identity::{first_given, note_given};
+pub(crate) use self::identity::{first_given, forget, note_given};
 pub use self::key::Key;
 use self::shelf::{Opened, Shelf};
 pub use self::upkeep::{clear, describe};
@@ -180,6 +180,13 @@ pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) -> bool {
     is_saved
 }
 
+/// Whether to save anything about a class. A run that has thrown this many away would fill the cache, and its own
+/// memory, with what it has saved already or what no run will ask for.
+pub(crate) fn takes_entries(is_unloadable: bool) -> bool {
+    const MANY_CLASSES: u64 = 10_000;
+    !is_unloadable || crate::unloading::classes_unloaded() < MANY_CLASSES
+}
+
 /// A file that all programs share. The caller checks its content.
 pub fn open_file(name: &str) -> Option<File> {
     readable().and_then(|cache| cache.shelf.folder.open(name, cache.is_writable))
@@ -228,6 +235,7 @@ pub(crate) fn program() -> Option<Key> {
 /// The VM is about to end. The calling thread is safe, or not attached.
 pub fn finish() {
     const PATIENCE: Duration = Duration::from_millis(20);
+    crate::unloading::stop();
     let Some(cache) = writable() else { return };
     let deadline = Instant::now() + PATIENCE.max(crate::vm().started.elapsed() / 20);
     // The rest of the time is for writing.

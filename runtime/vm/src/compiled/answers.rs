@@ -129,14 +129,12 @@ impl<'a> VmAnswers<'a> {
     }
 
     fn in_heap<T>(&self, look: impl FnOnce(&mut Thread) -> T) -> T {
-        let mut thread = self.thread.borrow_mut();
-        if !thread.is_in_safe_state() {
-            return thread.scope(look);
-        }
-        thread.leave_safe_state();
-        let result = thread.scope(look);
-        thread.enter_safe_state();
-        result
+        self.thread.borrow_mut().running(look)
+    }
+
+    /// For a class that nothing in the compilation keeps loaded, such as a profile's.
+    fn held(&self, class: Option<Class>) -> Option<ClassId> {
+        self.visible(class.filter(|&class| self.objects.hold(&mut self.thread.borrow_mut(), class)))
     }
 
     fn content(&self, root: Root) -> Constant {
@@ -487,7 +485,7 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn sole_implementor(&self, interface: ClassId) -> Option<ClassId> {
-        self.visible(class_of(interface).sole_implementor())
+        self.held(class_of(interface).sole_implementor())
     }
 
     fn field_at(&self, class: ClassId, offset: u32, ty: BasicType) -> Option<FieldInfo> {
@@ -527,7 +525,7 @@ impl Answers for VmAnswers<'_> {
         let (mut classes, mut other_classes) = ([None; SiteProfile::CLASSES], site.other_classes);
         let mut rows = classes.iter_mut();
         for (class, count) in site.classes.into_iter().flatten() {
-            match self.visible(Some(class)) {
+            match self.held(Some(class)) {
                 Some(class) => *rows.next().expect("there are as many rows") = Some((class, count)),
                 None => other_classes = other_classes.saturating_add(count),
             }

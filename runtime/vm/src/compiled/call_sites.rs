@@ -6,7 +6,7 @@
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::LazyLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_classfile::{BasicType, MethodDescriptor};
@@ -27,6 +27,7 @@ use crate::metadata::{Class, Method};
 use crate::objects::Handle;
 use crate::stubs;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Held for every patch, and to change a method's entry.
 static CALLEES: LazyLock<Mutex<Callees>> = LazyLock::new(Mutex::default);
@@ -50,6 +51,8 @@ pub(super) struct Site {
     caller: Method,
     bci: u32,
     call: Patchable,
+    /// The thunk that adds its appendix, or 0.
+    appending: AtomicU32,
 }
 
 impl Site {
@@ -57,7 +60,19 @@ impl Site {
     pub fn new(start: u32, site: &jit::CallSite) -> Self {
         // SAFETY: the compiler reports a direct call there.
         let call = unsafe { Patchable::new(start + site.return_offset) };
-        Self { return_offset: site.return_offset, caller: method_of(site.caller), bci: site.bci, call }
+        Self {
+            return_offset: site.return_offset,
+            caller: method_of(site.caller),
+            bci: site.bci,
+            call,
+            appending: 0.into(),
+        }
+    }
+
+    /// The machine code that only this site, of the code at `start`, goes through.
+    pub fn own_thunks(&self, start: u32) -> impl Iterator<Item = u32> {
+        let appending = Some(self.appending.load(Ordering::Relaxed)).filter(|&thunk| thunk != 0);
+        self.call.own_jump(start + self.return_offset).into_iter().chain(appending)
     }
 }
 
@@ -127,7 +142,8 @@ pub(super) fn copy_of(code: Code) -> Vec<u8> {
 
 /// Sends every call of the body's method to its code, or to the interpreter if it has none in use.
 pub(super) fn update_entry(body: Body) {
-    set_entry(body.method, || body.compiled.code().map_or(stubs::get().interpret, |code| code.start));
+    let code = || body.compiled.code().filter(|code| !code.is_asleep.load(Ordering::Relaxed));
+    set_entry(body.method, || code().map_or(stubs::get().interpret, |code| code.start));
 }
 
 /// Sends every call of the method to the address that `entry` gives while no other thread can change it.
@@ -231,7 +247,9 @@ fn bind(site: SiteRef, target: CallTarget, count: usize) {
             site.patch(thunk, "dispatch of", method);
         }
         CallTarget::Linked(Link { adapter, appendix: Some(appendix) }) => {
-            site.patch(thunks::appending(appendix, count, adapter), "call with an appendix to", adapter);
+            let thunk = thunks::appending(appendix, count, adapter);
+            site.site().appending.store(thunk, Ordering::Relaxed);
+            site.patch(thunk, "call with an appendix to", adapter);
         }
     }
 }
@@ -241,4 +259,14 @@ pub(super) fn select_for_interface(thread: &mut Thread) -> Result<Method> {
     // SAFETY: compiled code has stored a method's id.
     let method = unsafe { Method::from_valid_id(thread.callee) };
     receiver_class(thread).select(thread, method)
+}
+
+/// Returns the thunks of the dead methods.
+pub(super) fn forget(dead: &Dead) -> Vec<u32> {
+    let Callees { direct, dispatched } = &mut *CALLEES.lock();
+    let mut thunks: Vec<u32> =
+        direct.extract_if(|&method, _| dead.has(method)).filter_map(|(_, it)| it.thunk).collect();
+    thunks.extend(dispatched.extract_if(|&method, _| dead.has(method)).map(|(_, thunk)| thunk));
+    direct.values_mut().for_each(|callee| callee.callers.retain(|site| !site.code.is_invalid()));
+    thunks
 }

@@ -15,6 +15,7 @@ use crate::linking::STRICT_FINALS_MAJOR;
 use crate::metadata::{Annotations, Class, Field, Meta, Pool};
 use crate::objects::{Handle, Root, Strength, Value};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 const OPTIONAL: &str = "java/util/Optional";
 
@@ -42,6 +43,10 @@ const TRUSTED_PREFIXES: [&str; 3] = [
 /// The static final fields that the program may write. Tests do so to code that HotSpot has not compiled yet, but that
 /// may come from the cache here.
 static REWRITABLE: RwLock<FxHashSet<Field>> = RwLock::new(FxHashSet::with_hasher(FxBuildHasher));
+
+type Names = FxHashSet<&'static [u8]>;
+/// For [`is_set_late`].
+static ASSIGNED: LazyLock<Mutex<FxHashMap<Pool, Names>>> = LazyLock::new(Mutex::default);
 
 pub(super) fn root_of(object: ObjectId) -> Root {
     // SAFETY: only `Objects::constant` makes ids, of roots that it keeps while the compilation or its code needs them.
@@ -106,10 +111,24 @@ impl Objects {
         is_constant.then(|| self.constant(thread, value))
     }
 
-    /// Ends the compilation. The roots in `kept` now belong to its code.
-    pub fn release_all_but(self, kept: &[ObjectId]) {
-        let unused = self.0.into_inner().into_iter().filter(|root| !kept.contains(&ObjectId(root.address())));
-        unused.for_each(|root| root.release(Strength::Strong));
+    /// Keeps a class loaded that the compilation has come by through a weak reference. False if it is too late.
+    pub fn hold(&self, thread: &mut Thread, class: Class) -> bool {
+        let Some(cohort) = class.cohort() else { return true };
+        thread.running(|thread| {
+            let keeper = (!cohort.is_dead()).then(|| cohort.handle(thread));
+            keeper.map(|keeper| self.root(thread, keeper)).is_some()
+        })
+    }
+
+    /// The root now belongs to the caller.
+    pub fn give_up(&self, object: ObjectId) -> Root {
+        self.0.borrow_mut().retain(|root| root.address() != object.0);
+        root_of(object)
+    }
+
+    /// Ends the compilation.
+    pub fn release(self) {
+        self.0.into_inner().into_iter().for_each(|root| root.release(Strength::Strong));
     }
 }
 
@@ -124,8 +143,6 @@ pub(super) fn may_be_constant(field: Field) -> bool {
 
 /// Whether code outside `<clinit>` assigns this static final field, as an old class file may.
 fn is_set_late(field: Field) -> bool {
-    type Names = FxHashSet<&'static [u8]>;
-    static ASSIGNED: LazyLock<Mutex<FxHashMap<Pool, Names>>> = LazyLock::new(Mutex::default);
     let Some(pool) = field.class.pool().filter(|pool| field.is_static() && pool.major < STRICT_FINALS_MAJOR) else {
         return false;
     };
@@ -166,4 +183,9 @@ pub(super) fn is_trusted_final(field: Field) -> bool {
         || TRUSTED_PACKAGES.iter().any(|package| class.package.is(package))
         || TRUSTED_CLASSES.iter().any(|name| class.name.is(name))
         || TRUSTED_PREFIXES.iter().any(|prefix| class.name.starts_with(prefix.as_bytes()))
+}
+
+pub(super) fn forget(dead: &Dead) {
+    REWRITABLE.write().retain(|&field| !dead.has(field));
+    ASSIGNED.lock().retain(|&pool, _| !dead.has(pool));
 }

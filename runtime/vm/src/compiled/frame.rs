@@ -9,6 +9,7 @@ use super::answers::method_of;
 use super::code::Code;
 use crate::stack::{JavaFrame, LockPlace};
 use crate::threads::Thread;
+use crate::unloading::Keeper;
 
 #[derive(Clone, Copy)]
 pub(crate) struct CompiledFrame {
@@ -42,6 +43,11 @@ impl CompiledFrame {
 
     pub fn for_each_slot(&self, visit: &mut dyn FnMut(Slot)) {
         self.safepoint.reference_slots().for_each(|offset| visit(Slot::from_address(self.address(offset))));
+    }
+
+    /// What keeps its code, and all that the code mentions.
+    pub fn keeper(&self) -> &'static Keeper {
+        &self.code.data().keeper
     }
 
     /// Of the activation at this depth, unless the code has done without the object.

@@ -7,15 +7,20 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
-use rjvm_jit_compiler::{CompileError, CompiledCode, Constant, ConstantSource, Fact, ObjectId, Relocation, Symbol};
+use rjvm_jit_compiler::{CompileError, CompiledCode, ConstantSource, Fact, Relocation, Symbol};
+use rjvm_kernels::leaf::Entry;
 use smallvec::SmallVec;
 
 use super::answers::{class_of, field_of, method_of};
 use super::call_sites::{self, Site};
-use super::code::{ARENA, Code, CodeData, State, Tier};
+use super::code::{Cells, Code, CodeData, State, Tier};
+use super::constants::Objects;
 use super::queue::Task;
+use super::retention::Retention;
 use super::{invalidation, policy, renewal, x86_64};
-use crate::metadata::{Field, Method};
+use crate::metadata::{Field, MetaCell, Method};
+use crate::threads::Thread;
+use crate::unloading::pressure;
 use crate::{code_heap, perf_map};
 
 /// The module's one import. It is at address 0, so each relocation's addend can carry its symbol's whole value.
@@ -54,38 +59,42 @@ impl JITMemoryProvider for CodeHeapMemory {
     }
 }
 
-/// The objects that must live as long as the code.
-pub(super) fn objects_needed(compiled: &mut CompiledCode) -> Vec<ObjectId> {
-    let symbols =
-        compiled.symbols.iter().filter_map(|symbol| if let Symbol::Object(id) = symbol { Some(*id) } else { None });
-    let constants = compiled.safepoints.constants_mut().iter();
-    let in_frames = constants.filter_map(|constant| if let Constant::Object(id) = constant { Some(*id) } else { None });
-    let watched = compiled.facts.iter().filter_map(invalidation::watched_call_site).flatten();
-    symbols.chain(in_frames).chain(watched).collect()
-}
-
 pub(super) enum Origin {
     Compiler { number: u32, isa: OwnedTargetIsa, used_saved_profile: bool },
     Cache,
 }
 
 /// The caller is not in the safe state, so no code becomes invalid meanwhile.
-pub(super) fn install(task: Task, tier: Tier, compiled: CompiledCode, origin: Origin) -> Result<Code, Refusal> {
+pub(super) fn install(
+    thread: &mut Thread,
+    task: Task,
+    tier: Tier,
+    mut compiled: CompiledCode,
+    objects: &Objects,
+    origin: Origin,
+) -> Result<Code, Refusal> {
     let returns = || compiled.safepoints.iter().map(|safepoint| safepoint.return_offset());
     if returns().zip(returns().skip(1)).any(|(first, next)| next - first < x86_64::CALL_SIZE) {
         return Err(Refusal::Crowded);
     }
+    let retention = Retention::new(thread, task.body.method.class, &mut compiled, objects);
+    let (cells, values) = values(&compiled);
     let (start, number, is_inherited) = match origin {
         Origin::Compiler { number, isa, used_saved_profile } => (
-            define(task, &compiled, isa).map_err(Refusal::Module)?,
+            define(task, &compiled, &values, isa).map_err(|error| match *error {
+                ModuleError::Allocation { .. } => Refusal::NoRoom,
+                _ => Refusal::Module(error),
+            }),
             number,
             used_saved_profile && !renewal::has_happened(),
         ),
-        Origin::Cache => (copy(&compiled).ok_or(Refusal::NoRoom)?, 0, true),
+        Origin::Cache => (copy(&compiled, &values).ok_or(Refusal::NoRoom), 0, true),
     };
+    let start = start.inspect_err(|_| retention.release())?;
     let is_inherited = is_inherited && !policy::is_eager();
     perf_map::add(start as usize, compiled.bytes.len(), format_args!("{task}"));
-    let code = Code::register(CodeData {
+    let code = Code::register(|keeper| CodeData {
+        keeper,
         task,
         tier,
         is_inherited: (is_inherited && tier == Tier::Full).into(),
@@ -98,10 +107,14 @@ pub(super) fn install(task: Task, tier: Tier, compiled: CompiledCode, origin: Or
         sites: compiled.call_sites.iter().map(|site| Site::new(start, site)).collect(),
         inlined: compiled.facts.iter().filter_map(inlined_method).collect(),
         folded: compiled.facts.iter().filter_map(folded_static).collect(),
-        earlier_loop: task.body.compiled.newest_loop(),
+        earlier_loop: MetaCell::new(task.loop_entry.and(task.body.compiled.newest_loop())),
         harmless_exits: AtomicU32::new(0),
         state: AtomicU8::new(State::InUse as u8),
+        is_asleep: false.into(),
+        retention,
+        _cells: cells,
     });
+    debug_assert!(!code.cohorts().any(|cohort| cohort.is_dead()), "{code} mentions an unloaded class");
     if !invalidation::watch(code, &compiled.facts) {
         code.advance_to(State::Invalid);
         return Err(Refusal::Outdated);
@@ -112,6 +125,7 @@ pub(super) fn install(task: Task, tier: Tier, compiled: CompiledCode, origin: Or
         renewal::note_inherited(tier);
     }
     call_sites::update_entry(task.body);
+    pressure::check();
     Ok(code)
 }
 
@@ -124,7 +138,7 @@ fn inlined_method(fact: &Fact) -> Option<Method> {
 }
 
 /// Copies and relocates the code, and returns its address. A module cannot free one function, so each gets its own.
-fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u32, Box<ModuleError>> {
+fn define(task: Task, compiled: &CompiledCode, values: &[u32], isa: OwnedTargetIsa) -> Result<u32, Box<ModuleError>> {
     let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
     builder.symbol(ORIGIN, std::ptr::null()).memory_provider(Box::new(CodeHeapMemory));
     let mut module = JITModule::new(builder);
@@ -132,7 +146,6 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
     // The name is for `perf`.
     let function = module.declare_function(&task.to_string(), Linkage::Local, &module.make_signature())?;
 
-    let values = values(compiled);
     let relocations = compiled.relocations.iter().map(|relocation| ModuleReloc {
         offset: relocation.offset,
         kind: if relocation.is_absolute { Reloc::Abs4 } else { Reloc::X86CallPCRel4 },
@@ -150,8 +163,8 @@ fn define(task: Task, compiled: &CompiledCode, isa: OwnedTargetIsa) -> Result<u3
 }
 
 /// As [`define`], without the cost of a module: a run may install thousands of cached methods in its first moments.
-fn copy(compiled: &CompiledCode) -> Option<u32> {
-    let (start, values) = (code_heap::allocate(compiled.bytes.len() + x86_64::CALL_SIZE as usize)?, values(compiled));
+fn copy(compiled: &CompiledCode, values: &[u32]) -> Option<u32> {
+    let start = code_heap::allocate(compiled.bytes.len() + x86_64::CALL_SIZE as usize)?;
     assert!(compiled.alignment as usize <= code_heap::ALIGNMENT);
     // SAFETY: the memory was just set aside, and is mapped writable.
     let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, compiled.bytes.len()) };
@@ -164,25 +177,29 @@ fn copy(compiled: &CompiledCode) -> Option<u32> {
     Some(start as u32)
 }
 
-/// Of each symbol. The code gets its cells here.
-fn values(compiled: &CompiledCode) -> SmallVec<[u32; 64]> {
-    let cells = ARENA.zeroed(compiled.cells as usize * size_of::<u32>(), align_of::<u32>()) as u32;
-    compiled.symbols.iter().map(|&symbol| value(symbol, cells)).collect()
-}
-
-fn value(symbol: Symbol, cells: u32) -> u32 {
-    match symbol {
+/// Of each symbol. The code gets its cells here, and after them a word for each leaf.
+fn values(compiled: &CompiledCode) -> (Cells, SmallVec<[u32; 64]>) {
+    let leaves = compiled.symbols.iter().filter(|symbol| matches!(symbol, Symbol::Leaf(_))).count();
+    let first_leaf = (compiled.cells as usize * size_of::<u32>()).next_multiple_of(size_of::<usize>());
+    let cells = Cells::new(first_leaf + leaves * size_of::<usize>());
+    let mut words = (cells.address as usize + first_leaf..).step_by(size_of::<usize>());
+    let value = |&symbol: &Symbol| match symbol {
         Symbol::Class(class) => class.0,
         Symbol::Mirror(class) => class_of(class).mirror_ref().bits(),
         Symbol::Method(method) => method.0,
         Symbol::VtableEntry(method) => method_of(method).vtable_offset(),
         Symbol::StaticField(field) => field_of(field).static_address(),
         Symbol::Object(object) => object.0,
-        Symbol::Cell(index) => cells + index * size_of::<u32>() as u32,
+        Symbol::Cell(index) => cells.address + index * size_of::<u32>() as u32,
         Symbol::Leaf(method) => {
             let leaf = method_of(method).leaf().expect("the compiler was told of a leaf");
-            ARENA.add(leaf.entry).id()
+            let word = words.next().expect("the range has no end");
+            // SAFETY: the cells have a word for each leaf.
+            unsafe { (word as *mut Entry).write(leaf.entry) };
+            word as u32
         }
         Symbol::Helper(helper) => x86_64::helper_stub(helper),
-    }
+    };
+    let values = compiled.symbols.iter().map(value).collect();
+    (cells, values)
 }

@@ -155,3 +155,13 @@ pub(super) fn invalidate_now(code: Code, reason: fmt::Arguments<'_>) {
     policy::note_broken_fact(code.task.body);
     Event::Invalidated.note(format_args!("{code}: {reason}"));
 }
+
+pub(super) fn forget() {
+    fn prune<K, T>(table: &mut FxHashMap<K, Vec<(T, Code)>>) {
+        table.values_mut().for_each(|entries| entries.retain(|(_, code)| !code.is_invalid()));
+        table.retain(|_, entries| !entries.is_empty());
+    }
+    let mut dependents = DEPENDENTS.lock();
+    prune(&mut dependents.of_methods);
+    prune(&mut dependents.of_call_sites);
+}

@@ -15,13 +15,14 @@ use super::code::{Code, CodeData, State, Tier};
 use super::horizon::Horizon;
 use super::queue::{self, Task};
 use super::reuse::{self, ReuseState};
-use super::{call_sites, invalidation, renewal};
+use super::{call_sites, eviction, invalidation, renewal};
 use crate::cache::Moment;
 use crate::interpreter::Body;
 use crate::metadata::{MetaCell, Method};
 use crate::options::ExecutionMode;
 use crate::stack::{self, PhysicalFrame};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 use crate::vm;
 
 /// Each time this many more tasks wait, the thresholds grow by their first value.
@@ -138,7 +139,7 @@ impl BodyState {
     }
 
     fn loops(&self) -> impl Iterator<Item = Code> {
-        std::iter::successors(self.newest_loop(), |code| code.earlier_loop).filter(|code| code.is_in_use())
+        std::iter::successors(self.newest_loop(), |code| code.earlier_loop.get()).filter(|code| code.is_in_use())
     }
 
     fn requested(&self, task: Task) -> &AtomicBool {
@@ -227,7 +228,7 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
 }
 
 fn request(thread: &mut Thread, task: Task) {
-    if !task.body.compiled.requested(task).swap(true, Relaxed) {
+    if eviction::make_room() && !task.body.compiled.requested(task).swap(true, Relaxed) {
         if vm().options.batch || is_eager() { queue::submit_and_wait(thread, task) } else { queue::submit(task) }
     }
 }
@@ -240,6 +241,7 @@ fn queue_as_warm(body: Body) {
     let options = &vm().options;
     // Under `-Xbatch`, nothing is compiled that no thread waits for.
     let is_wanted = makes_provisional_code() && has_program_begun() && (!options.batch || options.cache.fill);
+    let is_wanted = is_wanted && body.method.class.is_worth_saving() && eviction::make_room();
     if is_wanted && !body.compiled.is_queued_as_warm.swap(true, Relaxed) {
         queue::submit_warm(body);
     }
@@ -289,6 +291,7 @@ pub(super) fn horizon(body: Body, tier: Tier) -> Horizon {
 
 /// The body's call counter is due. Returns the compiled code to run instead.
 pub(crate) fn on_call(thread: &mut Thread, body: Body) -> Option<u32> {
+    body.compiled.own_code().into_iter().for_each(eviction::wake);
     let Some(thresholds) = thresholds_for(body) else {
         body.calls.grant(IDLE_GRANT);
         return None;
@@ -341,7 +344,7 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
         request(thread, Task { body, loop_entry: entry });
     }
     body.loops.grant(LOOP_GRANT - 1);
-    existing().map(|code| code.start)
+    existing().inspect(|&code| eviction::wake(code)).map(|code| code.start)
 }
 
 /// What the compiler may know of a method's past, given how often it has been called.
@@ -438,9 +441,23 @@ pub(super) fn note_dropped(code: Code) {
     if code.tier == Tier::Provisional {
         body.compiled.has_provisional.store(false, Relaxed);
     }
+    postpone(body);
+}
+
+/// The body must grow hot again to be compiled.
+pub(super) fn postpone(body: Body) {
     body.compiled.heat_at_drop.store(heat(body).max(1), Relaxed);
     body.compiled.turns_at_change.store(body.loops.total(), Relaxed);
     body.calls.grant(0);
+}
+
+/// The world is stopped, and the code is about to be freed.
+pub(super) fn note_condemned(code: Code) {
+    let state = &code.task.body.data().compiled;
+    let loops = std::iter::successors(Some(&state.newest_loop), |cell| Some(&cell.get()?.data().earlier_loop));
+    if let Some(cell) = loops.chain([&state.code]).find(|cell| cell.get() == Some(code)) {
+        code.earlier_loop.get().map_or_else(|| cell.clear(), |earlier| cell.set(earlier));
+    }
 }
 
 pub(super) fn note_broken_fact(body: Body) {
@@ -502,4 +519,8 @@ pub(super) fn stress(thread: &mut Thread) {
     {
         invalidation::invalidate(thread, format_args!("stress"), || vec![code]);
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    HOISTING_FAILURES.lock().retain(|&(root, method, _), _| !dead.has(root) && !dead.has(method));
 }

@@ -13,6 +13,7 @@ use super::report::Name;
 use super::{policy, reuse, worker};
 use crate::interpreter::Body;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// The time over which a waiting method's rate of use is measured.
 const SAMPLE_TIME: Duration = Duration::from_millis(4);
@@ -20,8 +21,14 @@ const SAMPLE_TIME: Duration = Duration::from_millis(4);
 /// A method that the interpreter has not run for this long has gone cold, or has been inlined where it was hot.
 const STALE_TIME: Duration = Duration::from_millis(60);
 
-static QUEUE: Mutex<Queue> =
-    Mutex::new(Queue { waiting: Vec::new(), awaited: Vec::new(), warm: Vec::new(), ending: None, has_worker: false });
+static QUEUE: Mutex<Queue> = Mutex::new(Queue {
+    waiting: Vec::new(),
+    awaited: Vec::new(),
+    warm: Vec::new(),
+    ending: None,
+    has_worker: false,
+    turns: 0,
+});
 static SUBMITTED: Condvar = Condvar::new();
 static FINISHED: Condvar = Condvar::new();
 static LENGTH: AtomicU32 = AtomicU32::new(0);
@@ -63,6 +70,8 @@ struct Queue {
     warm: Vec<(Body, u32)>,
     ending: Option<Ending>,
     has_worker: bool,
+    /// How often the worker has come for work and gone off again, so it is odd while the worker is away.
+    turns: u64,
 }
 
 struct Waiting {
@@ -131,14 +140,32 @@ pub(super) fn submit_warm(body: Body) {
 /// Blocks until there is something to do, or the worker has been idle for this long.
 pub(super) fn take(patience: Option<Duration>) -> Work {
     let (mut queue, deadline) = (QUEUE.lock(), patience.map(|patience| Instant::now() + patience));
-    loop {
+    queue.turns = queue.turns.next_multiple_of(2);
+    FINISHED.notify_all();
+    let work = loop {
         match (queue.take(), deadline) {
-            (Some(work), _) => return work,
+            (Some(work), _) => break work,
             (None, None) => SUBMITTED.wait(&mut queue),
-            (None, Some(deadline)) if SUBMITTED.wait_until(&mut queue, deadline).timed_out() => return Work::Idle,
+            (None, Some(deadline)) if SUBMITTED.wait_until(&mut queue, deadline).timed_out() => break Work::Idle,
             (None, Some(_)) => {}
         }
-    }
+    };
+    queue.turns += 1;
+    work
+}
+
+/// Blocks until the worker has ended what it is doing now.
+pub(crate) fn await_compiler() {
+    let mut queue = QUEUE.lock();
+    let turns = queue.turns.next_multiple_of(2);
+    FINISHED.wait_while(&mut queue, |queue| queue.turns < turns);
+}
+
+pub(super) fn forget(dead: &Dead) {
+    let mut queue = QUEUE.lock();
+    queue.waiting.retain(|waiting| !dead.has(waiting.task.body));
+    queue.warm.retain(|&(body, _)| !dead.has(body));
+    LENGTH.store(queue.waiting.len() as u32, Ordering::Relaxed);
 }
 
 pub(super) fn finish(task: Task) {

@@ -18,12 +18,14 @@ pub(super) enum Event {
     Discarded,
     Deoptimized,
     Invalidated,
+    Evicted,
+    Freed,
     Resolved,
     Patched,
 }
 
 /// For each event, its word in the log and its line in the statistics.
-const NAMES: [(&str, &str); 10] = [
+const NAMES: [(&str, &str); 12] = [
     ("compiled", "methods compiled"),
     ("compiled", "loops compiled (OSR)"),
     ("reused", "compilations reused"),
@@ -32,6 +34,8 @@ const NAMES: [(&str, &str); 10] = [
     ("discarded", "compilations outdated"),
     ("deoptimised", "deoptimisations"),
     ("invalidated", "invalidations"),
+    ("evicted", "compilations evicted"),
+    ("freed", "compilations freed"),
     ("resolved", "call sites resolved"),
     ("patched", "call sites patched"),
 ];

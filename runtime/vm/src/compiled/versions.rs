@@ -44,6 +44,10 @@ pub(crate) fn drop_code_of(methods: &FxHashSet<Method>) {
     methods.iter().filter_map(|method| method.existing_body()).for_each(policy::note_declined);
 }
 
+pub(super) fn forget() {
+    OLD_BODIES.lock().retain(|(code, _), _| !code.is_condemned());
+}
+
 pub(super) fn intrinsic(method: Method) -> Option<Intrinsic> {
     let is_the_jdks = method.class.loader.is_boot() && !method.is_rewritten();
     is_the_jdks.then(|| Intrinsic::find(&method.class.name, &method.name, &method.descriptor))?

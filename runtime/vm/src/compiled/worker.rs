@@ -182,30 +182,31 @@ impl Worker {
             return policy::note_declined(task.body);
         }
         let (started, objects, was_safe) = (Instant::now(), Objects::default(), self.thread.is_in_safe_state());
+        if !objects.hold(self.thread, task.body.method.class) {
+            return;
+        }
         let mut inspection = inspection::begin(task, number);
         let compiled = self.compile(task, tier, &objects, inspection.as_mut());
-        let mut kept = Vec::new();
 
         // No world stops during an installation, so no code becomes invalid in its course.
         if was_safe {
             self.thread.leave_safe_state();
         }
         let sizes = compiled.as_ref().map_or((0, 0), |(compiled, _)| (compiled.bytecode_size, compiled.bytes.len()));
-        let installed = compiled.map_err(Refusal::Compiler).and_then(|(mut compiled, notes)| {
+        let installed = compiled.map_err(Refusal::Compiler).and_then(|(compiled, notes)| {
             reuse::save(task, tier, &compiled, &notes);
             if !policy::is_wanted_now(task, tier) {
                 policy::note_made(task.body, tier);
                 return Ok(None);
             }
-            let (needed, used_saved_profile) = (install::objects_needed(&mut compiled), notes.used_saved_profile);
             let isa = self.compiler.as_ref().expect("it has just compiled").isa();
-            let origin = Origin::Compiler { number, isa, used_saved_profile };
-            install::install(task, tier, compiled, origin).inspect(|_| kept = needed).map(Some)
+            let origin = Origin::Compiler { number, isa, used_saved_profile: notes.used_saved_profile };
+            install::install(self.thread, task, tier, compiled, &objects, origin).map(Some)
         });
         if let (Some(inspection), Ok(Some(code))) = (&mut inspection, &installed) {
             inspection.add_installed(code.start, &call_sites::copy_of(*code));
         }
-        objects.release_all_but(&kept);
+        objects.release();
         if was_safe {
             self.thread.enter_safe_state();
         }
@@ -220,6 +221,10 @@ impl Worker {
             Ok(None) => event.note(format_args!("#{number} {task} (for the cache): {effort}")),
             Err(refusal @ Refusal::Outdated) => {
                 policy::note_broken_fact(task.body);
+                Event::Discarded.note(format_args!("#{number} {task}: {refusal}"));
+            }
+            Err(refusal @ Refusal::NoRoom) => {
+                policy::postpone(task.body);
                 Event::Discarded.note(format_args!("#{number} {task}: {refusal}"));
             }
             Err(refusal) => {

@@ -4,7 +4,6 @@ use std::fs;
 
 use rjvm_heap::layout::{CODE_RANGE, HEAP_END, METADATA_RANGE, MIB};
 
-use crate::loading::Loader;
 use crate::metadata::{Arena, Class, ClassData, Method};
 use crate::vm;
 
@@ -55,7 +54,7 @@ fn resident() -> Option<Vec<(&'static str, usize)>> {
 }
 
 fn metadata() -> [(&'static str, usize); 4] {
-    let classes: Vec<Class> = Loader::all().into_iter().flat_map(Loader::defined_classes).collect();
+    let classes = crate::loading::all_classes();
     let sum = |size: fn(Class) -> usize| classes.iter().copied().map(size).sum();
     let declarations = |class: Class| {
         size_of::<ClassData>()

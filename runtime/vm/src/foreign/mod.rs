@@ -19,7 +19,7 @@ use crate::metadata::{Meta, MetaSlice, Method};
 
 static STUB_ADDRESS: KnownField = KnownField::new("jdk/internal/foreign/abi/NativeEntryPoint", "downcallStubAddress");
 
-/// Machine code is never freed, so equal downcalls share theirs.
+/// Their stubs are never freed, so equal downcalls share one.
 static DOWNCALLS: LazyLock<Mutex<FxHashMap<Downcall, u32>>> = LazyLock::new(Mutex::default);
 
 /// Where C takes an argument or leaves a result. Registers go by their hardware numbers.
@@ -85,7 +85,7 @@ pub struct JniBinding {
 impl Method {
     /// Makes this the C function of a native method, or leaves it with none.
     pub fn bind_jni(self, function: Option<usize>) {
-        let arena = &self.class.loader.data().arena;
+        let arena = self.class.arena();
         let binding = function.map(|function| {
             arena.add(JniBinding { function, argument_types: arena.copy(&Vec::from_iter(self.argument_types())) })
         });

@@ -87,6 +87,14 @@ fn connect_soft_clock() {
 pub fn collect_on_request(thread: &mut Thread) {
     const ATTEMPTS: u32 = 30;
     (0..ATTEMPTS).any(|_| collect(thread, Request::Full).collection.is_some());
+    crate::unloading::finish(thread);
+}
+
+/// As [`collect_on_request`], and it clears soft references too.
+pub(crate) fn collect_thoroughly(thread: &mut Thread) {
+    // The heap tries everything before it refuses an allocation.
+    collect(thread, Request::Allocate(rjvm_heap::layout::MAX_HEAP_SIZE));
+    crate::unloading::finish(thread);
 }
 
 /// `System.gc()`. Where pauses have to be short, only the caller waits.

@@ -13,6 +13,7 @@ use super::instruction::Instruction;
 use super::operands::{Operand, Registers};
 use super::translate::{self, Probe, Snapshot};
 use crate::stack::{LockPlace, RESERVED_BYTES};
+use crate::unloading::Dead;
 
 pub(super) const HEADER_SLOTS: usize = size_of::<Header>() / size_of::<u64>();
 
@@ -31,7 +32,8 @@ type Layout = (Registers, Snapshot);
 static LAYOUTS: LazyLock<Mutex<FxHashMap<(Body, Probe), &'static Layout>>> = LazyLock::new(Mutex::default);
 
 fn layout(body: Body, probe: Probe) -> &'static Layout {
-    let translate = || &*Box::leak(Box::new(translate::snapshot(body.method, body.method_body(), probe)));
+    let translate =
+        || body.method.class.arena().add(translate::snapshot(body.method, body.method_body(), probe)).data();
     LAYOUTS.lock().entry((body, probe)).or_insert_with(translate)
 }
 
@@ -323,4 +325,8 @@ impl InterpreterStack {
             false => body.instruction(snapshot.slot),
         });
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    LAYOUTS.lock().retain(|&(body, _), _| !dead.has(body));
 }

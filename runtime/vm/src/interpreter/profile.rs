@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use parking_lot::Mutex;
 use rjvm_classfile::Instruction as Bytecode;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Body;
 use super::instruction::{Instruction, Op, SwitchCase, flag};
 use crate::metadata::{Class, ClassData, Meta, MetaCell};
+use crate::unloading::Dead;
 
 /// A site's `y` is 0, the one class that it has seen, or this bit with the id of a [`ClassCounts`] (0 in tier 0).
 const SEVERAL: u32 = 1;
@@ -15,6 +18,9 @@ const CLASSES: usize = rjvm_jit_compiler::SiteProfile::CLASSES;
 
 /// Each time that this many more have found no row, the rarest class may lose its own.
 const MISSES_PER_REVIEW: u32 = 32;
+
+/// The bodies whose profiles have named a class that may be unloaded before them.
+static OBSERVERS: Mutex<FxHashSet<Body>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
 
 #[derive(Default)]
 struct ClassCounts {
@@ -61,9 +67,9 @@ pub(super) fn note_class(site: &Instruction, class: Class, body: impl FnOnce() -
 #[inline(never)]
 fn note_another_class(site: &Instruction, class: Class, body: Body) {
     match site.y() {
-        0 => site.y.store(class.id(), Ordering::Relaxed),
+        0 => site.y.store(body.observe(class).id(), Ordering::Relaxed),
         _ if !body.is_profiling() => site.y.store(SEVERAL, Ordering::Relaxed),
-        seen => counts_of(seen).unwrap_or_else(|| start_counting(site, seen, body)).count(class),
+        seen => counts_of(seen).unwrap_or_else(|| start_counting(site, seen, body)).count(class, body),
     }
 }
 
@@ -79,8 +85,8 @@ fn sole_class(seen: u32) -> Option<Class> {
 
 #[cold]
 fn start_counting(site: &Instruction, seen: u32, body: Body) -> Meta<ClassCounts> {
-    let counts = body.pool.class.loader.arena.add(ClassCounts::default());
-    if let Some(first) = sole_class(seen) {
+    let counts = body.pool.class.arena().add(ClassCounts::default());
+    if let Some(first) = sole_class(seen).filter(|class| !class.is_unloaded()) {
         // The site has seen only this class so far, in about as many runs as its method has had.
         counts.rows[0].0.set(first);
         counts.rows[0].1.store(body.calls.total().clamp(1, 64), Ordering::Relaxed);
@@ -91,29 +97,45 @@ fn start_counting(site: &Instruction, seen: u32, body: Body) -> Meta<ClassCounts
 
 impl ClassCounts {
     #[inline]
-    fn count(&self, class: Class) {
-        let row = self.rows.iter().find(|(seen, _)| seen.get().unwrap_or_else(|| seen.publish(class)) == class);
+    fn count(&self, class: Class, body: Body) {
+        let row =
+            self.rows.iter().find(|(seen, _)| seen.get().unwrap_or_else(|| seen.publish(body.observe(class))) == class);
         bump(row.map_or(&self.others, |(_, count)| count));
         if row.is_none() && self.others.load(Ordering::Relaxed).is_multiple_of(MISSES_PER_REVIEW) {
-            self.admit(class);
+            self.admit(class, body);
         }
     }
 
     /// The first classes to come need not be the common ones, and one that misses often is likely to be this one.
     #[cold]
-    fn admit(&self, class: Class) {
+    fn admit(&self, class: Class, body: Body) {
         let others = self.others.load(Ordering::Relaxed);
         let (seen, count) = self.rows.iter().min_by_key(|row| row.1.load(Ordering::Relaxed)).expect("there are rows");
         let rarest = count.load(Ordering::Relaxed);
         if rarest < others / 8 {
-            seen.set(class);
+            seen.set(body.observe(class));
             count.store(others / 4, Ordering::Relaxed);
             self.others.store(others - others / 4 + rarest, Ordering::Relaxed);
         }
     }
 }
 
+impl Instruction {
+    fn profiles_classes(&self) -> bool {
+        self.op().slots() == 2 || matches!(self.op(), Op::CheckCast | Op::InstanceOf | Op::StoreReference)
+    }
+}
+
 impl Body {
+    /// The class is about to enter its profile.
+    #[cold]
+    fn observe(self, class: Class) -> Class {
+        if class.may_die_before(&self.method.class) {
+            OBSERVERS.lock().insert(self);
+        }
+        class
+    }
+
     pub fn site_profile(self, bci: u32) -> SiteProfile {
         self.instruction_for(bci).map_or(SiteProfile { reached: true, ..SiteProfile::default() }, Self::profile_of)
     }
@@ -138,7 +160,7 @@ impl Body {
         };
         if op.is_conditional_branch() {
             (profile.taken, profile.not_taken) = (y & 0xffff, y >> 16);
-        } else if op.slots() == 2 || matches!(op, Op::CheckCast | Op::InstanceOf | Op::StoreReference) {
+        } else if site.profiles_classes() {
             if let Some(counts) = counts_of(y) {
                 profile.classes = counts
                     .rows
@@ -176,5 +198,24 @@ impl Body {
     /// Where the handlers start that an exception has been tested against.
     pub fn reached_handlers(self) -> impl Iterator<Item = u32> {
         self.catches.as_slice().iter().filter(|it| it.reached.load(Ordering::Relaxed)).map(|it| it.handler.handler)
+    }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    let mut observers = OBSERVERS.lock();
+    observers.retain(|&body| !dead.has(body));
+    let bodies = Vec::from_iter(observers.iter().copied());
+    drop(observers);
+    for (_, site) in bodies.iter().flat_map(|body| body.instructions_from(0)).filter(|(_, it)| it.profiles_classes()) {
+        let seen = site.y.load(Ordering::Acquire);
+        if sole_class(seen).is_some_and(|class| dead.has(class)) {
+            let _ = site.y.compare_exchange(seen, 0, Ordering::Relaxed, Ordering::Relaxed);
+        }
+        for (class, count) in counts_of(seen).into_iter().flat_map(|counts| &counts.data().rows) {
+            if class.get().is_some_and(|class| dead.has(class)) {
+                count.store(0, Ordering::Relaxed);
+                class.clear();
+            }
+        }
     }
 }

@@ -122,7 +122,7 @@ impl<'a> Translation<'a> {
     pub fn code(&self, method: Method, pool: Pool) -> &'static [u8] {
         let code = &pool.bytes[self.origin.start as usize..][..self.origin.length as usize];
         let inlined = (self.origin.has_subroutines != 0).then(|| without_subroutines(method, pool, code)).flatten();
-        inlined.map_or(code, |inlined| method.class.loader.arena.copy(&inlined).as_slice())
+        inlined.map_or(code, |inlined| method.class.arena().copy(&inlined).as_slice())
     }
 }
 
@@ -163,7 +163,7 @@ pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
     });
     let body = method_body(method, pool, inlined.as_deref().or(code).unwrap_or_default());
     let bytes = translate::translate(method, body).encode(origin);
-    if let Some(key) = key {
+    if let Some(key) = key.filter(|_| method.class.is_worth_saving()) {
         cache::save(kind, key, &bytes);
     }
     bytes.into()

@@ -12,6 +12,7 @@ use crate::interpreter::Body;
 use crate::metadata::{Class, Method, MethodData};
 use crate::objects::Root;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// By the interface that inherits the method. See [`Class::stand_in`].
 static STAND_INS: LazyLock<Mutex<FxHashMap<(Class, Method), Method>>> = LazyLock::new(Mutex::default);
@@ -138,7 +139,7 @@ impl Class {
             return method;
         }
         let declare = || MethodData::new(self, method.name, method.descriptor, Access::PUBLIC | Access::ABSTRACT, 0);
-        *STAND_INS.lock().entry((self, method)).or_insert_with(|| self.loader.arena.add(declare()))
+        *STAND_INS.lock().entry((self, method)).or_insert_with(|| self.arena().add(declare()))
     }
 
     /// Checks the receiver of an `invokespecial` in this interface.
@@ -173,4 +174,8 @@ impl Class {
             _ => self.selection_error(thread, resolved),
         }
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    STAND_INS.lock().retain(|&(interface, _), _| !dead.has(interface));
 }

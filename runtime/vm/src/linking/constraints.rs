@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use super::access::kind_name;
 use crate::exception::{Exception, Result, Thrown};
 use crate::loading::Loader;
-use crate::metadata::{Class, Field, Method, Symbol, describe_method};
+use crate::metadata::{Class, Field, Lease, Method, Symbol, describe_method};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Held while a class enters a namespace.
 static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
@@ -25,22 +26,26 @@ enum Bound {
 
 /// For each name, the loaders that must agree on it form a tree, whose root knows the class if any of them does.
 #[derive(Default)]
-struct Table(FxHashMap<(Symbol, Loader), Bound>);
+struct Table(FxHashMap<(Symbol, Loader), (Bound, Lease)>);
 
 impl Table {
+    fn bind(&mut self, name: Symbol, loader: Loader, bound: Bound) {
+        self.0.entry((name, loader)).or_insert_with(|| (bound, Symbol::lease(name.bytes()))).0 = bound;
+    }
+
     fn root(&mut self, name: Symbol, start: Loader) -> (Loader, Option<Class>) {
         let mut loader = start;
         let class = loop {
             match self.0.get(&(name, loader)) {
-                Some(&Bound::With(next)) => loader = next,
-                Some(&Bound::To(class)) => break Some(class),
+                Some(&(Bound::With(next), _)) => loader = next,
+                Some(&(Bound::To(class), _)) => break Some(class),
                 None => break loader.find_loaded(name),
             }
         };
         if loader != start {
-            self.0.insert((name, start), Bound::With(loader));
+            self.bind(name, start, Bound::With(loader));
         }
-        (loader, class)
+        (loader, class.filter(|class| !class.is_unloaded()))
     }
 
     /// Says whether the constraint can hold.
@@ -51,7 +56,7 @@ impl Table {
             [(open, None), (_, Some(class))] | [(_, Some(class)), (open, None)] => (open, Bound::To(class)),
             [(one, None), (other, None)] => (one, Bound::With(other)),
         };
-        self.0.insert((name, loader), bound);
+        self.bind(name, loader, bound);
         true
     }
 }
@@ -66,7 +71,7 @@ pub(crate) fn admit<T>(thread: &mut Thread, loader: Loader, class: Class, record
         (_, Some(rival)) if rival != class => rival,
         (root, agreed) => {
             if agreed.is_none() {
-                table.0.insert((name, root), Bound::To(class));
+                table.bind(name, root, Bound::To(class));
             }
             return Ok(record());
         }
@@ -97,7 +102,7 @@ pub(super) fn hold_quietly(descriptor: Symbol, classes: [Class; 2]) -> bool {
     let loaders = classes.map(|class| class.loader);
     let agree = |(_, name): (&[u8], &[u8])| match loaders.map(|loader| loader.type_quietly(name)) {
         [Some(one), Some(other)] => one == other,
-        _ => loaders.iter().all(|loader| loader.is_built_in()) && TABLE.lock().impose(Symbol::new(name), loaders),
+        _ => loaders.iter().all(|loader| loader.is_built_in()) && TABLE.lock().impose(*Symbol::lease(name), loaders),
     };
     loaders[0] == loaders[1] || contested_types(descriptor).all(agree)
 }
@@ -128,7 +133,8 @@ fn impose(thread: &mut Thread, descriptor: Symbol, classes: [Class; 2]) -> Optio
     if loaders[0] == loaders[1] {
         return None;
     }
-    let (type_, _) = contested_types(descriptor).find(|(_, name)| !TABLE.lock().impose(Symbol::new(name), loaders))?;
+    let (type_, _) =
+        contested_types(descriptor).find(|(_, name)| !TABLE.lock().impose(*Symbol::lease(name), loaders))?;
     let homes = classes.map(|class| format!("{class} is in {}", class.module.describe_lineage(thread))).join("; ");
     Some(Violation { type_: external_class_name(type_), loaders: loaders.map(|loader| loader.describe(thread)), homes })
 }
@@ -230,4 +236,26 @@ fn check_implementation(thread: &mut Thread, class: Class, selected: Method, dec
          {holder} have different Class objects for the type {type_} used in the signature ({homes})"
         ),
     ))
+}
+
+/// The loaders that remain of a tree must still agree.
+pub(super) fn forget(dead: &Dead) {
+    let mut table = TABLE.lock();
+    let leads_to_dead = |bound: Bound| match bound {
+        Bound::To(class) => dead.has(class),
+        Bound::With(loader) => dead.has(loader),
+    };
+    let stale = table.0.iter().filter(|&(&(_, loader), &(bound, _))| !dead.has(loader) && leads_to_dead(bound));
+    let stale: Vec<_> = stale.map(|(&key, _)| key).collect();
+    let outcomes: Vec<_> = stale.into_iter().map(|(name, loader)| (name, loader, table.root(name, loader))).collect();
+    let mut heirs = FxHashMap::default();
+    for (name, loader, (root, class)) in outcomes {
+        let root = if dead.has(root) { *heirs.entry((name, root)).or_insert(loader) } else { root };
+        match class {
+            Some(class) => table.bind(name, loader, Bound::To(class)),
+            None if root != loader => table.bind(name, loader, Bound::With(root)),
+            None => _ = table.0.remove(&(name, loader)),
+        }
+    }
+    table.0.retain(|&(_, loader), _| !dead.has(loader));
 }

@@ -10,6 +10,7 @@ use crate::interpreter::Body;
 use crate::metadata::Pool;
 use crate::objects::Root;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Something that resolves once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,6 +18,15 @@ pub enum Resolvable {
     Entry(Pool, u16),
     /// An `invokedynamic` instruction, by its bytecode index.
     CallSite(Body, u32),
+}
+
+impl Resolvable {
+    pub(super) fn pool(self) -> Pool {
+        match self {
+            Self::Entry(pool, _) => pool,
+            Self::CallSite(body, _) => body.pool,
+        }
+    }
 }
 
 /// Held to record a success as well.
@@ -55,7 +65,8 @@ pub(super) fn resolve_once<Fresh, T>(
                     Ok(resolved)
                 }
                 (error, _) => {
-                    failures.extend(error.map(|error| (what, Root::new(thread, error))));
+                    failures
+                        .extend(error.map(|error| (what, Root::held_by(thread, what.pool().class.cohort(), error))));
                     Err(thrown)
                 }
             },
@@ -80,4 +91,8 @@ fn repeat(thread: &mut Thread, first: Root) -> Thrown {
         }
         Ok(again)
     })
+}
+
+pub(super) fn forget(dead: &Dead) {
+    FAILURES.lock().retain(|what, _| !dead.has(what.pool()));
 }

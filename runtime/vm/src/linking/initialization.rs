@@ -14,6 +14,7 @@ use crate::known::{KnownField, KnownMethod};
 use crate::metadata::{Class, Field, InitState};
 use crate::objects::{Handle, Root, Value, string};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 static WRAP_FAILURE: KnownMethod =
     KnownMethod::new("java/lang/ExceptionInInitializerError", "<init>", "(Ljava/lang/Throwable;)V");
@@ -175,7 +176,7 @@ impl Class {
     fn note_failure(self, thread: &mut Thread, thrown: Thrown) -> Thrown {
         let failure = thread.catch(thrown);
         match summarize(thread, failure) {
-            Ok(summary) => _ = CAUSES.lock().insert(self, Root::new(thread, summary)),
+            Ok(summary) => _ = CAUSES.lock().insert(self, Root::held_by(thread, self.cohort(), summary)),
             Err(secondary) => _ = thread.catch(secondary),
         }
         thread.throw_made(|thread| match Exception::Error.matches(failure) {
@@ -202,4 +203,8 @@ fn summarize(thread: &mut Thread, failure: Handle) -> Result<Handle> {
     let summary = thread.new_exception(Exception::ExceptionInInitializerError, Some(&text))?;
     backtrace::copy(thread, failure, summary);
     Ok(summary)
+}
+
+pub(super) fn forget(dead: &Dead) {
+    CAUSES.lock().retain(|&class, _| !dead.has(class));
 }

@@ -43,7 +43,7 @@ impl LookupTable {
     #[inline]
     fn entries(&self) -> &[AtomicU64] {
         let word = self.0.load(Ordering::Acquire);
-        // SAFETY: the word describes entries in an arena, which are never reused.
+        // SAFETY: the word describes entries in an arena, which outlives the table.
         unsafe { std::slice::from_raw_parts(word as u32 as usize as *const AtomicU64, (word >> 32) as usize + 1) }
     }
 
@@ -77,6 +77,16 @@ impl LookupTable {
         let grown = arena.collect((0..size + 1).map(|cell| AtomicU64::new(if cell == 0 { count as u64 } else { 0 })));
         old.chain([new]).for_each(|entry| put(&grown[1..], entry));
         self.0.store((size as u64 - 1) << 32 | grown[1..].as_ptr() as u64, Ordering::Release);
+    }
+
+    /// The gaps may hide entries that collided with these. They are then entered again, as if for the first time.
+    pub(crate) fn remove(&self, is_unwanted: impl Fn(u32) -> bool) {
+        let _guard = WRITING.lock();
+        let filled = self.entries().iter().filter(|cell| cell.load(Ordering::Relaxed) != 0);
+        for cell in filled.filter(|cell| is_unwanted(cell.load(Ordering::Relaxed) as u32)) {
+            cell.store(0, Ordering::Release);
+            self.count().fetch_sub(1, Ordering::Relaxed);
+        }
     }
 
     /// How many entries are filled.

@@ -16,6 +16,7 @@ use crate::known::{self, KnownClass, KnownField, KnownMethod};
 use crate::metadata::{Class, HandleIntrinsic, Method, MethodData, Pool, Symbol};
 use crate::objects::{Handle, Root, Value, boxing, string};
 use crate::threads::Thread;
+use crate::unloading::{Cohort, Dead};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
 
@@ -79,13 +80,19 @@ fn link_once(thread: &mut Thread, site: CallSite, link: impl FnOnce(&mut Thread)
 }
 
 /// Runs an upcall that returns a `MemberName` and leaves the appendix in the array that it is given.
-fn adapter_from(thread: &mut Thread, upcall: impl FnOnce(&mut Thread, Handle) -> Result<Value>) -> Result<Link> {
+fn adapter_from(
+    thread: &mut Thread,
+    site: CallSite,
+    upcall: impl FnOnce(&mut Thread, Handle) -> Result<Value>,
+) -> Result<Link> {
     let appendix_box = thread.new_object_array(known::OBJECT.loaded(), [()], |_, ()| Ok(None))?;
     let member = upcall(thread, appendix_box)?.object();
     let adapter =
         thread.non_null(member).map(|member| member_target(member.raw()))?.expect("the JDK resolves the adapter");
     adapter.class.initialize(thread)?;
-    let appendix = appendix_box.element(thread, 0).map(|appendix| Root::new(thread, appendix));
+    let holder = site.body.pool.class.cohort();
+    Cohort::depend(thread, holder, adapter.class.cohort());
+    let appendix = appendix_box.element(thread, 0).map(|appendix| Root::held_by(thread, holder, appendix));
     Ok(Link { adapter, appendix })
 }
 
@@ -96,7 +103,7 @@ pub(super) fn link_polymorphic(thread: &mut Thread, site: CallSite, declaration:
         let descriptor = pool.constants().descriptor(site.index);
         let (name, type_) =
             (string::intern_mutf8(thread, &declaration.name)?, method_type(thread, pool.class, descriptor)?);
-        adapter_from(thread, |thread, appendix| {
+        adapter_from(thread, site, |thread, appendix| {
             let arguments = [
                 pool.class.into(),
                 INVOKE_VIRTUAL.into(),
@@ -115,7 +122,7 @@ pub(super) fn link_dynamic(thread: &mut Thread, site: CallSite) -> Result<Link> 
         if let Some(link) = bootstraps::link(thread, site)? {
             return Ok(link);
         }
-        adapter_from(thread, |thread, appendix| {
+        adapter_from(thread, site, |thread, appendix| {
             bootstrap(thread, site.body.pool, site.index, "linkCallSite", Some(appendix))
         })
     })
@@ -142,9 +149,9 @@ pub(super) fn compute_constant(thread: &mut Thread, pool: Pool, index: u16) -> R
 }
 
 /// Throws what an instruction with the handle's member would, where the JDK would throw something else.
-fn check_handle(thread: &mut Thread, pool: Pool, index: u16, kind: ReferenceKind, member: u16) -> Result<()> {
-    let (member, class) = (pool.constants().member(member), pool.named_class(member));
-    let (name, descriptor) = (Symbol::new(member.name), Symbol::new(member.descriptor));
+fn check_handle(thread: &mut Thread, pool: Pool, index: u16, kind: ReferenceKind, member_index: u16) -> Result<()> {
+    let (member, class) = (pool.constants().member(member_index), pool.named_class(member_index));
+    let (name, descriptor) = pool.member_symbols(member_index);
     let reference = MemberReference { caller: Some(pool.class), is_constrained: true, class, name, descriptor, kind };
     if kind.is_field() {
         return reference.field(thread).map(drop);
@@ -185,7 +192,7 @@ fn bootstrap(thread: &mut Thread, pool: Pool, index: u16, upcall: &str, appendix
         arguments.chain([handle.into(), name.into(), type_.into(), statics.into()]).chain(appendix.map(Value::from));
     let result = thread.call(upcall, &arguments.collect::<Vec<_>>())?;
     let sort = if appendix.is_some() { "call site" } else { "dynamic constant" };
-    trace::resolved(thread, pool, index, sort, Symbol::new(reference.name));
+    trace::resolved(thread, pool, index, sort, *Symbol::lease(reference.name));
     Ok(result)
 }
 
@@ -244,7 +251,7 @@ pub fn intrinsic(declaration: Method, descriptor: &[u8]) -> Option<Method> {
         if kind == HandleIntrinsic::LinkToNative {
             method.entry = crate::foreign::link_to_native(method.argument_count.into()).into();
         }
-        declaration.class.loader.arena.add(method)
+        declaration.class.arena().add(method)
     }))
 }
 
@@ -297,4 +304,8 @@ pub(crate) fn dispatch(
             .transpose()?,
     };
     target.ok_or_else(|| thread.throw_without_message(Exception::NullPointerException))
+}
+
+pub(super) fn forget(dead: &Dead) {
+    LINKS.lock().retain(|site, _| !dead.has(site.pool()));
 }

@@ -22,3 +22,13 @@ pub use call_target::{CallSite, CallTarget, Link};
 pub use member_reference::MemberReference;
 pub use resolution::FieldUse;
 pub(crate) use resolution::STRICT_FINALS_MAJOR;
+
+pub(crate) fn forget(dead: &crate::unloading::Dead) {
+    call_target::forget(dead);
+    constraints::forget(dead);
+    failure::forget(dead);
+    initialization::forget(dead);
+    method_handles::forget(dead);
+    nest::forget(dead);
+    selection::forget(dead);
+}

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::exception::{self, Exception, Result};
 use crate::metadata::{Class, Pool};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Why a class is not in the nest that it claims, for the errors that follow from that.
 static REFUSALS: LazyLock<Mutex<FxHashMap<Class, String>>> = LazyLock::new(Mutex::default);
@@ -76,4 +77,8 @@ pub(super) fn describe_refusals(classes: [Class; 2]) -> String {
     let all = REFUSALS.lock();
     let refusals: Vec<&str> = classes.iter().filter_map(|class| all.get(class)).map(String::as_str).collect();
     if refusals.is_empty() { String::new() } else { format!(", ({})", refusals.join(", ")) }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    REFUSALS.lock().retain(|&class, _| !dead.has(class));
 }

@@ -7,7 +7,7 @@ use super::{access, constraints, lookup, method_handles, trace};
 use crate::exception::{Exception, Result};
 use crate::loading::Need;
 use crate::metadata::{Class, Field, Method, Pool, Symbol, describe_method};
-use crate::objects::{Root, Strength, string};
+use crate::objects::{Root, string};
 use crate::threads::Thread;
 
 /// From this version on, a final field is set only by its class's initialisers.
@@ -52,8 +52,8 @@ impl Pool {
 
     pub fn resolve_class(self, thread: &mut Thread, index: u16) -> Result<Class> {
         let load = |thread: &mut Thread| {
-            let name = Symbol::new(self.constants().class_name(index));
-            let class = self.class.resolve_name(thread, name, Need::Reference(self.class))?;
+            let name = Symbol::lease(self.constants().class_name(index));
+            let class = self.class.resolve_name(thread, *name, Need::Reference(self.class))?;
             access::check_class(thread, self.class, class)?;
             trace::resolved(thread, self, index, "class", class);
             Ok(class)
@@ -156,11 +156,11 @@ impl Pool {
             return Ok(root);
         }
         let publish = |thread: &mut Thread, object| {
-            let fresh = Root::new(thread, object);
+            let fresh = Root::held_by(thread, self.class.cohort(), object);
             // SAFETY: `resolved_constant` checked the entry's tag.
             let root = Root(unsafe { self.publish(index, fresh.0) });
             if root != fresh {
-                fresh.release(Strength::Strong);
+                fresh.release_from(self.class.cohort());
             }
             root
         };

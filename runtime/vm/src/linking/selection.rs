@@ -1,6 +1,8 @@
 //! Questions about a receiver's class that take a search: method selection (JVMS 5.4.6) and secondary supertypes.
 
+use parking_lot::Mutex;
 use rjvm_classfile::Instruction;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::smallvec;
 
 use super::access::kind_name;
@@ -9,6 +11,10 @@ use crate::exception::{Exception, Result, Thrown};
 use crate::metadata::{Class, Method, MethodData, describe_method};
 use crate::stack;
 use crate::threads::Thread;
+use crate::unloading::Dead;
+
+/// The classes whose lookup tables have a key that may be unloaded before them.
+static ASKED_ABOUT_OTHERS: Mutex<FxHashSet<Class>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
 
 impl Class {
     /// The method that a call of `resolved` runs on an instance of this class. An abstract one throws when called.
@@ -50,7 +56,7 @@ impl Class {
             }
             _ => return None,
         };
-        self.state.lookup.insert(&self.loader.arena, resolved.id(), selected.id());
+        self.state.lookup.insert(self.arena(), resolved.id(), selected.id());
         Some(selected)
     }
 
@@ -144,7 +150,16 @@ impl Class {
             _ if other.is_interface() => self.all_interfaces.contains(&other),
             _ => self.ancestry().any(|class| class == other),
         };
-        self.state.lookup.insert(&self.loader.arena, other.id(), answer.into());
+        if !answer && other.may_die_before(&self) {
+            ASKED_ABOUT_OTHERS.lock().insert(self);
+        }
+        self.state.lookup.insert(self.arena(), other.id(), answer.into());
         answer
     }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    let mut askers = ASKED_ABOUT_OTHERS.lock();
+    askers.retain(|&class| !dead.has(class));
+    askers.iter().for_each(|class| class.state.lookup.remove(|key| dead.has_id(key)));
 }

@@ -26,7 +26,7 @@ impl ClassHierarchy for Namespace<'_> {
         if name == self.own_name {
             Ok(self.class)
         } else {
-            self.class.resolve_name(self.thread, Symbol::new(name), Need::Verification(self.class))
+            self.class.resolve_name(self.thread, *Symbol::lease(name), Need::Verification(self.class))
         }
     }
 
@@ -43,7 +43,8 @@ impl ClassHierarchy for Namespace<'_> {
     }
 
     fn is_protected_elsewhere(&self, class: Class, name: &[u8], descriptor: &[u8]) -> bool {
-        let (name, descriptor) = (Symbol::new(name), Symbol::new(descriptor));
+        let leases = (Symbol::lease(name), Symbol::lease(descriptor));
+        let (name, descriptor) = (*leases.0, *leases.1);
         let member = match descriptor.starts_with(b"(") {
             true => class.find_method(name, descriptor).map(|method| (method.class, method.access)),
             false => class.find_field(name, descriptor).map(|field| (field.class, field.access)),
@@ -71,7 +72,7 @@ pub(crate) fn verify_version(thread: &mut Thread, pool: Pool) -> Result<()> {
     let (file, mut recorder) =
         (ClassFile::with_pool(pool.constants()), Recorder::new(&mut namespace, class, pool.bytes));
     let verdict = rjvm_classfile::verify(&file, crate::release::max_class_version(), &mut recorder);
-    if let Some(record) = recorder.finish().filter(|_| verdict.is_ok()) {
+    if let Some(record) = recorder.finish().filter(|_| verdict.is_ok() && class.is_worth_saving()) {
         cache::save(Kind::Verification, pool.digest, record);
     }
     verdict.map_err(|failure| match failure {

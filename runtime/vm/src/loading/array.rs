@@ -67,7 +67,7 @@ impl Class {
         };
         let _guard = CREATING.lock();
         Ok(self.existing_array_class().unwrap_or_else(|| {
-            let name = Symbol::new([b"[", &self.descriptor()[..]].concat());
+            let name = Symbol::held_by(self.cohort(), [b"[", &self.descriptor()[..]].concat());
             let array = create(thread, name, ClassKind::Array(self.basic_type()), Some(self), Some(parent));
             self.state.array_class.publish(array)
         }))
@@ -89,22 +89,25 @@ fn create(
     let loader = component.map_or(Loader::boot(), |component| component.loader);
     let superclass = component.map(|_| known::OBJECT.loaded());
     let vtable = superclass.map_or(&[][..], Class::vtable);
-    let vacancy = loader.arena.vacancy::<ClassData>(size_of_val::<[Method]>(vtable));
+    let arena = loader.arena_for(component.and_then(|component| component.cohort()));
+    let vacancy = arena.vacancy::<ClassData>(size_of_val::<[Method]>(vtable));
     let is_primary = component.is_none_or(|component| usize::from(component.depth) < DISPLAY_SIZE);
     // SAFETY: until it is filled below, the id is only stored.
     let (display, depth) = display(unsafe { vacancy.id() }, parent, is_primary);
     let interfaces = match component {
-        Some(_) => loader.arena.copy(&[known::CLONEABLE.loaded(), known::SERIALIZABLE.loaded()]),
+        Some(_) => arena.copy(&[known::CLONEABLE.loaded(), known::SERIALIZABLE.loaded()]),
         None => MetaSlice::EMPTY,
     };
+    let mut shape = match kind {
+        ClassKind::Array(BasicType::Reference) => Shape::reference_array(),
+        ClassKind::Array(element) => Shape::primitive_array(element.size().ilog2() as u8),
+        _ => Shape::instance(0, &[]),
+    };
+    shape.keeper = component.and_then(|component| component.shape.keeper);
     let class = vacancy.fill(ClassData {
-        shape: match kind {
-            ClassKind::Array(BasicType::Reference) => Shape::reference_array(),
-            ClassKind::Array(element) => Shape::primitive_array(element.size().ilog2() as u8),
-            _ => Shape::instance(0, &[]),
-        },
+        shape,
         display,
-        mirror: mirror::reserve(&loader.arena, mirror::STATICS_OFFSET),
+        mirror: mirror::reserve(arena, mirror::STATICS_OFFSET),
         component,
         name,
         loader,

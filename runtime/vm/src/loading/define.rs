@@ -6,7 +6,7 @@ use rjvm_classfile::{Access, BasicType, ClassFile, FormatError, ParseOptions};
 use rjvm_heap::layout::HEADER_SIZE;
 use rjvm_heap::{Kind, ReferenceKind, Shape};
 
-use super::loader::package_of;
+use super::loader::{package_name, package_of};
 use super::supertypes::{self, Supertypes};
 use super::vtable::{self, Entry, Plan};
 use super::{Loader, field_layout, hierarchy};
@@ -15,11 +15,13 @@ use crate::exception::{Exception, Result};
 use crate::known::{self, KnownMethod};
 use crate::linking::{access, trace};
 use crate::metadata::{
-    Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, Method, MethodData, PoolData, Symbol,
+    Arena, Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, Lease, Method, MethodData, PoolData,
+    Symbol,
 };
 use crate::objects::{Handle, mirror};
 use crate::options::Verify;
 use crate::threads::Thread;
+use crate::unloading::Cohort;
 use crate::{agents, vm};
 
 static ADD_CLASS: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V");
@@ -45,6 +47,8 @@ pub struct Hidden {
     /// The host of the nest that it joins.
     pub nest_host: Option<Class>,
     pub is_privileged: bool,
+    /// It lives as long as its loader.
+    pub is_strong: bool,
 }
 
 /// A class that is parsed and whose supertypes are loaded.
@@ -57,10 +61,11 @@ struct Parsed<'a> {
     supertypes: Supertypes,
     is_trusted: bool,
     hidden: Option<Hidden>,
+    cohort: Option<Cohort>,
 }
 
 impl Loader {
-    /// Defines a class from bytes that Java code handed over.
+    /// Defines a class from bytes that Java code handed over. It stays loaded for the current scope at least.
     pub fn define(self, thread: &mut Thread, bytes: &[u8], definition: Definition<'_>) -> Result<Class> {
         // The JDK's other loaders read the image themselves. Its bytes need neither a copy nor verification.
         let module = definition.source.and_then(|source| source.strip_prefix(b"jrt:/"));
@@ -108,8 +113,11 @@ impl Loader {
             Verify::All => false,
         };
         let digest = cache::digest_of(bytes);
-        let (file, fault) = parse(thread, bytes, digest, in_image.is_some())?;
-        let name = self.checked_name(thread, &file, &definition)?;
+        let is_on_its_own = definition.hidden.is_some_and(|hidden| !hidden.is_strong);
+        let is_unloadable = is_on_its_own || self.cohort.is_some();
+        let (file, fault) = parse(thread, bytes, digest, in_image.is_some(), is_unloadable)?;
+        let lease = self.checked_name(thread, &file, &definition)?;
+        let name = *lease;
         let supertypes = self.load_supertypes(thread, &file, name, definition.protection_domain)?;
         if let Some(fault) = fault {
             return Err(thread.throw_named(fault.java_class(), &fault));
@@ -119,17 +127,21 @@ impl Loader {
         let is_race = self.is_boot() && in_image.is_some();
         match self.find_loaded(name) {
             Some(winner) if is_race => return Ok(winner),
-            Some(_) => return Err(self.duplicate(thread, name, self.module_of(package_of(name)), file.access)),
+            Some(_) => return Err(self.duplicate(thread, name, self.module_of_class(name), file.access)),
             None => {}
         }
 
-        if in_image.is_none() && !self.is_boot() {
-            thread.check_metadata_room(bytes.len())?;
+        if in_image.is_none() {
+            thread.make_metadata_room(self, bytes.len())?;
+        }
+        let cohort = if is_on_its_own { Cohort::create(thread) } else { self.cohort };
+        for needed in [self.cohort, definition.hidden.and_then(|hidden| hidden.nest_host?.cohort())] {
+            Cohort::depend(thread, cohort, needed);
         }
         let lasting = in_image.or(definition.lasting.filter(|&lasting| std::ptr::eq(lasting, bytes)));
-        let bytes = lasting.unwrap_or_else(|| self.arena.keep_class_file(bytes));
-        let class = self
-            .build(thread, Parsed { file, bytes, digest, name, supertypes, is_trusted, hidden: definition.hidden })?;
+        let bytes = lasting.unwrap_or_else(|| self.arena_for(cohort).keep_class_file(bytes));
+        let (name, hidden) = (Symbol::held_by(cohort, name.bytes()), definition.hidden);
+        let class = self.build(thread, Parsed { file, bytes, digest, name, supertypes, is_trusted, hidden, cohort })?;
         if in_image.is_none() {
             supertypes::check_access(thread, class)?;
         }
@@ -153,23 +165,34 @@ impl Loader {
 
     /// Completes a new class's mirror, and shows it to the collector.
     pub(super) fn adopt(self, thread: &mut Thread, class: Class) {
-        self.classes.lock().push(class);
-        class.identify();
         if known::CLASS.if_loaded().is_some() {
             mirror::complete(thread, class);
         }
+        match class.cohort() {
+            Some(cohort) => cohort.admit(thread, class),
+            None => self.classes.lock().push(class),
+        }
+        class.identify();
     }
 
-    fn checked_name(self, thread: &mut Thread, file: &ClassFile<'_>, definition: &Definition<'_>) -> Result<Symbol> {
-        let name = Symbol::new(file.name());
+    /// For a class of this loader that is yet to be made.
+    pub(super) fn arena_for(self, cohort: Option<Cohort>) -> &'static Arena {
+        cohort.map_or(self.arena(), |cohort| &cohort.data().arena)
+    }
+
+    fn checked_name(self, thread: &mut Thread, file: &ClassFile<'_>, definition: &Definition<'_>) -> Result<Lease> {
         if definition.hidden.is_some() {
             let suffix = format!("+{:#018x}", NEXT_HIDDEN_SUFFIX.fetch_add(1, Ordering::Relaxed));
-            return Ok(Symbol::new([definition.name.unwrap_or(name).bytes(), suffix.as_bytes()].concat()));
+            return Ok(Symbol::lease(
+                [definition.name.map_or(file.name(), |name| name.bytes()), suffix.as_bytes()].concat(),
+            ));
         }
+        let lease = Symbol::lease(file.name());
+        let name = *lease;
         if let Some(expected) = definition.name.filter(|&expected| expected != name) {
             return Err(thread.throw(Exception::NoClassDefFoundError, format_args!("{expected} (wrong name: {name})")));
         }
-        Ok(name)
+        Ok(lease)
     }
 
     fn check_package_name(self, thread: &mut Thread, name: Symbol) -> Result<()> {
@@ -183,16 +206,17 @@ impl Loader {
     }
 
     fn build(self, thread: &mut Thread, parsed: Parsed<'_>) -> Result<Class> {
-        let Parsed { ref file, bytes, digest, name, ref supertypes, is_trusted, hidden } = parsed;
+        let Parsed { ref file, bytes, digest, name, ref supertypes, is_trusted, hidden, cohort } = parsed;
         let superclass = supertypes.superclass;
-        let (arena, pool, package) = (&self.arena, file.pool(), package_of(name));
+        let (arena, pool, package) =
+            (self.arena_for(cohort), file.pool(), Symbol::held_by(cohort, package_name(&name)));
         let is_interface = file.access.contains(Access::INTERFACE);
         for member in file.methods.iter().chain(&file.fields) {
             [member.name, member.descriptor].into_iter().for_each(|index| Symbol::expect(pool.utf8(index)));
         }
         let cells = arena.collect((0..pool.len()).map(|_| AtomicU32::new(0)));
         // SAFETY: a member's name and descriptor are Utf8 entries, whose cells hold only their symbols.
-        let symbol = |index: u16| unsafe { Symbol::cached_in(&cells[usize::from(index)], || pool.utf8(index)) };
+        let symbol = |index: u16| unsafe { Symbol::cached_in(&cells[usize::from(index)], cohort, || pool.utf8(index)) };
         let mut declared: Vec<_> = (file.methods.iter())
             .map(|member| vtable::Declared {
                 name: symbol(member.name),
@@ -233,9 +257,11 @@ impl Loader {
         let fields_end = place(false, superclass.map_or(HEADER_SIZE as u32, |superclass| superclass.fields_end));
         let statics_end = place(true, mirror::STATICS_OFFSET);
         let (display, depth) = display(class, superclass, !is_interface);
+        let mut shape = Self::shape(arena, name, superclass, &fields, fields_end);
+        shape.keeper = cohort.map(|cohort| cohort.keeper.object());
 
         let class = vacancy.fill(ClassData {
-            shape: self.shape(name, superclass, &fields, fields_end),
+            shape,
             display,
             mirror: mirror::reserve(arena, statics_end),
             component: None,
@@ -318,11 +344,11 @@ impl Loader {
         fields
     }
 
-    fn shape(self, name: Symbol, superclass: Option<Class>, fields: &[FieldData], size: u32) -> Shape {
+    fn shape(arena: &Arena, name: Symbol, superclass: Option<Class>, fields: &[FieldData], size: u32) -> Shape {
         let references = fields.iter().filter(|field| !field.is_static() && field.basic_type == BasicType::Reference);
         let inherited = superclass.map_or(&[][..], |superclass| superclass.shape.runs());
         let runs = field_layout::reference_runs(inherited, references.map(|field| field.offset));
-        let runs = self.arena.copy(&runs).as_slice();
+        let runs = arena.copy(&runs).as_slice();
         let strength = match (name.bytes(), superclass.map(|superclass| superclass.shape.kind)) {
             (_, Some(Kind::Reference(strength))) => strength,
             (b"java/lang/ref/SoftReference", _) => ReferenceKind::Soft,
@@ -342,6 +368,7 @@ fn parse<'a>(
     bytes: &'a [u8],
     digest: Key,
     is_in_image: bool,
+    is_unloadable: bool,
 ) -> Result<(ClassFile<'a>, Option<FormatError>)> {
     let is_suspect = !is_in_image || matches!(vm().options.verify, Verify::All);
     let check_format = is_suspect && cache::find(cache::Kind::Format, digest).is_none();
@@ -349,7 +376,7 @@ fn parse<'a>(
     let enable_preview = vm().options.enable_preview || is_in_image;
     let options = ParseOptions { check_format, max_major: crate::release::max_class_version(), enable_preview };
     let file = ClassFile::parse(bytes, options);
-    if check_format && file.is_ok() {
+    if check_format && file.is_ok() && cache::takes_entries(is_unloadable) {
         cache::save(cache::Kind::Format, digest, []);
     }
     file.map(|file| (file, None)).or_else(|fault| match ClassFile::parse_header(bytes, options) {

@@ -11,7 +11,7 @@ pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
             ("protectionDomain", "Ljava/security/ProtectionDomain;"),
             ("signers", "[Ljava/lang/Object;"),
         ],
-        b"java/lang/ClassLoader" => &[("vmLoader", "I")],
+        b"java/lang/ClassLoader" => &[("vmLoader", "I"), ("vmCohort", "Ljava/lang/Object;")],
         b"java/lang/Module" => &[("vmModule", "I")],
         b"java/lang/StackFrameInfo" => &[("vmBody", "I")],
         b"java/lang/invoke/MemberName" => &[("vmtarget", "I")],

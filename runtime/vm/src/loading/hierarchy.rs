@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use crate::compiled;
 use crate::metadata::Class;
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Held to change the hierarchy, and to check and register what compiled code assumes of it.
 pub(crate) static LOCK: Mutex<()> = Mutex::new(());
@@ -25,4 +26,13 @@ pub(super) fn add(thread: &mut Thread, class: Class) {
     }
     drop(guard);
     compiled::hierarchy_grew(thread, class);
+}
+
+/// What says that there are subclasses, overrides or several implementors stays, which is on the safe side.
+pub(super) fn forget(dead: &Dead) {
+    for &class in &dead.classes {
+        let _guard = LOCK.lock();
+        let cells = class.all_interfaces.iter().map(|interface| &interface.state.implementor);
+        cells.filter(|cell| cell.get() == Some(class)).for_each(|cell| cell.clear());
+    }
 }

@@ -14,10 +14,13 @@ use crate::linking::{access, constraints};
 use crate::metadata::{Arena, Class, Meta, MetaCell, Symbol};
 use crate::objects::{Handle, Root, string};
 use crate::threads::{Thread, monitor};
+use crate::unloading::Cohort;
 use crate::vm;
 
 /// Injected: the id of the VM's side of the loader.
 static LOADER_ID: KnownField = KnownField::new("java/lang/ClassLoader", "vmLoader");
+/// Injected: the keeper of its cohort.
+static COHORT: KnownField = KnownField::new("java/lang/ClassLoader", "vmCohort");
 static UNNAMED_MODULE: KnownField = KnownField::new("java/lang/ClassLoader", "unnamedModule");
 static PARALLEL_LOCKS: KnownField = KnownField::new("java/lang/ClassLoader", "parallelLockMap");
 static NAME_AND_ID: KnownField = KnownField::new("java/lang/ClassLoader", "nameAndId");
@@ -26,17 +29,19 @@ static LOAD_CLASS: KnownMethod =
     KnownMethod::new("java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 
 static BOOT: OnceLock<Loader> = OnceLock::new();
-static ALL: Mutex<Vec<Loader>> = Mutex::new(Vec::new());
+static PERMANENT: Mutex<Vec<Loader>> = Mutex::new(Vec::new());
 
 pub type Loader = Meta<LoaderData>;
 
 pub struct LoaderData {
-    pub arena: Arena,
+    pub(crate) arena_if_permanent: Arena,
+    /// `None` if it is permanent.
+    pub cohort: Option<Cohort>,
     /// The `ClassLoader`; the boot loader has none.
     object: Option<Root>,
     /// The classes that it has defined or been asked for, by name.
     namespace: RwLock<FxHashMap<Symbol, Class>>,
-    /// Everything in its arena that has a mirror, hidden and array classes included.
+    /// Its permanent classes, hidden and array classes included.
     pub(crate) classes: Mutex<Vec<Class>>,
     pub(super) packages: RwLock<FxHashMap<Symbol, Package>>,
     unnamed_module: MetaCell<ModuleData>,
@@ -47,9 +52,10 @@ pub struct LoaderData {
 }
 
 impl LoaderData {
-    fn new(arena: Arena, object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Self {
+    fn new(arena: Arena, cohort: Option<Cohort>, object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Self {
         Self {
-            arena,
+            arena_if_permanent: arena,
+            cohort,
             object,
             namespace: RwLock::default(),
             classes: Mutex::default(),
@@ -62,17 +68,20 @@ impl LoaderData {
 }
 
 impl Loader {
-    fn create(object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Loader {
-        let arena = Arena::new();
-        let loader = arena.vacancy(0).fill(LoaderData::new(arena, object, is_privileged, is_built_in));
+    fn create(cohort: Option<Cohort>, object: Option<Root>, is_privileged: bool, is_built_in: bool) -> Loader {
+        let (arena, data) = (Arena::new(), |arena| LoaderData::new(arena, cohort, object, is_privileged, is_built_in));
+        let loader = match cohort {
+            Some(cohort) => cohort.arena.add(data(arena)),
+            None => arena.vacancy(0).fill(data(arena)),
+        };
         loader.unnamed_module.set(Module::new(loader, None, None, true));
         loader
     }
 
     /// The platform or the application loader, before the JDK has made its object.
     pub(super) fn announce(thread: &mut Thread, is_platform: bool) -> Loader {
-        let loader = Loader::create(Some(Root::new(thread, None)), is_platform, true);
-        ALL.lock().push(loader);
+        let loader = Loader::create(None, Some(Root::new(thread, None)), is_platform, true);
+        PERMANENT.lock().push(loader);
         loader
     }
 
@@ -80,20 +89,28 @@ impl Loader {
     /// It is a loader of an image, with these classes, and nothing has used it since. The boot loader comes first.
     pub(crate) unsafe fn revive(self, classes: &[Class]) {
         // SAFETY: an arena is plain data, and the rest of what it owned was in the process that wrote the image.
-        unsafe { self.overwrite(LoaderData::new(std::ptr::read(&self.arena), self.object, self.is_privileged, true)) };
+        unsafe {
+            self.overwrite(LoaderData::new(
+                std::ptr::read(&self.arena_if_permanent),
+                None,
+                self.object,
+                self.is_privileged,
+                true,
+            ))
+        };
         self.unnamed_module.set(Module::new(self, None, None, true));
         self.classes.lock().extend(classes);
         let mut namespace = self.namespace.write();
         namespace.reserve(classes.len());
         namespace.extend(classes.iter().filter(|class| class.pool().is_some()).map(|&class| (class.name, class)));
         BOOT.get_or_init(|| self);
-        ALL.lock().push(self);
+        PERMANENT.lock().push(self);
     }
 
     pub fn boot() -> Loader {
         *BOOT.get_or_init(|| {
-            let loader = Loader::create(None, true, true);
-            ALL.lock().push(loader);
+            let loader = Loader::create(None, None, true, true);
+            PERMANENT.lock().push(loader);
             loader
         })
     }
@@ -104,7 +121,7 @@ impl Loader {
         // SAFETY: only this function writes the field.
         let existing = || unsafe { Loader::from_id(object.get(LOADER_ID.get())) };
         existing().unwrap_or_else(|| {
-            let mut all = ALL.lock();
+            let mut all = PERMANENT.lock();
             existing().unwrap_or_else(|| {
                 let is = |name| object.class().loader.is_boot() && object.class().name.is(name);
                 let is_platform = is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
@@ -115,7 +132,11 @@ impl Loader {
                 let announced = is_built_in.then(|| all.iter().copied().find(is_awaiting)).flatten();
                 announced.and_then(|loader| loader.object).inspect(|root| root.set(thread, object));
                 let loader = announced.unwrap_or_else(|| {
-                    *all.push_mut(Loader::create(Some(Root::new(thread, object)), is_platform, is_built_in))
+                    let cohort = if is_built_in { None } else { Cohort::create(thread) };
+                    let (keeper, root) = (cohort.map(|it| it.handle(thread)), Root::held_by(thread, cohort, object));
+                    object.set_object(thread, COHORT.get(), keeper);
+                    let loader = Loader::create(cohort, Some(root), is_platform, is_built_in);
+                    if cohort.is_none() { *all.push_mut(loader) } else { loader }
                 });
                 object.set(LOADER_ID.get(), loader.id());
                 loader
@@ -123,8 +144,14 @@ impl Loader {
         })
     }
 
-    pub fn all() -> Vec<Loader> {
-        ALL.lock().clone()
+    /// The built-in loaders or, under `-Xnoclassgc`, all.
+    pub fn permanent() -> Vec<Loader> {
+        PERMANENT.lock().clone()
+    }
+
+    /// For what lives as long as the loader.
+    pub fn arena(self) -> &'static Arena {
+        self.cohort.map_or(&self.data().arena_if_permanent, |cohort| &cohort.data().arena)
     }
 
     pub fn is_boot(self) -> bool {
@@ -139,9 +166,9 @@ impl Loader {
         self.object?.get(thread)
     }
 
-    /// The classes that it has defined, with hidden and array classes.
+    /// The classes that it has defined and that live as long as it does, with hidden and array classes.
     pub fn defined_classes(self) -> Vec<Class> {
-        self.classes.lock().clone()
+        self.cohort.map_or_else(|| self.classes.lock().clone(), Cohort::classes)
     }
 
     /// The classes that it has defined or been asked for, without hidden and array classes.
@@ -186,6 +213,7 @@ impl Loader {
     /// Enters a class in the namespace, and returns the one that has the name now.
     pub(super) fn record(self, thread: &mut Thread, class: Class) -> Result<Class> {
         crate::cache::note_given(self, class);
+        Cohort::depend(thread, self.cohort, class.cohort());
         constraints::admit(thread, self, class, || self.record_unconstrained(class))
     }
 
@@ -232,7 +260,7 @@ impl Loader {
         let dimensions = descriptor.iter().take_while(|&&byte| byte == b'[').count();
         let element = match &descriptor[dimensions..] {
             _ if dimensions > 255 => None,
-            [b'L', name @ .., b';'] if !name.starts_with(b"[") => self.load(thread, Symbol::new(name))?,
+            [b'L', name @ .., b';'] if !name.starts_with(b"[") => self.load(thread, *Symbol::lease(name))?,
             &[letter] => {
                 BasicType::PRIMITIVES.into_iter().find(|type_| type_.descriptor_char() == letter).map(primitive_class)
             }
@@ -261,7 +289,7 @@ impl Loader {
     }
 
     fn load_from_image(self, thread: &mut Thread, name: Symbol) -> Result<Option<Class>> {
-        let module = self.module_of(package_of(name)).name;
+        let module = self.module_of_class(name).name;
         if let Some(class) = vm().boot_path.load(thread, module, name)? {
             return Ok(Some(class));
         }
@@ -284,6 +312,16 @@ impl Loader {
     }
 }
 
+/// Of all loaders. One that the caller does not hold may be unloaded at the next safepoint.
+pub fn all_classes() -> Vec<Class> {
+    let permanent = Loader::permanent().into_iter().flat_map(Loader::defined_classes);
+    permanent.chain(Cohort::all().into_iter().flat_map(Cohort::classes)).collect()
+}
+
+pub(super) fn package_name(class_name: &[u8]) -> &[u8] {
+    &class_name[..class_name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
+}
+
 pub(super) fn package_of(class_name: Symbol) -> Symbol {
-    Symbol::new(&class_name[..class_name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])
+    Symbol::new(package_name(&class_name))
 }

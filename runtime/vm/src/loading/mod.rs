@@ -21,7 +21,12 @@ pub(crate) use built_in::admit_preloaded;
 pub(crate) use define::complete_first_mirrors;
 pub use define::{Definition, Hidden};
 pub use image::{Image, ImageError};
-pub use loader::{Loader, LoaderData};
+pub use loader::{Loader, LoaderData, all_classes};
 pub use module::{Module, ModuleData};
 pub use request::Need;
 pub(crate) use request::{Requests, has_security_manager};
+
+pub(crate) fn forget(dead: &crate::unloading::Dead) {
+    hierarchy::forget(dead);
+    module::forget(dead);
+}

@@ -17,6 +17,7 @@ use crate::known::KnownField;
 use crate::metadata::{Class, Meta, Symbol};
 use crate::objects::{Handle, Root, mirror};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 
 /// Injected: the id of the VM's side of a named module.
 static MODULE_ID: KnownField = KnownField::new("java/lang/Module", "vmModule");
@@ -64,7 +65,7 @@ pub struct Descriptor {
 
 impl Module {
     pub(super) fn new(loader: Loader, name: Option<Symbol>, version: Option<Symbol>, is_open: bool) -> Module {
-        loader.arena.add(ModuleData::new(loader, name, version, is_open))
+        loader.arena().add(ModuleData::new(loader, name, version, is_open))
     }
 
     /// In the order of their definition.
@@ -125,7 +126,7 @@ impl Module {
     }
 
     pub fn set_object(self, thread: &mut Thread, object: Handle) {
-        self.object.get_or_init(|| Root::new(thread, object));
+        self.object.get_or_init(|| Root::held_by(thread, self.loader.cohort, object));
     }
 
     /// Its `java.lang.Module`; `None` early in the boot.
@@ -174,11 +175,22 @@ impl Module {
     }
 }
 
+pub(super) fn forget(dead: &Dead) {
+    DEFINED.lock().retain(|&module| !dead.has(module));
+    let modules = Module::all_named();
+    modules.iter().for_each(|module| module.reads.write().retain(|&read| !dead.has(read)));
+    for loader in modules.iter().map(|module| module.loader).collect::<FxHashSet<_>>() {
+        for package in loader.packages.write().values_mut() {
+            package.audience.retain(|audience| !matches!(*audience, Audience::Only(module) if dead.has(module)));
+        }
+    }
+}
+
 /// A package that already has classes cannot move to a new module.
 fn check_unused(thread: &mut Thread, module: Module, packages: &[Symbol]) -> Result<()> {
-    let is_unnamed = |class: &&Class| class.module.name.is_none();
+    let is_unnamed = |class: &Class| class.module.name.is_none();
     let used: FxHashSet<Symbol> =
-        module.loader.classes.lock().iter().filter(is_unnamed).map(|class| class.package).collect();
+        module.loader.defined_classes().into_iter().filter(is_unnamed).map(|class| class.package).collect();
     let Some(package) = packages.iter().find(|package| used.contains(package)).map(|package| package.dotted()) else {
         return Ok(());
     };
@@ -194,7 +206,7 @@ fn loader_of(thread: &mut Thread, module: Handle) -> Loader {
 
 impl Loader {
     pub(crate) fn module_of_class(self, name: Symbol) -> Module {
-        self.module_of(super::loader::package_of(name))
+        self.module_of(*Symbol::lease(super::loader::package_name(&name)))
     }
 
     /// The module that this loader's classes in `package` belong to.

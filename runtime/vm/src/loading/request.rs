@@ -62,7 +62,7 @@ impl Class {
     pub fn resolve_type(self, thread: &mut Thread, descriptor: &[u8]) -> Result<Class> {
         match descriptor {
             [b'L', name @ .., b';'] | name @ [b'[', ..] => {
-                self.resolve_name(thread, Symbol::new(name), Need::Descriptor(self))
+                self.resolve_name(thread, *Symbol::lease(name), Need::Descriptor(self))
             }
             _ => Ok(primitive_class(BasicType::of_descriptor(descriptor))),
         }
@@ -86,7 +86,8 @@ impl Loader {
         }
         let element = name.iter().position(|&byte| byte != b'[').filter(|&start| start > 0);
         let element = element.and_then(|start| name[start..].strip_prefix(b"L")?.strip_suffix(b";"));
-        thread.requests.needs.push((element.map_or(name, Symbol::new), need));
+        let element = element.map(Symbol::lease);
+        thread.requests.needs.push((element.as_deref().copied().unwrap_or(name), need));
         let class = self.resolve(thread, name);
         thread.requests.needs.pop();
         class

@@ -32,7 +32,7 @@ impl Loader {
         let mut load = |supertype: &[u8], as_interface: bool| {
             // A long chain of supertypes recurses through here without a Java call in between.
             thread.check_stack()?;
-            let supertype = self.resolve_for(thread, Symbol::new(supertype), Need::Supertype(name))?;
+            let supertype = self.resolve_for(thread, *Symbol::lease(supertype), Need::Supertype(name))?;
             self.check_package_access(thread, supertype, |_| domain)?;
             check_kind(thread, name, supertype, as_interface).map(|()| supertype)
         };

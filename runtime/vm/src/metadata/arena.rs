@@ -4,15 +4,16 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_heap::layout::METADATA_RANGE;
 
-use super::region::{self, Region};
+use super::region::{self, CHUNK_ALIGNMENT, Region};
+use crate::unloading::pressure;
 
-const SMALLEST_CHUNK: usize = 2048;
+const SMALLEST_CHUNK: usize = 1024;
 const LARGEST_CHUNK: usize = 256 * 1024;
 
 /// A `T` in an arena. Equal when they are the same `T`.
@@ -207,6 +208,10 @@ impl<T> Copy for MetaSlice<T> {}
 pub struct Vacancy<T>(Meta<T>);
 
 impl<T> Vacancy<T> {
+    pub fn address(&self) -> usize {
+        self.0.address()
+    }
+
     /// # Safety
     /// Nothing reads through the id before [`Vacancy::fill`].
     pub unsafe fn id(&self) -> Meta<T> {
@@ -220,55 +225,102 @@ impl<T> Vacancy<T> {
     }
 }
 
-#[derive(Default)]
 struct Chunk {
     top: usize,
     end: usize,
     total: usize,
+    /// All that it has had from its region, if it is to be given back.
+    taken: Option<Vec<Range<usize>>>,
 }
 
 impl Chunk {
-    const fn empty() -> Self {
-        Self { top: 0, end: 0, total: 0 }
+    const fn empty(is_temporary: bool) -> Mutex<Self> {
+        Mutex::new(Self { top: 0, end: 0, total: 0, taken: if is_temporary { Some(Vec::new()) } else { None } })
     }
 
     fn take(&mut self, region: &Region, size: usize, align: usize) -> usize {
         let mut address = self.top.next_multiple_of(align);
         if address + size > self.end || address == 0 {
-            let usual = (self.total / 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).next_multiple_of(64);
-            if size > usual / 8 {
+            let usual = (self.total / 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).next_multiple_of(CHUNK_ALIGNMENT);
+            if size > usual / 4 {
                 self.total += size;
-                return region.take(size.next_multiple_of(64));
+                return self.take_from(region, size.next_multiple_of(CHUNK_ALIGNMENT));
             }
-            address = region.take(usual);
+            address = self.take_from(region, usual);
             self.end = address + usual;
         }
         self.top = address + size;
         self.total += size;
         address
     }
+
+    fn take_from(&mut self, region: &Region, size: usize) -> usize {
+        let address = region.take(size);
+        if let Some(taken) = &mut self.taken {
+            pressure::add(size);
+            match taken.last_mut() {
+                Some(last) if last.end == address => last.end += size,
+                _ => taken.push(address..address + size),
+            }
+        }
+        address
+    }
 }
 
-/// A bump allocator. Each class loader has one.
-#[derive(Default)]
+/// The address of a value that owns memory elsewhere, and the function that drops it.
+type Destructor = (usize, unsafe fn(usize));
+
+/// A bump allocator. Each permanent class loader has one, and each cohort.
 pub struct Arena {
     records: Mutex<Chunk>,
     class_files: Mutex<Chunk>,
+    destructors: Option<Mutex<Vec<Destructor>>>,
 }
 
 impl Arena {
-    pub const fn new() -> Self {
-        Self { records: Mutex::new(Chunk::empty()), class_files: Mutex::new(Chunk::empty()) }
+    /// One that is never freed.
+    pub(crate) const fn new() -> Self {
+        Self { records: Chunk::empty(false), class_files: Chunk::empty(false), destructors: None }
     }
 
-    /// Bytes that all arenas have taken.
+    pub(crate) fn temporary() -> Self {
+        Self { records: Chunk::empty(true), class_files: Chunk::empty(true), destructors: Some(Mutex::default()) }
+    }
+
+    /// Drops what [`Arena::add`] has put in these temporary arenas, and gives their memory back.
+    ///
+    /// # Safety
+    /// Nothing in them is used again.
+    pub(crate) unsafe fn free(arenas: impl Iterator<Item = Arena>) {
+        let (mut records, mut class_files) = (Vec::new(), Vec::new());
+        for arena in arenas {
+            for (address, destroy) in arena.destructors.into_iter().flat_map(Mutex::into_inner) {
+                // SAFETY: `add` listed each value once, with the function for its type.
+                unsafe { destroy(address) };
+            }
+            records.extend(arena.records.into_inner().taken.into_iter().flatten());
+            class_files.extend(arena.class_files.into_inner().taken.into_iter().flatten());
+        }
+        // SAFETY: by the caller's word.
+        unsafe {
+            region::records().give_back(records);
+            region::class_files().give_back(class_files);
+        }
+    }
+
+    /// The parts of the metadata range that a temporary arena has.
+    pub(crate) fn chunks(&self) -> Vec<Range<usize>> {
+        self.records.lock().taken.clone().unwrap_or_default()
+    }
+
+    /// Bytes that all arenas have.
     pub fn total_size() -> usize {
-        Self::addresses_used() + region::class_files().used()
+        Self::addresses_used() + region::class_files().in_use()
     }
 
-    /// How much of the metadata range they have taken.
+    /// How much of the metadata range they have.
     pub fn addresses_used() -> usize {
-        region::records().used()
+        region::records().in_use()
     }
 
     /// Bytes that this arena has handed out.
@@ -297,7 +349,12 @@ impl Arena {
     }
 
     pub fn add<T>(&self, value: T) -> Meta<T> {
-        self.vacancy(0).fill(value)
+        let added = self.vacancy(0).fill(value);
+        if let Some(destructors) = self.destructors.as_ref().filter(|_| std::mem::needs_drop::<T>()) {
+            // SAFETY: `free` calls it once, with this address.
+            destructors.lock().push((added.address(), |address| unsafe { (address as *mut T).drop_in_place() }));
+        }
+        added
     }
 
     pub fn collect<T>(&self, values: impl ExactSizeIterator<Item = T>) -> MetaSlice<T> {

@@ -168,12 +168,12 @@ impl ClassData {
 
     pub fn declared_method(&self, name: Symbol, descriptor: Symbol) -> Option<Method> {
         let key_of = |method: &MethodData| (method.name, method.descriptor);
-        self.state.method_index.find(&self.loader.arena, self.methods, key_of, (name, descriptor))
+        self.state.method_index.find(self.arena(), self.methods, key_of, (name, descriptor))
     }
 
     pub fn declared_field(&self, name: Symbol, descriptor: Symbol) -> Option<Field> {
         let key_of = |field: &FieldData| (field.name, field.descriptor);
-        let found = self.state.field_index.find(&self.loader.arena, self.fields, key_of, (name, descriptor));
+        let found = self.state.field_index.find(self.arena(), self.fields, key_of, (name, descriptor));
         found.filter(|field| !field.is_injected())
     }
 

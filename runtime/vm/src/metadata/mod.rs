@@ -8,6 +8,7 @@ mod member_index;
 mod method;
 mod pool;
 mod region;
+mod slab;
 mod symbol;
 mod symbol_table;
 
@@ -19,6 +20,8 @@ pub(crate) use method::describe as describe_method;
 pub use method::{HandleIntrinsic, Method, MethodData};
 pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
-pub(crate) use region::{fill_range, reserve_regions, used_range};
-pub use symbol::Symbol;
+pub(crate) use region::{CHUNK_ALIGNMENT, fill_range, reserve_regions, used_range};
+pub(crate) use slab::Slab;
+pub(crate) use symbol::IdleSymbols;
+pub use symbol::{Lease, Symbol};
 pub(crate) use symbol_table::Symbols;

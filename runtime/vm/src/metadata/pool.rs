@@ -46,7 +46,7 @@ impl PoolData {
         let constants = self.constants();
         let [name, descriptor] = constants.member_texts(index).map(|text| {
             // SAFETY: format checking saw that it is a Utf8 entry, whose cell holds only its symbol.
-            unsafe { Symbol::cached_in(&self.cells[usize::from(text)], || constants.utf8(text)) }
+            unsafe { Symbol::cached_in(&self.cells[usize::from(text)], self.class.cohort(), || constants.utf8(text)) }
         });
         (name, descriptor)
     }

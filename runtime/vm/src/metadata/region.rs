@@ -1,10 +1,17 @@
 //! The address ranges that arenas take their chunks from.
 
 use std::io;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
 use rjvm_heap::layout::{GIB, KIB, METADATA_RANGE, MIB, Mapping, PAGE_SIZE, Protection, reserve, reserve_anywhere};
+
+use crate::free_space::FreeSpace;
+
+/// Of a chunk's address and its size.
+pub(crate) const CHUNK_ALIGNMENT: usize = 64;
 
 /// Nothing needs a 32-bit id for a class file, so those lie outside the scarce metadata range.
 const CLASS_FILE_SPACE: usize = 8 * GIB;
@@ -15,11 +22,17 @@ const LATENESS: usize = 1536 * KIB;
 /// A chunk this large is about to be filled, so one system call beats a fault for each of its pages.
 const POPULATED_SIZE: usize = 32 * KIB;
 
+/// A gap this large gives its pages back to the system.
+const RELEASED_SIZE: usize = 256 * KIB;
+
 static REGIONS: OnceLock<[Region; 2]> = OnceLock::new();
 
 pub(super) struct Region {
     memory: Mapping,
     used: AtomicUsize,
+    /// Below `used`, and zeroed.
+    gaps: Mutex<FreeSpace>,
+    gap_bytes: AtomicUsize,
     has_huge_pages: bool,
 }
 
@@ -64,14 +77,26 @@ impl Region {
         if has_huge_pages {
             memory.prefer_huge_pages(memory.range());
         }
-        Self { memory, used: AtomicUsize::new(0), has_huge_pages }
+        Self { memory, used: 0.into(), gaps: Mutex::new(FreeSpace::new()), gap_bytes: 0.into(), has_huge_pages }
     }
 
     pub fn used(&self) -> usize {
         self.used.load(Ordering::Relaxed)
     }
 
+    /// Without what has been given back.
+    pub fn in_use(&self) -> usize {
+        self.used().saturating_sub(self.gap_bytes.load(Ordering::Relaxed))
+    }
+
+    /// Zeroed memory.
     pub fn take(&self, size: usize) -> usize {
+        if self.gap_bytes.load(Ordering::Relaxed) >= size
+            && let Some(address) = self.gaps.lock().take(size)
+        {
+            self.gap_bytes.fetch_sub(size, Ordering::Relaxed);
+            return address;
+        }
         let address = self.memory.start() + self.used.fetch_add(size, Ordering::Relaxed);
         if address + size > self.memory.end() {
             crate::fatal(format_args!("class metadata has filled its {} MiB", self.memory.range().len() / MIB));
@@ -83,5 +108,33 @@ impl Region {
             self.memory.populate(address / PAGE_SIZE * PAGE_SIZE..(address + size).next_multiple_of(PAGE_SIZE));
         }
         address
+    }
+
+    /// # Safety
+    /// They were taken from this region, and are not used again.
+    pub unsafe fn give_back(&self, mut chunks: Vec<Range<usize>>) {
+        chunks.sort_unstable_by_key(|chunk| chunk.start);
+        // A limit keeps the lock's holds short.
+        chunks.dedup_by(|next, run| {
+            let continues = run.end == next.start && run.len() < MIB;
+            run.end = if continues { next.end } else { run.end };
+            continues
+        });
+        for run in chunks {
+            let mut gaps = self.gaps.lock();
+            let gap = gaps.add(run.clone());
+            let (below, above) = (|at: usize| at / PAGE_SIZE * PAGE_SIZE, |at: usize| at.next_multiple_of(PAGE_SIZE));
+            let pages = below(run.start).max(above(gap.start))..above(run.end).min(below(gap.end));
+            let is_released = gap.len() >= RELEASED_SIZE && !pages.is_empty();
+            let kept = if is_released { [run.start..pages.start, pages.end..run.end] } else { [run.clone(), 0..0] };
+            for part in kept.into_iter().filter(|part| !part.is_empty()) {
+                // SAFETY: by the caller's word, and no thread can take it before the lock is free.
+                unsafe { (part.start as *mut u8).write_bytes(0, part.len()) };
+            }
+            if is_released {
+                self.memory.release(pages);
+            }
+            self.gap_bytes.fetch_add(run.len(), Ordering::Relaxed);
+        }
     }
 }

@@ -1,7 +1,10 @@
-//! The set of all symbols. It lies in an arena, so the boot image has it, and finding a symbol takes no lock.
+//! The set of all symbols. The table of permanent ones lies in an arena, so the boot image has it, and a search of it
+//! takes no lock. Leased ones are counted in a table apart.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use hashbrown::HashTable;
+use hashbrown::hash_table::OccupiedEntry;
 use parking_lot::Mutex;
 use rjvm_heap::layout::prefetch;
 
@@ -16,8 +19,39 @@ type Cells = MetaSlice<AtomicU64>;
 
 static ARENA: Arena = Arena::new();
 static CELLS: MetaCell<Cells> = MetaCell::empty();
-/// How many cells are filled. Held to fill one.
-static COUNT: Mutex<usize> = Mutex::new(0);
+/// Held to fill a cell.
+static STATE: Mutex<State> = Mutex::new(State { count: 0, leased: HashTable::new(), idle: Vec::new() });
+
+struct State {
+    /// How many cells are filled.
+    count: usize,
+    leased: HashTable<Leased>,
+    /// Those that have been without a lease at some time since the last were taken.
+    idle: Vec<Listing>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Listing {
+    pub hash: u32,
+    pub id: u32,
+}
+
+struct Leased {
+    listing: Listing,
+    leases: u32,
+    is_among_idle: bool,
+}
+
+impl State {
+    fn entry(&mut self, hash: u32, is_wanted: impl Fn(u32) -> bool) -> Option<OccupiedEntry<'_, Leased>> {
+        self.leased.find_entry(spread(hash), |it| it.listing.hash == hash && is_wanted(it.listing.id)).ok()
+    }
+}
+
+/// That table wants all 64 bits to vary.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
 
 /// The table as a boot image keeps it.
 #[derive(Clone, Copy)]
@@ -28,14 +62,14 @@ pub(crate) struct Symbols {
 
 impl Symbols {
     pub fn current() -> Self {
-        let count = COUNT.lock();
-        Self { cells: CELLS.get().expect("there are symbols"), count: *count }
+        let state = STATE.lock();
+        Self { cells: CELLS.get().expect("there are symbols"), count: state.count }
     }
 
     /// Before any symbol is made.
     pub fn adopt(self) {
         CELLS.set(self.cells);
-        *COUNT.lock() = self.count;
+        STATE.lock().count = self.count;
     }
 }
 
@@ -63,22 +97,70 @@ pub(super) fn expect(hash: u32) {
     }
 }
 
-/// The id with this hash that `is_wanted`.
+/// The permanent id with this hash that `is_wanted`.
 #[inline]
 pub(super) fn find(hash: u32, is_wanted: impl Fn(u32) -> bool) -> Option<u32> {
     let filled = probe(cells(), hash).map(|cell| cell.load(Ordering::Acquire)).take_while(|&entry| entry != 0);
     filled.filter(|&entry| (entry >> 32) as u32 == hash).map(|entry| entry as u32).find(|&id| is_wanted(id))
 }
 
-/// Enters the id that `make` gives, unless another thread has just entered one that `is_wanted`.
+/// Permanent or not.
+#[inline]
+pub(super) fn find_any(hash: u32, is_wanted: impl Fn(u32) -> bool) -> Option<u32> {
+    find(hash, &is_wanted).or_else(|| {
+        let mut state = STATE.lock();
+        state.entry(hash, &is_wanted).map(|entry| entry.get().listing.id).or_else(|| find(hash, &is_wanted))
+    })
+}
+
+/// The id that `is_wanted`, which `make` gives if there is none, and whether a lease on it has been counted.
+pub(super) fn lease(hash: u32, is_wanted: impl Fn(u32) -> bool, make: impl FnOnce() -> u32) -> (u32, bool) {
+    let mut state = STATE.lock();
+    if let Some(leased) = state.entry(hash, &is_wanted).map(OccupiedEntry::into_mut) {
+        leased.leases += 1;
+        return (leased.listing.id, true);
+    }
+    find(hash, is_wanted).map(|id| (id, false)).unwrap_or_else(|| {
+        let leased = Leased { listing: Listing { hash, id: make() }, leases: 1, is_among_idle: false };
+        (state.leased.insert_unique(spread(hash), leased, |it| spread(it.listing.hash)).get().listing.id, true)
+    })
+}
+
+/// Ends a counted lease, whose symbol may have become permanent meanwhile.
+pub(super) fn release(listing: Listing) {
+    let mut state = STATE.lock();
+    let Some(leased) = state.entry(listing.hash, |id| id == listing.id).map(OccupiedEntry::into_mut) else { return };
+    leased.leases -= 1;
+    if leased.leases == 0 && !std::mem::replace(&mut leased.is_among_idle, true) {
+        state.idle.push(listing);
+    }
+}
+
+pub(super) fn idle_count() -> usize {
+    STATE.lock().idle.len()
+}
+
+/// Removes the symbols that have no lease.
+pub(super) fn take_idle() -> Vec<u32> {
+    let idle = std::mem::take(&mut STATE.lock().idle);
+    let remove = |listing: Listing| {
+        let mut state = STATE.lock();
+        let mut entry = state.entry(listing.hash, |id| id == listing.id)?;
+        entry.get_mut().is_among_idle = false;
+        (entry.get().leases == 0).then(|| entry.remove().0.listing.id)
+    };
+    idle.into_iter().filter_map(remove).collect()
+}
+
+/// Makes the id that `is_wanted` permanent. `make` gives it if there is none.
 pub(super) fn add(hash: u32, is_wanted: impl Fn(u32) -> bool, make: impl FnOnce(&Arena) -> u32) -> u32 {
-    let mut count = COUNT.lock();
-    find(hash, is_wanted).unwrap_or_else(|| {
-        *count += 1;
-        if 4 * *count > 3 * cells().len() {
+    let mut state = STATE.lock();
+    find(hash, &is_wanted).unwrap_or_else(|| {
+        state.count += 1;
+        if 4 * state.count > 3 * cells().len() {
             grow();
         }
-        let id = make(&ARENA);
+        let id = state.entry(hash, is_wanted).map_or_else(|| make(&ARENA), |entry| entry.remove().0.listing.id);
         put(cells(), u64::from(hash) << 32 | u64::from(id));
         id
     })

@@ -1,6 +1,6 @@
 //! Mirrors: the `java.lang.Class` of each class, followed by the class's static fields.
 //!
-//! A mirror lives in its loader's arena and never moves, so a static field has a fixed address.
+//! A mirror lives in its class's arena and never moves, so a static field has a fixed address.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -57,15 +57,13 @@ pub(crate) fn set_owners(thread: &mut Thread, class: Class) {
 
 /// The mirror's own references and the class's static ones.
 pub(crate) fn for_each_slot(class: Class, mut visit: impl FnMut(Slot)) {
-    let own = known::CLASS.loaded().fields.as_slice().iter().filter(|field| !field.is_static());
-    let statics = class.fields.as_slice().iter().filter(|field| field.is_static());
-    for field in own.chain(statics).filter(|field| field.basic_type == BasicType::Reference) {
-        visit(class.mirror.slot(field.offset as usize));
-    }
+    let own = known::CLASS.loaded().shape.runs().iter().flat_map(|run| run.offsets());
+    let statics = class.fields.iter().filter(|field| field.is_static() && field.basic_type == BasicType::Reference);
+    own.chain(statics.map(|field| field.offset as usize)).for_each(|offset| visit(class.mirror.slot(offset)));
 }
 
 impl Class {
-    /// Its `java.lang.Class`. The handle is valid in any scope and on any thread.
+    /// Its `java.lang.Class`. The handle is valid in any scope and on any thread, but does not keep the class loaded.
     #[inline]
     pub fn mirror(self) -> Handle {
         // SAFETY: the cell lives as long as the class, and its object never moves.

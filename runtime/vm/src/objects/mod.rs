@@ -18,5 +18,6 @@ pub use handle::{Handle, HandleMark, Primitive};
 pub use identity::identity_hash;
 pub(crate) use identity::identity_hash_aside;
 pub(crate) use locals::Locals;
+pub(crate) use root::RootTable;
 pub use root::{Root, Strength, for_each_root};
 pub use value::Value;

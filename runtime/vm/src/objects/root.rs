@@ -11,7 +11,9 @@ use super::Handle;
 use crate::metadata::{Arena, Meta, MetaSlice};
 use crate::threads::Thread;
 
-const CHUNK_CELLS: usize = 1024;
+/// In cells. Each chunk of a table is twice as large as the one before.
+const SMALLEST_CHUNK: usize = 8;
+const DOUBLINGS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strength {
@@ -20,13 +22,41 @@ pub enum Strength {
     Weak,
 }
 
-struct Table {
+#[derive(Default)]
+pub(crate) struct RootTable {
+    /// By address.
     chunks: Vec<MetaSlice<AtomicU32>>,
     free: Vec<Root>,
 }
 
+impl RootTable {
+    pub fn take(&mut self, arena: &Arena) -> Root {
+        if self.free.is_empty() {
+            let chunk =
+                arena.collect((0..SMALLEST_CHUNK << self.chunks.len().min(DOUBLINGS)).map(|_| AtomicU32::new(0)));
+            self.chunks.insert(self.chunks.partition_point(|other| other.address() < chunk.address()), chunk);
+            self.free.extend(chunk.ids().rev().map(Root));
+        }
+        self.free.pop().expect("the table was just extended")
+    }
+
+    pub fn give_back(&mut self, root: Root) {
+        root.0.store(0, Ordering::Relaxed);
+        self.free.push(root);
+    }
+
+    pub fn for_each_slot(&self, visit: impl FnMut(Slot)) {
+        for_each_filled(&self.chunks, visit);
+    }
+}
+
+fn for_each_filled(chunks: &[MetaSlice<AtomicU32>], visit: impl FnMut(Slot)) {
+    let roots = chunks.iter().flat_map(|chunk| chunk.ids()).map(Root);
+    roots.filter(|root| root.raw().is_some()).map(Root::slot).for_each(visit);
+}
+
 static ARENA: Arena = Arena::new();
-static TABLES: [Mutex<Table>; 2] = [const { Mutex::new(Table { chunks: Vec::new(), free: Vec::new() }) }; 2];
+static TABLES: [Mutex<RootTable>; 2] = [const { Mutex::new(RootTable { chunks: Vec::new(), free: Vec::new() }) }; 2];
 
 /// A cell at a fixed 32-bit address that holds a reference or null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,15 +68,7 @@ impl Root {
     }
 
     pub fn with_strength(thread: &mut Thread, object: impl Into<Option<Handle>>, strength: Strength) -> Self {
-        let root = {
-            let mut table = TABLES[strength as usize].lock();
-            if table.free.is_empty() {
-                let chunk = ARENA.collect((0..CHUNK_CELLS).map(|_| AtomicU32::new(0)));
-                table.chunks.push(chunk);
-                table.free.extend(chunk.ids().rev().map(Root));
-            }
-            table.free.pop().expect("the table was just extended")
-        };
+        let root = TABLES[strength as usize].lock().take(&ARENA);
         root.set(thread, object);
         root
     }
@@ -55,7 +77,6 @@ impl Root {
     pub fn at(address: usize) -> Option<(Self, Strength)> {
         [Strength::Strong, Strength::Weak].into_iter().find_map(|strength| {
             let table = TABLES[strength as usize].lock();
-            // Chunks are taken at rising addresses.
             let after = table.chunks.partition_point(|chunk| chunk.address() as usize <= address);
             let chunk = *table.chunks[..after].last()?;
             Some((Root(chunk.at((address - chunk.address() as usize) / size_of::<u32>())?), strength))
@@ -64,8 +85,7 @@ impl Root {
 
     /// Gives the cell back. `strength` is the one that it was made with, and no copy of the root is used again.
     pub fn release(self, strength: Strength) {
-        self.0.store(0, Ordering::Relaxed);
-        TABLES[strength as usize].lock().free.push(self);
+        TABLES[strength as usize].lock().give_back(self);
     }
 
     pub(crate) fn strong_chunks() -> Vec<MetaSlice<AtomicU32>> {
@@ -100,9 +120,8 @@ impl Root {
     }
 }
 
-pub fn for_each_root(strength: Strength, mut visit: impl FnMut(Slot)) {
-    let table = TABLES[strength as usize].lock();
-    for root in table.chunks.iter().flat_map(|chunk| chunk.ids()).map(Root).filter(|root| root.raw().is_some()) {
-        visit(root.slot());
-    }
+/// Not those that cohorts hold. It holds no lock meanwhile, as marking may take long.
+pub fn for_each_root(strength: Strength, visit: impl FnMut(Slot)) {
+    let chunks = TABLES[strength as usize].lock().chunks.clone();
+    for_each_filled(&chunks, visit);
 }

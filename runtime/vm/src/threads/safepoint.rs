@@ -97,6 +97,17 @@ impl Thread {
         result
     }
 
+    /// Runs `body` as VM code and in a scope of its own, even if the thread is safe.
+    pub(crate) fn running<T>(&mut self, body: impl FnOnce(&mut Thread) -> T) -> T {
+        if !self.is_in_safe_state() {
+            return self.scope(body);
+        }
+        self.leave_safe_state();
+        let result = self.scope(body);
+        self.enter_safe_state();
+        result
+    }
+
     #[inline]
     pub(crate) fn safepoint_wanted(&self) -> bool {
         self.stack_limit.load(Ordering::Relaxed) == usize::MAX

@@ -65,6 +65,7 @@ fn elements(thread: &mut Thread, frames: Option<Vec<JavaFrame>>) -> Result<Optio
 /// `Thread.getStackTrace0`.
 pub(super) fn stack_trace(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
     let frames = thread.stop_the_world(|world| visible_frames_of(world, object.raw(), backtrace::MAX_DEPTH));
+    frames.iter().for_each(|frames| thread.hold_classes_of(frames));
     elements(thread, frames)
 }
 
@@ -75,6 +76,7 @@ pub(super) fn stack_traces(thread: &mut Thread, _class: Handle, array: Handle) -
     }
     let objects: Vec<_> = (0..array.length()).map(|index| array.element(thread, index)).collect();
     let traces = inspect(thread, &objects, |other| visible_frames(other, usize::MAX));
+    traces.iter().flatten().for_each(|frames| thread.hold_classes_of(frames));
     let trace_class = STACK_TRACE_ELEMENT.load(thread)?.array_class(thread)?;
     thread.new_object_array(trace_class, traces, elements)
 }

@@ -24,7 +24,7 @@ pub(super) use self::profile::Profile;
 pub(super) use self::record::Memory;
 use self::record::{Record, Variant};
 use self::replay::Obstacle;
-use super::code::{ARENA, Code, Tier};
+use super::code::{Code, Tier};
 use super::constants::Objects;
 use super::install::{self, Origin, Refusal};
 use super::queue::Task;
@@ -34,6 +34,7 @@ use crate::cache::{self, Key, Kind};
 use crate::interpreter::Body;
 use crate::metadata::{Meta, MetaCell};
 use crate::threads::Thread;
+use crate::unloading::Dead;
 use crate::vm;
 
 /// All that code depends on besides its facts, the build and the JDK. `None` if no code is kept or reused.
@@ -73,7 +74,7 @@ impl Body {
     }
 
     fn remember(self, key: Key, record: Record) -> Meta<Memory> {
-        self.compiled.reuse.memory.publish(ARENA.add(Memory::new(key, record)))
+        self.compiled.reuse.memory.publish(self.method.class.arena().add(Memory::new(key, record)))
     }
 
     fn recall(self) -> Option<Meta<Memory>> {
@@ -89,6 +90,7 @@ impl Body {
     }
 
     fn recall_or_begin(self) -> Option<Meta<Memory>> {
+        self.method.class.is_worth_saving().then_some(())?;
         self.recall().or_else(|| Some(self.remember(record_key(self)?, Record::default())))
     }
 }
@@ -128,16 +130,14 @@ pub(super) fn try_install(thread: &mut Thread, body: Body, loop_entry: Option<Bc
 
 fn install_variant(thread: &mut Thread, task: Task, key: Key, variant: Variant) -> Result<Code, Obstacle> {
     let (bytes, objects) = (cache::find(Kind::Code, key).ok_or(Obstacle::Lost)?, Objects::default());
-    let mut kept = Vec::new();
-    let installed = replay::replay(thread, bytes, task, variant.tier, &objects).and_then(|mut compiled| {
-        let needed = install::objects_needed(&mut compiled);
-        let code = install::install(task, variant.tier, compiled, Origin::Cache);
-        code.inspect(|_| kept = needed).map_err(|refusal| match refusal {
+    let installed = replay::replay(thread, bytes, task, variant.tier, &objects).and_then(|compiled| {
+        install::install(thread, task, variant.tier, compiled, &objects, Origin::Cache).map_err(|refusal| match refusal
+        {
             Refusal::Outdated => Obstacle::Hierarchy,
             _ => Obstacle::NoRoom,
         })
     });
-    objects.release_all_but(&kept);
+    objects.release();
     installed.inspect(|code| Event::Reused.note(format_args!("{code}")))
 }
 
@@ -157,7 +157,7 @@ pub(super) fn save(task: Task, tier: Tier, compiled: &CompiledCode, notes: &Note
 pub(super) fn note_wrong(code: Code, heat: u32) {
     if let Some(memory) = code.task.body.memory() {
         memory.drop_failed(code.task.loop_entry, code.tier, heat);
-        memory.save();
+        code.task.body.method.class.is_worth_saving().then(|| memory.save());
     }
 }
 
@@ -168,7 +168,7 @@ pub(super) fn wrong_guesses(body: Body) -> u32 {
 
 /// Has the body's profile saved.
 pub(super) fn note_learnt(body: Body) {
-    if is_saving() && !body.compiled.reuse.is_unsaved.swap(true, Relaxed) {
+    if is_saving() && body.method.class.is_worth_saving() && !body.compiled.reuse.is_unsaved.swap(true, Relaxed) {
         UNSAVED.lock().push(body);
     }
 }
@@ -195,4 +195,8 @@ pub(super) fn save_profiles() {
 
 pub(super) fn statistics() -> Vec<(&'static str, String)> {
     if is_on() { Obstacle::statistics() } else { Vec::new() }
+}
+
+pub(super) fn forget(dead: &Dead) {
+    UNSAVED.lock().retain(|&body| !dead.has(body));
 }

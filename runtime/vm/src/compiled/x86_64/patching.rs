@@ -31,6 +31,11 @@ impl Patchable {
         jump
     }
 
+    /// The start of the jump that it has got, if it has one.
+    pub fn own_jump(&self, return_address: u32) -> Option<u32> {
+        (self.0 != return_address).then(|| self.0 - CALL_SIZE)
+    }
+
     fn displacement(&self) -> *mut u32 {
         (self.0 - DISPLACEMENT_SIZE) as usize as *mut u32
     }

@@ -99,7 +99,7 @@ impl Implementation {
         let named = pool.resolve_class(thread, reference.class)?;
         let mut signature = site.signature(thread, reference.descriptor)?;
         // The JDK words the errors of a method that is missing or out of reach.
-        let found = named.find_method(Symbol::new(reference.name), Symbol::new(reference.descriptor));
+        let found = named.find_method(*Symbol::lease(reference.name), *Symbol::lease(reference.descriptor));
         let is_plain = |method: &Method| {
             let is_reachable =
                 method.is_public() || method.class == host || !method.is_private() && method.class.same_package(host);
@@ -211,7 +211,10 @@ impl<'a> Lambda<'a> {
         let adapter = define(thread, self.site.host(), LambdaWriter::new(self, &name).write())?;
         // A site that captures nothing gives the same object each time. Its entry just returns the appendix.
         let shared = self.factory.parameters.is_empty().then(|| thread.new_instance(adapter.class)).transpose()?;
-        Ok(Some(Link { adapter, appendix: shared.map(|instance| Root::new(thread, instance)) }))
+        Ok(Some(Link {
+            adapter,
+            appendix: shared.map(|instance| Root::held_by(thread, adapter.class.cohort(), instance)),
+        }))
     }
 }
 

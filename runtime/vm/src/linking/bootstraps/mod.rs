@@ -126,7 +126,7 @@ fn write_entry(writer: &mut ClassWriter, descriptor: &[u8], max_stack: u16, writ
 
 /// Defines and initialises a hidden nestmate of `host`, and returns its entry.
 fn define(thread: &mut Thread, host: Class, writer: ClassWriter) -> Result<Method> {
-    let hidden = Hidden { nest_host: Some(host.nest_host(thread)?), is_privileged: false };
+    let hidden = Hidden { nest_host: Some(host.nest_host(thread)?), is_privileged: false, is_strong: true };
     let protection_domain = host.mirror().get_object(thread, mirror::PROTECTION_DOMAIN.get());
     let definition = Definition { protection_domain, hidden: Some(hidden), ..Definition::default() };
     let class = host.loader.define(thread, &writer.finish(), definition)?;

@@ -51,7 +51,7 @@ fn components(site: &Site) -> Option<Vec<Field>> {
         };
         let member = Some(constants.member(member)).filter(|member| member.class == pool.this_class)?;
         pool.class
-            .declared_field(Symbol::new(member.name), Symbol::new(member.descriptor))
+            .declared_field(*Symbol::lease(member.name), *Symbol::lease(member.descriptor))
             .filter(|field| !field.is_static())
     };
     let fields: Vec<Field> = getters.iter().map(field).collect::<Option<_>>()?;

@@ -51,7 +51,8 @@ struct Loaders {
 pub(super) struct Attempts {
     /// More than one are under way while supertypes load.
     depth: usize,
-    /// The names that the last attempt left to the JDK, which will come asking for them again.
+    /// The names that the last attempt left to the JDK, which will come asking for them again. They may have
+    /// been freed, and are only compared.
     declined: Vec<Symbol>,
 }
 
@@ -101,7 +102,7 @@ impl Loader {
         };
         let is_loading = self.among_built_in(thread).is_some()
             && caller(thread).is_some_and(|it| it.name.is("loadClassOrNull") && CLASS_PATH.class().is(it.class));
-        if is_loading { self.load_built_in(thread, Symbol::new(name)) } else { Ok(None) }
+        if is_loading { self.load_built_in(thread, *Symbol::lease(name)) } else { Ok(None) }
     }
 
     /// A security manager is asked about each file, and an agent may have changed the loaders' own code.
@@ -116,7 +117,7 @@ impl Loader {
 /// Does for the platform and application loaders' classes of a boot image what their Java code would have done. The
 /// module system has just started.
 pub(crate) fn admit_preloaded(thread: &mut Thread) -> Result<()> {
-    let others = Loader::all().into_iter().filter(|loader| !loader.is_boot());
+    let others = Loader::permanent().into_iter().filter(|loader| !loader.is_boot());
     others.flat_map(Loader::defined_classes).filter(|class| !class.is_array()).try_for_each(|class| {
         thread.scope(|thread| {
             if class.protection_domain(thread).is_some() {

@@ -84,7 +84,7 @@ fn export(module: Module, package: Symbol) {
 
 impl Drop for Announcements {
     fn drop(&mut self) {
-        Loader::all().into_iter().for_each(|loader| loader.packages.write().clear());
+        Loader::permanent().into_iter().for_each(|loader| loader.packages.write().clear());
         self.0.iter().for_each(|module| module.reads.write().clear());
     }
 }
@@ -101,7 +101,10 @@ impl Module {
 
     /// While the announcements live, and no other loader exists.
     pub(in crate::loading) fn announced_with(package: Symbol) -> Module {
-        Loader::all().into_iter().find_map(|loader| loader.named_module_of(package)).unwrap_or_else(Module::java_base)
+        Loader::permanent()
+            .into_iter()
+            .find_map(|loader| loader.named_module_of(package))
+            .unwrap_or_else(Module::java_base)
     }
 
     /// # Safety

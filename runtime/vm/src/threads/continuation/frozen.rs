@@ -31,7 +31,7 @@ static OLDER: KnownField = KnownField::new(CHUNK_NAME, "parent");
 static IS_FULL: KnownField = KnownField::new(CHUNK_NAME, "sp");
 /// Injected: a `long[]` with a [`Header`], the machine stack, the interpreter's stack, and each reference's position.
 static WORDS: KnownField = KnownField::new(CHUNK_NAME, "vmWords");
-/// Injected: an `Object[]` with the awaited object, the lock stack, and the frames' references.
+/// Injected: an `Object[]` with the awaited object, the lock stack, the frames' references, and their keepers.
 static REFERENCES: KnownField = KnownField::new(CHUNK_NAME, "vmReferences");
 
 /// How far beyond its limit a stack may be after a thaw. Carriers differ a little in how deep they mount.
@@ -51,6 +51,7 @@ struct Header {
     /// The distance of the newest interpreted frame from the first of those words, in bytes.
     interpreter_top: u32,
     reference_count: u32,
+    keeper_count: u32,
     lock_count: u32,
     monitors_owned: u32,
 }
@@ -113,7 +114,7 @@ impl Room {
 fn lengths(piece: &Piece<'_>, lock_count: u32) -> (usize, usize) {
     let bytes =
         size_of::<Header>() + piece.machine.len() + piece.interpreted.len() + piece.slots.len() * size_of::<u32>();
-    (bytes.div_ceil(WORD), 1 + lock_count as usize + piece.slots.len())
+    (bytes.div_ceil(WORD), 1 + lock_count as usize + piece.slots.len() + piece.keepers.len())
 }
 
 fn new_chunk(thread: &mut Thread, (words, references): (usize, usize)) -> Result<Handle> {
@@ -170,6 +171,7 @@ impl Frozen {
             anchor: (piece.anchor - machine.start) as u32,
             interpreter_top: piece.interpreter_top.map_or(0, Frame::address).wrapping_sub(interpreted.start) as u32,
             reference_count: piece.slots.len() as u32,
+            keeper_count: piece.keepers.len() as u32,
             lock_count,
             monitors_owned: 0,
         };
@@ -190,6 +192,9 @@ impl Frozen {
                     if machine.contains(&slot.address()) { machine.start } else { interpreted.start - machine.len() };
                 positions.add(index).write(((slot.address() - origin) / WORD) as u32);
                 thread.mutator.write(references.offset_by(index), slot.load());
+            }
+            for (index, &keeper) in (piece.slots.len()..).zip(piece.keepers) {
+                thread.mutator.write(references.offset_by(index), Some(keeper));
             }
         }
         self.set_full(true);
@@ -293,7 +298,7 @@ impl Frozen {
         // SAFETY: by the caller's word, and the array has that many references.
         unsafe {
             let frame_pointer = self.thaw_frames(thread, stack_pointer);
-            let count = 1 + header.lock_count + header.reference_count;
+            let count = 1 + header.lock_count + header.reference_count + header.keeper_count;
             (self.references.address() as *mut u32).write_bytes(0, count as usize);
             (frame_pointer, header.obstacle.take())
         }
