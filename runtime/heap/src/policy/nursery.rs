@@ -151,7 +151,7 @@ impl NurseryPolicy {
         }
         // Past the size of all live data, a larger eden has no more to copy, and does so less often.
         let live = minor.old_live.max(copied);
-        let may_outgrow_live_data = 2 * live <= self.largest_eden()
+        let may_outgrow_live_data = 5 * live <= 2 * self.largest_eden()
             && live as f64 * self.seconds_per_byte <= self.goals.rare_pause.as_secs_f64();
         // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
         self.goals.pause.map(|goal| if may_outgrow_live_data { 2 * self.goals.rare_pause } else { goal / 2 })
