@@ -38,6 +38,10 @@ impl Crew {
         Self { goals, shared: Arc::default(), threads: Vec::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.threads.is_empty()
+    }
+
     /// How many jobs it has that are not finished.
     pub fn load(&self) -> usize {
         let queue = self.shared.queue.lock();

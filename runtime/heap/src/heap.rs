@@ -49,7 +49,7 @@ pub enum HeapError {
 pub enum Request {
     /// Collect the nursery, and do what is due for the old space.
     Minor,
-    /// As `Minor` while a marking is under way. Otherwise begin one that judges every object there is now.
+    /// As `Minor` after [`Heap::request_marking`].
     Marking,
     /// The program is idle: shrink the nursery, and find out what the old space can give back.
     Idle,
@@ -179,7 +179,7 @@ impl Heap {
         self.collector.lock().collect(request, &mut Pause { roots, pending: &self.pending })
     }
 
-    /// Has the next slow allocation or chore begin a marking, after the one under way if there is one.
+    /// Has the next slow allocation or chore begin a marking, after the one under way if there is one. It judges every object.
     pub fn request_marking(&self) {
         self.collector.lock().request_marking();
     }

@@ -16,6 +16,11 @@ use crate::remembered;
 
 impl Collector {
     pub(super) fn collect_nursery_and_begin_marking(&mut self, pause: &mut Pause<'_>) {
+        // A marking that has been asked for is to judge everything, and whatever is young when it begins outlives it.
+        if self.is_marking_wanted {
+            self.nursery_policy.promote_all_once();
+            self.collect_nursery(Stacks::Changed, pause);
+        }
         let soft = if self.old_policy.marks_without_soft_references() {
             SoftReferences::None
         } else {
@@ -28,15 +33,8 @@ impl Collector {
         cycle.start_helpers(&mut self.crew, self.goals.markers(), self.old.extent());
     }
 
-    /// Whatever is young when marking begins would outlive it.
     pub(super) fn collect_for_marking(&mut self, pause: &mut Pause<'_>) -> Collection {
-        if self.cycle.is_none() {
-            if self.old.can_promote(self.young_used()) {
-                self.nursery_policy.promote_all_once();
-                self.collect_nursery(Stacks::Changed, pause);
-            }
-            self.is_marking_wanted = true;
-        }
+        self.is_marking_wanted = true;
         self.collect_what_is_due(0, pause)
     }
 
@@ -51,6 +49,7 @@ impl Collector {
         let start = Instant::now();
         let cycle = self.cycle.clone().expect("marking is under way");
         cycle.add_globals();
+        let deadline = deadline.filter(|_| !self.crew.is_empty());
         if !self.mark_and_settle(&cycle.marking, deadline, pause) {
             self.marking_history.totals.time += start.elapsed();
             return false;

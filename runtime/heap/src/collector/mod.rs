@@ -256,8 +256,10 @@ impl Collector {
     fn collect_what_is_due(&mut self, large_size: usize, pause: &mut Pause<'_>) -> Collection {
         let is_due = self.is_old_due(large_size);
         let begins = is_due && self.cycle.is_none();
-        let lacks_blocks = self.old.occupied() > self.old_policy.max() + HOLE_ALLOWANCE && self.cycle.is_none()
-            || !self.old.can_promote(self.young_used());
+        // The end of a marking is likely to free some.
+        let allowance = HOLE_ALLOWANCE + if self.cycle.is_some() { self.old_policy.max() / 8 } else { 0 };
+        let lacks_blocks =
+            self.old.occupied() > self.old_policy.max() + allowance || !self.old.can_promote(self.young_used());
         if lacks_blocks || self.old_policy.is_fragmented() || begins && !self.old_policy.marks_concurrently() {
             self.collect_all(self.recent_soft_references(), pause);
             return Collection::Full;

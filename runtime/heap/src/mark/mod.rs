@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::crew::Backoff;
-use crate::layout::YOUNG_START_REFERENCE;
+use crate::layout::{OBJECT_ALIGNMENT, YOUNG_START_REFERENCE};
 use crate::live_map::LiveMap;
 use crate::object::{ObjectRef, Slot};
 use crate::references::{ReferenceLayout, SoftReferences};
@@ -27,6 +27,8 @@ use settling::{Chain, Discovered};
 
 /// Roots go into the pool in packets of this many.
 const ROOT_PACKET: usize = 1024;
+/// Nothing slows a thread that only stores, so after this many each object is queued once at most.
+const MAX_REPEATED_STORES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
@@ -51,6 +53,9 @@ pub(crate) struct Marking {
     /// References await their clearing, and nothing may be traced until then.
     is_clearing: AtomicBool,
     cleared: Mutex<Chain>,
+    /// How many objects the program has handed over and, once those are many, which.
+    stored_count: AtomicUsize,
+    stored: OnceLock<LiveMap>,
     is_abandoned: AtomicBool,
     traced_bytes: AtomicUsize,
     busy_nanos: AtomicU64,
@@ -68,6 +73,8 @@ impl Marking {
             globals,
             last_traced: if reach == Reach::Everything { u32::MAX } else { YOUNG_START_REFERENCE - 1 },
             reach,
+            stored_count: AtomicUsize::new(0),
+            stored: OnceLock::new(),
             layout,
             weak_references: OnceLock::new(),
             is_clearing: AtomicBool::new(false),
@@ -113,7 +120,12 @@ impl Marking {
     pub fn add_unmarked(&self, objects: impl Iterator<Item = ObjectRef> + Clone) {
         let traced = objects.filter(|&object| self.traces(object));
         traced.clone().for_each(|object| self.marks.prefetch(object));
-        self.add(traced.filter(|&object| !self.marks.is_marked(object)).map(Grey::from).collect());
+        let stored =
+            (self.stored_count.load(Relaxed) > MAX_REPEATED_STORES).then(|| self.stored.get_or_init(LiveMap::new));
+        let is_new = |object| stored.is_none_or(|stored| stored.claim(object, OBJECT_ALIGNMENT));
+        let packet: Vec<_> = traced.filter(|&it| !self.marks.is_marked(it) && is_new(it)).map(Grey::from).collect();
+        self.stored_count.fetch_add(packet.len(), Relaxed);
+        self.add(packet);
     }
 
     pub fn add_roots(&self, for_each_slot: impl FnOnce(&mut dyn FnMut(Slot))) {

@@ -144,10 +144,10 @@ impl Marking {
                 Stage::Phantom => return true,
             };
             let is_last = found.stage == Stage::Phantom;
-            drop(found);
             // References that only a finalisable object reaches keep their referents until it has been finalised.
             self.is_discovering.store(false, Relaxed);
             self.is_clearing.store(true, Release);
+            drop(found);
             if count > MAX_CLEARED_IN_PAUSE && self.reach == Reach::OutsideNursery {
                 return false;
             }

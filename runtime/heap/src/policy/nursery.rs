@@ -17,6 +17,7 @@ const COSTLY_SHARE: f64 = 0.06;
 const CHEAP_SHARE: f64 = 0.01;
 /// A short program keeps a small footprint: eden outgrows its ceiling only after asking to this often.
 const REQUESTS_PER_RAISE: u32 = 8;
+const MAX_RAISES: u32 = 3;
 /// A collection that takes this share of the time counts for several requests.
 const CRUSHING_SHARE: f64 = 0.5;
 /// Keeps one slow collection, on a busy machine for instance, from growing eden by itself.
@@ -72,7 +73,7 @@ impl NurseryPolicy {
             initial,
             eden_target: 0,
             share: 0.0,
-            refused_growths: if goals.aim == Aim::Throughput { 3 * REQUESTS_PER_RAISE } else { 0 },
+            refused_growths: if goals.aim == Aim::Throughput { MAX_RAISES * REQUESTS_PER_RAISE } else { 0 },
             tenuring_age: MAX_TENURING_AGE,
             eager_collections: 0,
             copying_work: Duration::ZERO,
@@ -137,7 +138,7 @@ impl NurseryPolicy {
         self.resize(target, old_size);
         if target < before && self.goals.aim != Aim::Throughput {
             self.refused_growths = self.refused_growths.saturating_sub(REQUESTS_PER_RAISE);
-        } else if self.eden_target < target.min(self.largest_eden()) {
+        } else if self.eden_target < align_down(target.min(self.largest_eden())) {
             self.refused_growths += if minor.cost.share() < CRUSHING_SHARE { 1 } else { REQUESTS_PER_RAISE / 2 };
         }
         // Start the evidence for the next step from the middle.
@@ -152,7 +153,7 @@ impl NurseryPolicy {
         // Past the size of all live data, a larger eden has no more to copy, and does so less often.
         let live = minor.old_live.max(copied);
         let may_outgrow_live_data = 5 * live <= 2 * self.largest_eden()
-            && live as f64 * self.seconds_per_byte <= self.goals.rare_pause.as_secs_f64();
+            && live as f64 * self.seconds_per_byte < self.goals.rare_pause.as_secs_f64();
         // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
         self.goals.pause.map(|goal| if may_outgrow_live_data { 2 * self.goals.rare_pause } else { goal / 2 })
     }
@@ -173,7 +174,7 @@ impl NurseryPolicy {
     }
 
     fn resize(&mut self, target: usize, old_size: usize) {
-        let earned = MODEST_EDEN_SIZE << (self.refused_growths / REQUESTS_PER_RAISE);
+        let earned = MODEST_EDEN_SIZE << (self.refused_growths / REQUESTS_PER_RAISE).min(MAX_RAISES);
         let ceiling = earned.max(old_size / 2).max(self.initial / 4);
         self.eden_target = align_down(target.min(ceiling).min(self.largest_eden()));
     }
@@ -262,6 +263,21 @@ mod tests {
         };
         assert_eq!(eden_for(500), MAX_EDEN_SIZE);
         assert!(eden_for(2000) <= 5 * MIB);
+    }
+
+    #[test]
+    fn eden_keeps_a_sound_size_under_any_goal() {
+        for millis in [1, 7, 200] {
+            let goals = Goals::new(Aim::Balance, Some(Duration::from_millis(millis)), TEST_HOST);
+            let mut policy = NurseryPolicy::new(goals, GIB, 0);
+            let first = policy.eden_target;
+            for _ in 0..2000 {
+                policy.after_minor(Minor { old_live: 0, ..minor(&policy, 20) }, 0);
+                assert!(policy.eden_target >= first, "{millis} ms");
+            }
+            policy.shrink();
+            assert_eq!(policy.eden_target, first);
+        }
     }
 
     #[test]

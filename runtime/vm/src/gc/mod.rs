@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_heap::{Aim, Chore, Collection, ObjectRef, Outcome, Request, SoftClock};
+use rjvm_heap::{Aim, Chore, Collection, ObjectRef, Outcome, Request, SoftClock, Statistics};
 
 use crate::exception::Result;
 use crate::known::KnownField;
@@ -104,18 +104,18 @@ pub fn collect_for_program(thread: &mut Thread) {
     if !options.is_explicit_concurrent.unwrap_or(options.aim == Aim::ShortPauses) {
         return collect_on_request(thread);
     }
-    // A marking that is under way may have seen what has died since, so it takes one more.
-    loop {
-        let outcome = collect(thread, Request::Marking);
-        let ended = || Some(vm().heap.statistics()).map(|heap| heap.markings.count + heap.full.count);
-        let before = ended();
-        while outcome.collection == Some(Collection::Minor) && ended() == before {
-            thread.blocking(|| std::thread::sleep(POLL_TIME));
-            if matches!(vm().heap.next_chore(), Chore::Collect(_)) {
-                collect(thread, Request::Minor);
-            }
-        }
-        if outcome.has_begun_marking || outcome.collection.is_none_or(|collection| collection >= Collection::Full) {
+    let outcome = collect(thread, Request::Marking);
+    let markings = match outcome.collection {
+        // The one under way may have seen what has died since.
+        Some(Collection::Minor) if !outcome.has_begun_marking => 2,
+        Some(Collection::Minor | Collection::EndOfMarking) => 1,
+        _ => return,
+    };
+    let before = vm().heap.statistics();
+    let is_awaited = |now: Statistics| now.markings.count < before.markings.count + markings && now.full == before.full;
+    while is_awaited(vm().heap.statistics()) {
+        thread.blocking(|| std::thread::sleep(POLL_TIME));
+        if matches!(vm().heap.next_chore(), Chore::Collect(_)) && collect(thread, Request::Minor).collection.is_none() {
             return;
         }
     }
