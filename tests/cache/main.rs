@@ -3,5 +3,6 @@
 mod changes;
 #[path = "../common/mod.rs"]
 mod common;
+mod crashes;
 mod shop;
 mod storage;

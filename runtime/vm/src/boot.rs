@@ -63,6 +63,11 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM has been created")
 }
 
+/// For a crash, which may come before there is one.
+pub fn try_vm() -> Option<&'static Vm> {
+    VM.get()
+}
+
 impl Vm {
     /// Reserves memory and opens the JDK. Next, a thread attaches and calls [`crate::boot_image::load_classes`].
     pub fn create(options: Options, hooks: Hooks) -> std::result::Result<&'static Vm, BootError> {

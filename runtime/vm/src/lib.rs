@@ -36,7 +36,7 @@ mod stubs;
 pub mod threads;
 pub mod unloading;
 
-pub use boot::{BootError, Hooks, REFERENT, Vm, vm};
+pub use boot::{BootError, Hooks, REFERENT, Vm, try_vm, vm};
 
 /// Ends the process for a reason that no Java exception can carry.
 pub fn fatal(reason: std::fmt::Arguments<'_>) -> ! {

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use rjvm_vm::compiled::post_mortem;
 use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
 
@@ -18,6 +19,8 @@ pub(super) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL
 /// What a shell reports for an aborted process, such as a crashed HotSpot.
 const CRASH_STATUS: c_int = 128 + libc::SIGABRT;
 const MAX_FRAMES: usize = 64;
+/// A report that takes longer is stuck, and a signal ends the process.
+const REPORT_SECONDS: u32 = 20;
 const REPORT_STACK_BYTES: usize = 256 << 10;
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
@@ -31,7 +34,9 @@ pub fn report_panics_and_faults() {
     std::panic::set_hook(Box::new(move |panic| {
         describe_panic(panic);
         if std::thread::current().name() != Some(rjvm_vm::compiled::THREAD_NAME) {
-            print_java_stack();
+            print_circumstances();
+            // The hook before has printed it if `RUST_BACKTRACE` is set.
+            print_stacks(Backtrace::capture().status() != BacktraceStatus::Captured);
             tell_host();
             std::process::abort();
         }
@@ -94,13 +99,17 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
         return unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
     }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {
+        // SAFETY: the calls have no preconditions. The report needs `malloc`, whose lock this thread may hold.
+        unsafe {
+            libc::signal(libc::SIGALRM, libc::SIG_DFL);
+            libc::alarm(REPORT_SECONDS);
+        }
         let name = signals::name_of(signal);
         print(format_args!("rjvm-jit: fatal error: {name} at pc {pc:#x}, fault address {address:p}"));
-        let backtrace = Backtrace::capture();
-        if backtrace.status() == BacktraceStatus::Captured {
-            print(backtrace);
-        }
-        print_java_stack();
+        post_mortem::describe_code_at(*pc as usize).inspect(|code| print(format_args!("In compiled code: {code}")));
+        print_circumstances();
+        post_mortem::drop_cached_code_at(*pc as usize);
+        print_stacks(true);
         tell_host();
     }
     // SAFETY: it ends the process at once.
@@ -109,6 +118,21 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
 
 fn tell_host() {
     embedding::host().and_then(|host| host.on_abort).inspect(|hook| hook());
+}
+
+fn print_circumstances() {
+    print(format_args!("Version: {}", env!("CARGO_PKG_VERSION")));
+    let Some(options) = rjvm_vm::try_vm().map(|vm| &vm.options) else { return };
+    print(format_args!("JDK: {} at {}", options.jdk.version, options.jdk.home.display()));
+    print(format_args!("Options: {:?}", options.input_arguments));
+    post_mortem::being_compiled().inspect(|method| print(format_args!("Being compiled: {method}")));
+}
+
+fn print_stacks(includes_native: bool) {
+    if includes_native {
+        print(format_args!("Native stack:\n{}", Backtrace::force_capture()));
+    }
+    print_java_stack();
 }
 
 fn print_java_stack() {

@@ -243,6 +243,11 @@ pub fn finish() {
     cache.close(deadline.saturating_duration_since(Instant::now()));
 }
 
+/// The VM has crashed outside the cache's own code.
+pub(crate) fn close_at_once() {
+    writable().inspect(|cache| cache.close(Duration::ZERO));
+}
+
 pub(crate) fn statistics() -> Vec<(&'static str, String)> {
     let cache = match CACHE.get().expect("the cache starts with the VM") {
         Ok(cache) => cache,

@@ -163,7 +163,13 @@ impl Code {
 
     #[inline]
     pub(super) fn containing(address: usize) -> Code {
-        OWNERS[granule(address)].get().expect("the address is in compiled code")
+        Self::if_containing(address).expect("the address is in compiled code")
+    }
+
+    /// `None` for a stub.
+    #[inline]
+    pub(super) fn if_containing(address: usize) -> Option<Code> {
+        OWNERS[granule(address)].get()
     }
 
     #[inline]

@@ -19,6 +19,7 @@ mod inspection;
 mod install;
 mod invalidation;
 mod policy;
+pub mod post_mortem;
 mod queue;
 mod reclaiming;
 mod renewal;

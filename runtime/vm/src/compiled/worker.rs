@@ -186,7 +186,8 @@ impl Worker {
             return;
         }
         let mut inspection = inspection::begin(task, number);
-        let compiled = self.compile(task, tier, &objects, inspection.as_mut());
+        let compile = || self.compile(task, tier, &objects, inspection.as_mut());
+        let compiled = super::post_mortem::while_compiling(task.body.method, compile);
 
         // No world stops during an installation, so no code becomes invalid in its course.
         if was_safe {
