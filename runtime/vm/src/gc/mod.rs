@@ -99,11 +99,17 @@ pub(crate) fn collect_thoroughly(thread: &mut Thread) {
 
 /// `System.gc()`. Where pauses have to be short, only the caller waits.
 pub fn collect_for_program(thread: &mut Thread) {
-    const POLL_TIME: Duration = Duration::from_millis(2);
     let options = vm().options.collector;
-    if !options.is_explicit_concurrent.unwrap_or(options.aim == Aim::ShortPauses) {
-        return collect_on_request(thread);
+    if options.is_explicit_concurrent.unwrap_or(options.aim == Aim::ShortPauses) {
+        await_marking(thread);
+        crate::unloading::finish(thread);
+    } else {
+        collect_on_request(thread);
     }
+}
+
+fn await_marking(thread: &mut Thread) {
+    const POLL_TIME: Duration = Duration::from_millis(2);
     let outcome = collect(thread, Request::Marking);
     let markings = match outcome.collection {
         // The one under way may have seen what has died since.
