@@ -27,7 +27,7 @@ class Build(Workload):
             shutil.rmtree(self.work / module / self.output_folder, ignore_errors=True)
 
     def outputs(self, vm: Vm, classes: str, reports: str, coverage: str) -> Results:
-        results = {}
+        results: Results = {}
         for module in MODULES:
             output = self.work / module / self.output_folder
             vm.confirm(f"the tests of {module}", (output / "vm.txt").read_text())
@@ -99,7 +99,7 @@ class Gradle(Build):
         self.run(hotspot, self.gradle("--no-daemon", "build"))
 
     def observe(self, vm: Vm) -> Results:
-        results = {}
+        results: Results = {}
         try:
             for label, option in [("alone", "--no-daemon"), ("new daemon", "--daemon"), ("used daemon", "--daemon")]:
                 self.clean()

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import running
@@ -33,6 +33,7 @@ class Vm:
     home: Path
     cache: Path
     timeout: float
+    options: str = ""  # for every process
 
     @property
     def java(self) -> Path:
@@ -121,8 +122,10 @@ class Workload:
         kept = self.work / "HotSpot.json"
         if not kept.exists():
             shutil.copytree(project, emptied(self.work), dirs_exist_ok=True)
-            self.install(setting.hotspot)
-            if not (results := self.observe(setting.hotspot)):
+            # Nothing is timed here, and most of these processes end before HotSpot's second compiler pays off.
+            hotspot = replace(setting.hotspot, options="-XX:TieredStopAtLevel=1")
+            self.install(hotspot)
+            if not (results := self.observe(hotspot)):
                 raise Failure("HotSpot gave no results")
             kept.write_text(json.dumps(results, indent=0))
         self.want = json.loads(kept.read_text())
@@ -147,6 +150,7 @@ class Workload:
     def start(self, vm: Vm, command: Command) -> running.Process:
         env = running.environment(vm.home) | self.variables()
         env |= {"PATH": f"{vm.home}/bin:{env['PATH']}", "RJVM_CACHE_DIR": str(vm.cache)}
+        env |= {"JAVA_TOOL_OPTIONS": vm.options} if vm.options else {}
         with self.log(vm).open("wb") as log:
             return running.Process(command, self.work, env, log, log)
 
@@ -154,7 +158,7 @@ class Workload:
         return Failure(f"on {vm.name}, {what}; see {self.log(vm)}{tail(self.output(vm))}")
 
     def output(self, vm: Vm) -> str:
-        return self.log(vm).read_text(errors="replace")
+        return self.log(vm).read_text(errors="replace").replace(f"Picked up JAVA_TOOL_OPTIONS: {vm.options}\n", "")
 
     def run(self, vm: Vm, command: Command) -> Metrics:
         status, metrics = self.start(vm, command).finish(vm.timeout)

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
 
@@ -18,7 +19,7 @@ public class Sales {
             select * from (select *, rank() over (partition by region order by cents desc, name) as place from spending)
             where place <= 3 order by region, place""";
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws IOException, AnalysisException {
         long rows = Long.parseLong(arguments[0]);
         try (var spark = SparkSession.builder().appName("sales").getOrCreate(); var report = new PrintWriter("report.txt")) {
             spark.range(rows).selectExpr("pmod(hash(id), 20000) as customer", "concat('article ', id % 23) as article",
