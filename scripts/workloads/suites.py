@@ -50,9 +50,9 @@ class Suite(Workload):
 
 SUITES = [
     Suite(LANG, [EASYMOCK, TEXT]),
-    # One test of this class does not end within minutes, on either VM.
+    # The tests of multimaps are few, but take minutes on either VM.
     Suite(f"{COMMONS}-collections4:4.6.0", [EASYMOCK, LANG, IO, CODEC, "com.google.guava:guava-testlib:33.5.0-jre"],
-          left_out=r".*\.ArrayListValuedLinkedHashMapTest"),
+          left_out=r".*\.multimap\..*"),
     Suite(CODEC, [LANG, IO]),
     # Lookups reach for hosts on the internet.
     Suite(TEXT, [LANG, IO, f"{COMMONS}-rng-simple:1.6"], left_out=r".*\.lookup\..*|.*Interpolator.*"),
