@@ -16,7 +16,7 @@ const MAX_INLINE_COPY: i64 = 32;
 type Position = (Value, Value);
 
 impl Builder<'_> {
-    fn primitive_element(&self, array: Value) -> Option<BasicType> {
+    pub(super) fn primitive_element(&self, array: Value) -> Option<BasicType> {
         self.array_info(array).map(|info| info.element).filter(|&element| element != BasicType::Reference)
     }
 

@@ -245,7 +245,9 @@ impl Builder<'_> {
         if self.graph.constant(base) == Some(Constant::Null) {
             return Some(BasicType::Byte);
         }
-        self.array_info(base).map(|info| info.element).filter(|&element| element != BasicType::Reference)
+        // The same instructions serve arrays of bytes and of booleans.
+        self.primitive_element(base)
+            .map(|element| if element == BasicType::Boolean { BasicType::Byte } else { element })
     }
 
     /// `args` are the object, the offset and the operands.

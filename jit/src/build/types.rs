@@ -335,16 +335,15 @@ impl Builder<'_> {
         class: impl FnOnce(&mut Self) -> Step<Value>,
     ) -> Step<Value> {
         let (is_null, no) = (self.is_zero(object), self.int(0));
-        let result = self.choose_value(|this, alternatives| {
+        self.choose_value(|this, alternatives| {
             this.when(is_null, 0.2, |this| this.offer(alternatives, Some(no)))?;
             let class = class(this)?;
             let is_instance = this.is_instance(object, class);
             let result = this.truth(is_instance);
+            // Not so for the merged result. A load that relied on it would show no tie to the test, and be hoisted above.
             this.note_instance_test(result, object, known);
             this.offer(alternatives, Some(result))
-        })?;
-        self.note_instance_test(result, object, known);
-        Ok(result)
+        })
     }
 
     fn note_instance_test(&mut self, result: Value, object: Value, class: Option<ClassId>) {

@@ -25,6 +25,40 @@ public class Hoisting {
         return sum;
     }
 
+    static long protectedByEarlierTest(Object object, int n) {
+        boolean isCell = object instanceof Cell;
+        long sum = 0;
+        for (int i = 0; i < n; i++) {
+            if (isCell) sum += ((Cell) object).far;
+            sum += i;
+        }
+        return sum;
+    }
+
+    static int writtenByUnsafe(sun.misc.Unsafe unsafe, boolean[] flags, int n) {
+        int count = 0;
+        for (int i = 0; i < n; i++) {
+            count += flags[0] ? 1 : 100;
+            unsafe.putBoolean(flags, (long) sun.misc.Unsafe.ARRAY_BOOLEAN_BASE_OFFSET, i % 3 == 0);
+        }
+        return count;
+    }
+
+    /** The field is stored more than once in a turn, and through another name at times. */
+    static int carriedPastStores(Cell cell, Cell other, int n) {
+        int sum = 0;
+        for (int i = 0; i < n; i++) {
+            sum += cell.value++;
+            if (i % 3 == 0) other.value += 5;
+            cell.value += 2;
+        }
+        for (int i = 0; i < n; i++) {
+            sum += cell.value++;
+            if (i % 3 == 0) other.value += 5;
+        }
+        return sum;
+    }
+
     static int aliased(Cell read, Cell written, int[] from, int[] to) {
         int sum = 0;
         for (int i = 0; i < 50; i++) {
@@ -64,7 +98,10 @@ public class Hoisting {
         return sum + (x % 4 == 0 ? 1 : 0) + (y % 2 != 0 ? 2 : 0) + x / (int) (y >> 63 | 1) + y / (x >> 31 | 1);
     }
 
-    public static void main(String[] args) throws InterruptedException {
+    public static void main(String[] args) throws Exception {
+        var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        var unsafe = (sun.misc.Unsafe) field.get(null);
         Cell cell = new Cell(), other = new Cell();
         cell.array = new int[60];
         int[] array = new int[50];
@@ -74,6 +111,8 @@ public class Hoisting {
             for (int i = 0; i < 1500; i++) {
                 sum += neverReached(cell, 30, 5, 3) + aliased(cell, i % 2 == 0 ? cell : other, array, array);
                 sum += protectedByTest(i % 3 == 0 ? new Small() : cell, array, i % 2 == 0 ? 3 : Integer.MAX_VALUE, 30);
+                sum += protectedByEarlierTest(i % 5 == 0 ? null : cell, 30) + writtenByUnsafe(unsafe, new boolean[1], 30);
+                sum += carriedPastStores(cell, i % 2 == 0 ? cell : other, 30);
                 cell.value = 0;
                 sum += carried(cell, 40) + cell.value + turnsUntilSet(i % 2 == 0, 30);
             }
