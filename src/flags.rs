@@ -284,17 +284,21 @@ fn stages(name: &str) -> Result<&'static [Stage], String> {
 }
 
 fn stress(list: &str) -> Result<Stress, String> {
-    let invalid =
-        || format!("Invalid --stress={list}: expected some of gc, deopt and translate, and optionally seed=<number>");
+    let invalid = || {
+        format!(
+            "Invalid --stress={list}: expected some of gc, deopt, thresholds and translate, and optionally seed=<number>"
+        )
+    };
     // A short seed is easier to type again.
     let mut stress = Stress { seed: RandomState::new().hash_one(()) % 1_000_000, ..Stress::default() };
     for item in list.split(',') {
         match item {
             "gc" => stress.gc = true,
             "deopt" => stress.deopt = true,
+            "thresholds" => stress.thresholds = true,
             "translate" => stress.translate = true,
             _ => stress.seed = item.strip_prefix("seed=").and_then(|seed| seed.parse().ok()).ok_or_else(invalid)?,
         }
     }
-    if stress.gc || stress.deopt || stress.translate { Ok(stress) } else { Err(invalid()) }
+    if stress.gc || stress.deopt || stress.thresholds || stress.translate { Ok(stress) } else { Err(invalid()) }
 }

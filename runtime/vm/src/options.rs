@@ -43,6 +43,8 @@ pub enum Verify {
 pub struct Stress {
     pub gc: bool,
     pub deopt: bool,
+    /// Compile after a few calls or turns, when the profile is still poor.
+    pub thresholds: bool,
     /// Translate each method for the interpreter as soon as its class is verified.
     pub translate: bool,
     pub seed: u64,

@@ -508,7 +508,7 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {
-        let own = || method_of(method).existing_body().map(|body| body.calls.total());
+        let own = || method_of(method).existing_body().map(|body| body.profiled_calls());
         let invocations = self.saved_profile(method).map(|profile| profile.invocations).or_else(own)?;
         policy::profile(method_of(method), invocations, self.tier)
     }

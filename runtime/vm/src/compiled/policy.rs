@@ -77,6 +77,7 @@ struct Thresholds {
 
 const USUAL: Thresholds = Thresholds { profile: 32, compile: 800, recompile: 400, loop_turns: 12_000 };
 const STRESSED: Thresholds = Thresholds { profile: 20, compile: 200, recompile: 100, loop_turns: 1500 };
+const LOW: Thresholds = Thresholds { profile: 4, compile: 80, recompile: 40, loop_turns: 500 };
 const EAGER: Thresholds = Thresholds { profile: 0, compile: 0, recompile: 0, loop_turns: 1500 };
 
 /// Empty until `start`, and under `-Xint`.
@@ -153,6 +154,7 @@ pub fn start() {
     match options.mode {
         ExecutionMode::Interpret => {}
         ExecutionMode::Compile => _ = THRESHOLDS.set(EAGER),
+        ExecutionMode::Mixed if options.stress.thresholds => _ = THRESHOLDS.set(LOW),
         ExecutionMode::Mixed => _ = THRESHOLDS.set(if options.stress.deopt { STRESSED } else { USUAL }),
     }
 }
@@ -207,6 +209,7 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
         return thresholds.profile - heat;
     }
     body.start_profiling();
+    body.keep_counts_in_proportion();
     // A method that keeps meeting new cases gets longer to meet the rest.
     let waits = state.wrong_guesses(tier_for(task)).max(1);
     let due = match heat_at_drop {

@@ -72,6 +72,8 @@ pub(super) struct CatchEntry {
 pub struct BodyData {
     pub calls: Counter,
     pub loops: Counter,
+    /// How many of those events the counts of its branches no longer stand for.
+    pub(super) forgotten: AtomicU32,
     pub method: Method,
     pub pool: Pool,
     /// The `Code` attribute, with subroutines inlined. Empty if the method has none.
@@ -119,6 +121,7 @@ impl Method {
         let body = arena.vacancy(size_of_val(slots)).fill(BodyData {
             calls: Counter::default(),
             loops: Counter::default(),
+            forgotten: AtomicU32::new(0),
             method: self,
             pool,
             code,

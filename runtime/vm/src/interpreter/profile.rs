@@ -1,6 +1,6 @@
 //! What the interpreter learns as it runs. It is kept in the instructions, from a method's first call on.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rjvm_classfile::Instruction as Bytecode;
@@ -21,6 +21,9 @@ const MISSES_PER_REVIEW: u32 = 32;
 
 /// The bodies whose profiles have named a class that may be unloaded before them.
 static OBSERVERS: Mutex<FxHashSet<Body>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+
+/// A branch runs at most once for each call or turn. Its counts have 16 bits, and thousands may come between two looks.
+const MAX_COUNTED_EVENTS: u32 = 48_000;
 
 #[derive(Default)]
 struct ClassCounts {
@@ -50,11 +53,21 @@ pub(super) fn bump(count: &AtomicU32) {
 
 /// The low half of `y` counts a branch's jumps, and the high half its falls.
 #[inline(always)]
-pub(super) fn count_branch(branch: &Instruction, taken: bool) {
+fn branch_count(branch: &Instruction, taken: bool) -> &AtomicU16 {
     // SAFETY: each half of the word is used only as a counter, and races merely lose counts.
-    let count =
-        unsafe { std::sync::atomic::AtomicU16::from_ptr(branch.y.as_ptr().cast::<u16>().add(usize::from(!taken))) };
+    unsafe { AtomicU16::from_ptr(branch.y.as_ptr().cast::<u16>().add(usize::from(!taken))) }
+}
+
+#[inline(always)]
+pub(super) fn count_branch(branch: &Instruction, taken: bool) {
+    let count = branch_count(branch, taken);
     count.store(count.load(Ordering::Relaxed).saturating_add(1), Ordering::Relaxed);
+}
+
+/// None, unless it is a switch.
+fn cases_of(site: &Instruction) -> &[SwitchCase] {
+    // SAFETY: the instruction is a switch.
+    if matches!(site.op(), Op::TableSwitch | Op::LookupSwitch) { unsafe { SwitchCase::all_of(site) } } else { &[] }
 }
 
 #[inline(always)]
@@ -136,6 +149,40 @@ impl Body {
         class
     }
 
+    fn events(self) -> u32 {
+        self.calls.total().saturating_add(self.loops.total())
+    }
+
+    fn counted_events(self) -> u32 {
+        self.events().saturating_sub(self.forgotten.load(Ordering::Relaxed))
+    }
+
+    /// The number of calls that the counts of its branches stand for.
+    pub fn profiled_calls(self) -> u32 {
+        let counted = u64::from(self.calls.total()) * u64::from(self.counted_events());
+        counted.div_ceil(self.events().max(1).into()) as u32
+    }
+
+    /// Halves all counts before one is full. While the method waits for the compiler, the rarer ways would otherwise
+    /// catch up with the usual ones, and its loops would seem to have few turns.
+    pub(crate) fn keep_counts_in_proportion(self) {
+        let counted = self.counted_events();
+        if counted < MAX_COUNTED_EVENTS {
+            return;
+        }
+        self.forgotten.fetch_add(counted / 2, Ordering::Relaxed);
+        for (_, site) in self.instructions_from(self.prologue.into()) {
+            if site.op().is_conditional_branch() {
+                for count in [true, false].map(|taken| branch_count(site, taken)) {
+                    count.store(count.load(Ordering::Relaxed).div_ceil(2), Ordering::Relaxed);
+                }
+            }
+            for SwitchCase { count, .. } in cases_of(site) {
+                count.store(count.load(Ordering::Relaxed).div_ceil(2), Ordering::Relaxed);
+            }
+        }
+    }
+
     pub fn site_profile(self, bci: u32) -> SiteProfile {
         self.instruction_for(bci).map_or(SiteProfile { reached: true, ..SiteProfile::default() }, Self::profile_of)
     }
@@ -185,9 +232,7 @@ impl Body {
 
     /// For a switch: how often each case was taken, and then the default.
     pub fn case_counts(self, bci: u32) -> impl Iterator<Item = u32> {
-        let site = self.instruction_for(bci).filter(|site| matches!(site.op(), Op::TableSwitch | Op::LookupSwitch));
-        // SAFETY: the instruction is a switch.
-        site.into_iter().flat_map(|site| unsafe { SwitchCase::all_of(site) }).map(|it| it.count.load(Ordering::Relaxed))
+        self.instruction_for(bci).into_iter().flat_map(cases_of).map(|case| case.count.load(Ordering::Relaxed))
     }
 
     /// Whether the method's leaf has ever left a call to the method itself.

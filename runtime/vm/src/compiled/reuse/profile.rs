@@ -112,7 +112,7 @@ impl Profile {
 
     fn add(&mut self, body: Body) {
         let Some(code) = body.code() else { return };
-        let calls = [self.invocations, body.calls.total()];
+        let calls = [self.invocations, body.profiled_calls()];
         self.invocations = calls[0].saturating_add(calls[1]);
         let mut saved = std::mem::take(&mut self.sites).into_iter().peekable();
         for (bci, live) in body.site_profiles() {
