@@ -21,7 +21,8 @@ const UNSEEN_SHARE: f32 = 1e-4;
 const FEW_TIMES: u32 = 3;
 const MANY_TIMES: u64 = 100;
 const START_UP_DISCOUNT: f32 = 0.1;
-const VERY_MANY_TIMES: u32 = 500;
+const MAX_SETTING_UP: u32 = 16;
+const SETTING_UP_ODDS: u32 = 500;
 const UNSET_ODDS: u32 = 16;
 const HOT_LOOP: f32 = 20.0;
 
@@ -82,13 +83,15 @@ impl Builder<'_> {
             Test::NE if is_test_for_unset => site.not_taken = site.not_taken.min(site.taken / UNSET_ODDS + 1),
             _ => {}
         }
-        // In a hot loop, a way that was taken only once is worth the guess that it has set something up for good. The
-        // test that ends a long loop looks the same.
+        // In a hot loop, a way that was taken only a few times is worth the guess that it has set something up for
+        // good. The test that ends a long loop looks the same. Each wrong guess halves what counts as few.
         if self.may_follow_hunch() && !self.scope().is_in_loop && self.scope().loop_frequency() >= HOT_LOOP {
-            match (site.taken, site.not_taken) {
-                (1, VERY_MANY_TIMES..) => site.taken = 0,
-                (VERY_MANY_TIMES.., 1) => site.not_taken = 0,
-                _ => {}
+            let few = (MAX_SETTING_UP >> self.root_profile.map_or(0, |profile| profile.deopts)).max(1);
+            let is_setting_up = |count: u32, other: u32| count <= few && other >= count * SETTING_UP_ODDS;
+            if is_setting_up(site.taken, site.not_taken) {
+                site.taken = 0;
+            } else if is_setting_up(site.not_taken, site.taken) {
+                site.not_taken = 0;
             }
         }
         site

@@ -5,9 +5,15 @@ use super::listing::{Item, Kind, dead_end};
 /// The most items that are copied in place of one jump.
 const MAX_COPIED: usize = 9;
 
+/// Bounds the search for a loop's start.
+const MAX_ROTATED: usize = 400;
+
 /// Copies are added after the items that were there.
 pub fn arrange(items: &mut Vec<Item>) -> Vec<usize> {
-    let (order, usual) = with_dead_ends_last(items);
+    let (mut order, mut dead_ends) = without_dead_ends(items);
+    rotate_loops(items, &mut order);
+    let usual = order.len();
+    order.append(&mut dead_ends);
     let positions = positions_in(&order);
     let mut arranged = Vec::with_capacity(order.len());
     // Changed only at the end, so that every copy is of the code as it was.
@@ -21,10 +27,11 @@ pub fn arrange(items: &mut Vec<Item>) -> Vec<usize> {
             last_return = if items[index].kind == Kind::Leave { position } else { last_return };
             continue;
         };
-        let copies = match items[index.saturating_sub(1)].kind {
+        let before = order[position.saturating_sub(1)];
+        let copies = match items[before].kind {
             _ if positions[target] == next => Some(Vec::new()),
             Kind::Jump(Some(condition), other) if positions[other] == next && !items[index].is_label => {
-                inverted.push((index - 1, Kind::Jump(Some(condition ^ 1), target)));
+                inverted.push((before, Kind::Jump(Some(condition ^ 1), target)));
                 Some(Vec::new())
             }
             _ if next >= usual => None,
@@ -49,17 +56,54 @@ pub fn positions_in(order: &[usize]) -> Vec<usize> {
     positions
 }
 
-/// Also counts the items before the dead ends.
-fn with_dead_ends_last(items: &[Item]) -> (Vec<usize>, usize) {
+/// The other items, and then the dead ends.
+fn without_dead_ends(items: &[Item]) -> (Vec<usize>, Vec<usize>) {
     let (mut order, mut last, mut start) = (Vec::with_capacity(items.len()), Vec::new(), 0);
     for end in (0..items.len()).filter(|&index| !items[index].falls_through()) {
         let is_last = start != 0 && dead_end(items, start).is_some();
         (if is_last { &mut last } else { &mut order }).extend(start..=end);
         start = end + 1;
     }
-    let usual = order.len();
-    order.append(&mut last);
-    (order, usual)
+    (order, last)
+}
+
+/// Where a loop's branches skip to the end of its turn, puts that end before its start. They then need no second jump.
+fn rotate_loops(items: &mut Vec<Item>, order: &mut Vec<usize>) {
+    let mut position = 0;
+    while position < order.len() {
+        if let Some((start, tail)) = skipped_to_tail(items, &order[..=position]) {
+            let [enter, go_round] = [start, tail].map(|at| {
+                items[order[at - 1]].falls_through().then(|| {
+                    items.push(Item { kind: Kind::Jump(None, order[at]), ..Item::default() });
+                    items.len() - 1
+                })
+            });
+            let (turn, end) = (&order[start..tail], &order[tail..=position]);
+            let rotated: Vec<_> = [enter.as_slice(), end, turn, go_round.as_slice()].concat();
+            let next = start + rotated.len();
+            order.splice(start..=position, rotated);
+            position = next;
+        } else {
+            position += 1;
+        }
+    }
+}
+
+/// If the order ends in a loop's jump back, and a branch of that loop skips to the straight code before that jump, the
+/// positions of the loop's start and of that code.
+fn skipped_to_tail(items: &[Item], order: &[usize]) -> Option<(usize, usize)> {
+    let (&last, before) = order.split_last()?;
+    let Kind::Jump(None, header) = items[last].kind else { return None };
+    let reach = if header < last { MAX_ROTATED } else { 0 };
+    let mut turn = before.iter().rev().take(reach).take_while(|&&index| items[index].kind != Kind::Leave);
+    let start = before.len() - turn.position(|&index| index == header)? - 1;
+    let straight = before.iter().rposition(|&index| !matches!(items[index].kind, Kind::Plain | Kind::Access))? + 1;
+    let is_skipped_to = |&tail: &usize| {
+        let skips = |&index: &usize| matches!(items[index].kind, Kind::Jump(Some(_), to) if to == order[tail]);
+        items[order[tail]].is_label && order[start..tail].iter().any(skips)
+    };
+    let tail = (straight.max(start)..order.len()).find(is_skipped_to)?;
+    (start > 0).then_some((start, tail))
 }
 
 /// The items from `start` on that can be copied. A call cannot, as it has a record.

@@ -154,6 +154,11 @@ impl Loop {
         (yes != no).then_some(yes)
     }
 
+    /// How many of its branches can leave it.
+    pub fn exits(&self, graph: &Graph) -> usize {
+        self.blocks.iter().filter(|&&block| self.staying_outcome(graph, block).is_some()).count()
+    }
+
     /// Multiplies the frequency of each block.
     pub fn scale(&self, graph: &mut Graph, factor: f32) {
         self.blocks.iter().for_each(|&block| graph.blocks[block].frequency *= factor);

@@ -41,7 +41,7 @@ struct Hoisting<'a> {
     body: &'a Loop,
     /// The values that are still computed in the loop.
     varying: EntitySet<Value>,
-    /// The loop's stores, unless it may write anywhere.
+    /// The loop's stores in order, unless it may write anywhere.
     stores: Option<Vec<(Region, Block, Value)>>,
     entry_state: Option<State>,
     failures: u32,
@@ -173,15 +173,16 @@ impl<'a> Hoisting<'a> {
         }
     }
 
-    /// Turns a load of what the turn before has stored into a parameter of the header. The store stays.
+    /// Turns a load of what the turn before has stored last into a parameter of the header. The stores stay.
     fn carry_field(&mut self, load: Value, access: Access) -> bool {
-        let mut stores = self.stores.iter().flatten().filter(|store| store.0 == access.region);
-        let (Some(&(_, block, store)), None) = (stores.next(), stores.next()) else { return false };
+        let stores = || self.stores.iter().flatten().filter(|store| store.0 == access.region);
+        let Some(&(_, block, store)) = stores().next_back() else { return false };
         let (stored, loaded) = (&self.graph.nodes[store], &self.graph.nodes[load]);
         let is_same_field =
             stored.op == Op::Store(access) && access.index_shift.is_none() && stored.args[0] == loaded.args[0];
-        let is_last_word =
-            self.body.is_innermost && self.forest.is_in_every_turn(self.body, block) && !self.passed.contains(store);
+        let is_last_word = self.body.is_innermost
+            && self.forest.is_in_every_turn(self.body, block)
+            && stores().all(|store| !self.passed.contains(store.2));
         if !is_same_field || !is_last_word || access.ty.size() < 4 || self.carried_fields == MAX_CARRIED_FIELDS {
             return false;
         }

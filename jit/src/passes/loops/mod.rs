@@ -3,7 +3,7 @@
 //! `shape` gives each loop one way in and one way round, and `forest` finds such loops. [`simplify`] then moves out
 //! what does not change (`hoisting`) and specialises what it can (`specializing`). [`speed_up`] puts a faster loop in
 //! front of each hot counted one (`counted`), which is unrolled (`unrolling`) or vectorised (`vectors`). One
-//! that is too `short` for that has its checks made in advance.
+//! that is too `short` for that has its checks made in advance, and short `searches` are unrolled with their exits.
 
 mod constants;
 mod copying;
@@ -11,6 +11,7 @@ mod counted;
 mod forest;
 mod hoisting;
 mod induction;
+mod searches;
 mod shape;
 mod short;
 mod specializing;
@@ -61,8 +62,12 @@ pub fn speed_up(graph: &mut Graph, answers: &dyn Answers) {
     let (forest, mut copies, mut budget) = (Forest::new(graph), Copies::default(), GROWTH_BUDGET);
     let mut changed = false;
     for body in forest.hot_innermost(graph) {
-        changed |=
-            counted::run(graph, &forest, body, &mut copies, &mut budget) || short::run(graph, &forest, body, answers);
+        if counted::run(graph, &forest, body, &mut copies, &mut budget) {
+            changed = true;
+        } else {
+            changed |= short::run(graph, &forest, body, answers);
+            changed |= searches::unroll(graph, body, &mut copies, &mut budget);
+        }
     }
     if changed {
         if !copies.repair(graph) {

@@ -46,8 +46,7 @@ pub fn run(graph: &mut Graph, forest: &Forest, body: &Loop, answers: &dyn Answer
     let state = body.entry_state(graph, &body.own_values(graph));
     let Some(state) = state.filter(|&state| hoisting::failures(graph, state, answers) == 0) else { return false };
 
-    let has_one_exit = body.blocks.iter().filter(|&&block| body.staying_outcome(graph, block).is_some()).count() == 1;
-    let checks_pay = has_one_exit && body.turns(graph) >= MIN_CHECKED_TURNS;
+    let checks_pay = body.exits(graph) == 1 && body.turns(graph) >= MIN_CHECKED_TURNS;
     let is_range_check = |&(block, _, node): &(Block, Value, &Node)| {
         matches!(node.op, Op::Guard(Test::BELOW, _))
             && block != count.block

@@ -13,7 +13,7 @@ use crate::ir::{Base, BinaryOp, Block, Graph, Node, Op, Test, Value, Values};
 const MAX_FACTOR: usize = 8;
 
 /// Unrolling stops at this size, where going round costs next to nothing beside the turns themselves.
-const UNROLLED_SIZE: usize = 48;
+const UNROLLED_SIZE: usize = 64;
 
 /// A loop should have this many turns for each copy, or too many are left over.
 const TURNS_PER_COPY: f32 = 8.0;
