@@ -1,10 +1,10 @@
 //! Products of magnitudes as `BigInteger` keeps them: 32-bit words, the most significant first.
 //!
-//! They are computed a column at a time on 64-bit limbs, the least significant first.
+//! They are computed on 64-bit limbs, the least significant first.
 
 mod avx512;
 
-use crate::cpu::{if_level, up_to_avx2};
+use crate::cpu::{self, Level, if_level, up_to_avx2};
 
 /// Numbers of at most this many limbs get code with no loop.
 const SMALL: usize = 4;
@@ -24,10 +24,10 @@ fn load<'a>(words: &[u32], limbs: &'a mut [u64]) -> &'a [u64] {
 
 /// Gives `body` that many zero limbs, on the stack if they are few.
 #[inline(always)]
-fn with_limbs(count: usize, body: impl FnOnce(&mut [u64])) {
+fn with_limbs<const FEW: usize>(count: usize, body: impl FnOnce(&mut [u64])) {
     let (mut few, mut many);
-    body(if count <= 64 {
-        few = [0; 64];
+    body(if count <= FEW {
+        few = [0; FEW];
         &mut few[..count]
     } else {
         many = vec![0; count];
@@ -117,7 +117,7 @@ pub fn multiply(x: &[u32], y: &[u32], product: &mut [u32]) {
     if x.len().max(y.len()) <= 2 * SMALL {
         return multiply_small(x, y, product);
     }
-    with_limbs(x.len().div_ceil(2) + y.len().div_ceil(2), |limbs| {
+    with_limbs::<64>(x.len().div_ceil(2) + y.len().div_ceil(2), |limbs| {
         let (a, b) = limbs.split_at_mut(x.len().div_ceil(2));
         let (a, b, mut column) = (load(x, a), load(y, b), Column::default());
         store(product, |index| {
@@ -144,7 +144,7 @@ pub fn square(x: &[u32], product: &mut [u32]) {
     if x.len() <= 2 * SMALL {
         return multiply_small(x, x, product);
     }
-    with_limbs(x.len().div_ceil(2), |a| {
+    with_limbs::<64>(x.len().div_ceil(2), |a| {
         let (a, mut column) = (load(x, a), Column::default());
         store(product, |index| {
             column.add_squares(a, index);
@@ -173,31 +173,46 @@ impl Montgomery<'_> {
             3 => self.by_columns(&mut [0; 4 * 3], result),
             SMALL => self.by_columns(&mut [0; 4 * SMALL], result),
             count if count <= avx512::MAX_LIMBS => {
-                if_level!(Avx512, avx512::multiply(self, result), self.by_many_columns(result))
+                if_level!(Avx512, avx512::multiply(self, result), self.by_rows(result))
             }
-            _ => self.by_many_columns(result),
+            _ => self.by_rows(result),
         }
     }
 
-    fn by_many_columns(self, result: &mut [u32]) {
-        with_limbs(2 * self.modulus.len(), |limbs| self.by_columns(limbs, result));
+    /// The factors and the modulus, in limbs that have room for all three.
+    #[inline(always)]
+    fn load(self, limbs: &mut [u64]) -> [&[u64]; 3] {
+        let count = limbs.len() / 3;
+        let (a, rest) = limbs.split_at_mut(count);
+        let (b, n) = rest.split_at_mut(count);
+        [load(&self.x[..2 * count], a), load(&self.y[..2 * count], b), load(&self.modulus[..2 * count], n)]
+    }
+
+    /// Rows, unlike columns, are all of one length, so the processor foresees where each loop ends.
+    fn by_rows(self, result: &mut [u32]) {
+        let count = self.modulus.len() / 2;
+        with_limbs::<{ 5 * 32 }>(5 * count, |limbs| {
+            let (operands, sum) = limbs.split_at_mut(3 * count);
+            let [a, b, n] = self.load(operands);
+            let mut top = false;
+            for (index, &factor) in b.iter().enumerate() {
+                let (row, above) = sum[index..].split_at_mut(count);
+                let carry = add_row(row, a, factor);
+                let clearing = row[0].wrapping_mul(self.inverse);
+                (above[0], top) = carry.carrying_add(add_row(row, n, clearing), top);
+            }
+            store_reduced(&sum[count..], top.into(), n, &mut result[..2 * count]);
+        });
     }
 
     /// Adds to the product the multiple of the modulus that clears its lower half. `limbs` has room for four numbers.
     #[inline(always)]
     fn by_columns(self, limbs: &mut [u64], result: &mut [u32]) {
         let count = limbs.len() / 4;
-        let (a, rest) = limbs.split_at_mut(count);
-        let (b, rest) = rest.split_at_mut(count);
-        let (n, m) = rest.split_at_mut(count);
-        let [a, b, n] = [(self.x, a), (self.y, b), (self.modulus, n)].map(|(words, to)| load(&words[..2 * count], to));
-        let (mut column, is_square) = (Column::default(), count > SMALL && std::ptr::eq(self.x, self.y));
+        let (operands, m) = limbs.split_at_mut(3 * count);
+        let ([a, b, n], mut column) = (self.load(operands), Column::default());
         for index in 0..2 * count {
-            if is_square {
-                column.add_squares(a, index);
-            } else {
-                column.add_products(a, b, index);
-            }
+            column.add_products(a, b, index);
             column.add_products(&m[..index.min(count)], n, index);
             if index < count {
                 m[index] = column.low.wrapping_mul(self.inverse);
@@ -210,6 +225,35 @@ impl Montgomery<'_> {
         }
         store_reduced(m, column.low, n, &mut result[..2 * count]);
     }
+}
+
+/// Adds `x * factor` to `sum`, which has the same length, and returns the carry.
+#[inline(always)]
+fn add_row(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
+    let (mut carry, blocks) = (0, if cpu::has(Level::Avx2) { sum.len() / 4 } else { 0 });
+    let ((sum, sum_rest), (x, x_rest)) = (sum.split_at_mut(4 * blocks), x.split_at(4 * blocks));
+    for (sum, x) in sum.as_chunks_mut::<4>().0.iter_mut().zip(x.as_chunks::<4>().0) {
+        // `mulx` leaves the flags alone, so each of the two additions is one chain of carries.
+        // SAFETY: the level has `mulx`, and the only memory is the two blocks.
+        unsafe {
+            std::arch::asm!(
+                "mulx {even}, {a}, [{x}]", "add {a}, {carry}",
+                "mulx {odd}, {b}, [{x} + 8]", "adc {b}, {even}",
+                "mulx {even}, {c}, [{x} + 16]", "adc {c}, {odd}",
+                "mulx {carry}, {odd}, [{x} + 24]", "adc {even}, {odd}", "adc {carry}, 0",
+                "add {a}, [{sum}]", "adc {b}, [{sum} + 8]", "adc {c}, [{sum} + 16]", "adc {even}, [{sum} + 24]",
+                "adc {carry}, 0",
+                "mov [{sum}], {a}", "mov [{sum} + 8], {b}", "mov [{sum} + 16], {c}", "mov [{sum} + 24], {even}",
+                x = in(reg) x, sum = in(reg) sum, in("rdx") factor, carry = inout(reg) carry,
+                a = out(reg) _, b = out(reg) _, c = out(reg) _, even = out(reg) _, odd = out(reg) _,
+                options(nostack),
+            );
+        }
+    }
+    for (sum, x) in sum_rest.iter_mut().zip(x_rest) {
+        (*sum, carry) = x.carrying_mul_add(factor, *sum, carry);
+    }
+    carry
 }
 
 /// Stores a number below twice the modulus, less the modulus if need be. With no branch, its time keeps any secret.

@@ -10,11 +10,9 @@ use rjvm_heap::layout::PAGE_SIZE;
 
 use super::{Unit, portable};
 use crate::cpu::{for_avx2, up_to_avx2};
+use crate::object::view;
 
 const VECTOR_BYTES: usize = size_of::<__m256i>();
-
-/// A pattern up to this long is compared unit by unit.
-const MAX_SHORT_PATTERN: usize = 12;
 
 /// Where a vector can be read at the start of some units, and at each index from which they fill one.
 #[derive(Clone, Copy)]
@@ -23,8 +21,31 @@ struct Readable<T>(*const T);
 impl<T> Readable<T> {
     #[inline(always)]
     fn new(units: &[T]) -> Option<Self> {
-        let stays_in_page = units.as_ptr() as usize % PAGE_SIZE <= PAGE_SIZE - VECTOR_BYTES;
-        (stays_in_page && !units.is_empty() || size_of_val(units) >= VECTOR_BYTES).then_some(Self(units.as_ptr()))
+        if units.as_ptr() as usize % PAGE_SIZE > PAGE_SIZE - VECTOR_BYTES || units.is_empty() {
+            // Keeps this a branch, or every call would work out both conditions in full.
+            std::hint::black_box(());
+            std::hint::cold_path();
+            return (size_of_val(units) >= VECTOR_BYTES).then_some(Self(units.as_ptr()));
+        }
+        Some(Self(units.as_ptr()))
+    }
+}
+
+/// Compares a place whose first and last units match already. A call would cost more than most patterns take.
+#[inline(always)]
+fn matches<T: Unit, P: Unit>(found: &[T], pattern: &[P]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    let (Some(a), Some(b), true) = (view::<T, u8>(found), view::<P, u8>(pattern), size_of::<T>() == size_of::<P>())
+    else {
+        return found.iter().zip(pattern).all(|(&a, &b)| a.into() == b.into());
+    };
+    match b.len() {
+        ..4 => ends::<2>(a, b),
+        4..8 => ends::<4>(a, b),
+        _ => ends::<8>(a, b) && a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).all(|(a, b)| a == b),
     }
 }
 
@@ -63,13 +84,15 @@ for_avx2! {
     fn scan<T>(length: usize, hits: impl Fn(usize) -> u32) -> usize {
         let (size, lanes) = (size_of::<T>(), VECTOR_BYTES / size_of::<T>());
         let (last, mut index) = (length.saturating_sub(lanes), 0);
-        while index < last {
+        while index + lanes < last {
             match hits(index) {
                 0 => index += lanes,
                 found => return index + found.trailing_zeros() as usize / size,
             }
         }
-        length.min(last + hits(last).trailing_zeros() as usize / size)
+        // The last two vectors, which may overlap or be the same, take no branch.
+        let found = u64::from(hits(index)) | u64::from(hits(last)) << ((last - index) * size);
+        length.min(index + found.trailing_zeros() as usize / size)
     }
 
     #[inline]
@@ -102,18 +125,22 @@ for_avx2! {
         let (Some(x), Some(y)) = (Readable::new(text), Readable::new(ends)) else {
             return up_to_avx2!(portable::find(text, pattern));
         };
-        let matches = |at: usize| match text.get(at..at + pattern.len()) {
-            Some(found) if pattern.len() <= MAX_SHORT_PATTERN => found.iter().zip(pattern).skip(1).all(|(&a, &b)| a.into() == b.into()),
-            found => found.is_some_and(|found| super::common_prefix(found, pattern) == pattern.len()),
-        };
-        let at = scan::<T>(ends.len(), |at| {
-            // SAFETY: the scan is within the shorter of the two.
-            let mut candidates = unsafe { equal::<T>(load(x, at), first) & equal::<T>(load(y, at), last) };
-            while candidates != 0 && !matches(at + candidates.trailing_zeros() as usize / size_of::<T>()) {
+        let lanes = VECTOR_BYTES / size_of::<T>();
+        let (last_index, mut index) = (ends.len().saturating_sub(lanes), 0);
+        loop {
+            // SAFETY: the index is 0, or a vector from there is within the shorter of the two.
+            let mut candidates = unsafe { equal::<T>(load(x, index), first) & equal::<T>(load(y, index), last) };
+            while candidates != 0 {
+                let at = index + candidates.trailing_zeros() as usize / size_of::<T>();
+                if matches(text.get(at..at + pattern.len())?, pattern) {
+                    return Some(at);
+                }
                 candidates &= candidates - 1;
             }
-            candidates
-        });
-        (at < ends.len()).then_some(at)
+            if index == last_index {
+                return None;
+            }
+            index = last_index.min(index + lanes);
+        }
     }
 }
