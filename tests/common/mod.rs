@@ -91,7 +91,10 @@ pub fn run_within(command: &mut Command, limit: Duration) -> Outcome {
         child.kill().expect("killing the child");
     }
     child.wait().expect("reaping the child");
-    Outcome { status, stdout: contents(stdout), stderr: contents(stderr) }
+    let stderr = contents(stderr);
+    // The VM goes on after that, so nothing else would show it.
+    assert!(!stderr.contains("rjvm-jit: the compiler panicked"), "{command:?}\n{stderr}");
+    Outcome { status, stdout: contents(stdout), stderr }
 }
 
 fn contents(mut file: File) -> String {

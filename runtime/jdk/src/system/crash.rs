@@ -33,7 +33,7 @@ pub fn report_panics_and_faults() {
     let describe_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         describe_panic(panic);
-        if std::thread::current().name() != Some(rjvm_vm::compiled::THREAD_NAME) {
+        if !rjvm_vm::compiled::survives_panic() {
             print_circumstances();
             // The hook before has printed it if `RUST_BACKTRACE` is set.
             print_stacks(Backtrace::capture().status() != BacktraceStatus::Captured);

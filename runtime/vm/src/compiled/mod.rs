@@ -48,5 +48,5 @@ pub(crate) use report::statistics;
 pub use report::total_time;
 pub use stale_loads::forget_loads;
 pub(crate) use versions::{drop_code_of, without_compiler};
-pub use worker::THREAD_NAME;
+pub use worker::survives_panic;
 pub(crate) use x86_64::emit_throw_to_caller;

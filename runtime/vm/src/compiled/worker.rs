@@ -1,5 +1,6 @@
 //! The compiler's thread.
 
+use std::cell::Cell;
 use std::mem::offset_of;
 use std::ops::{RangeFrom, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,8 +24,11 @@ use crate::objects::mirror;
 use crate::threads::{DEFAULT_STACK_SIZE, LockStack, Thread};
 use crate::{REFERENT, fatal, footprint, vm};
 
-/// A panic on this thread leaves one method interpreted, and must not end the process.
-pub const THREAD_NAME: &str = "compiler";
+const THREAD_NAME: &str = "compiler";
+
+thread_local! {
+    static IS_COMPILING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Inlining recurses.
 const STACK_SIZE: usize = 16 * MIB;
@@ -34,6 +38,12 @@ const IDLE_TIME: Duration = Duration::from_millis(250);
 
 /// `FIRST-LAST`: only the compilations with these numbers are made. For finding a wrong one by bisection.
 const RANGE_VARIABLE: &str = "RJVM_COMPILE_RANGE";
+
+/// Whether a panic here and now only leaves a method interpreted. A compilation changes nothing that others use, unlike
+/// the rest of what its thread does.
+pub fn survives_panic() -> bool {
+    IS_COMPILING.get()
+}
 
 pub(super) fn spawn() {
     let spawned = std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(STACK_SIZE).spawn(serve);
@@ -256,7 +266,10 @@ impl Worker {
             Some(inspection) => compiler.compile_inspected(&answers, &request, inspection),
             None => compiler.compile(&answers, &request),
         };
-        let compiled = catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|_| {
+        IS_COMPILING.set(true);
+        let outcome = catch_unwind(AssertUnwindSafe(compile));
+        IS_COMPILING.set(false);
+        let compiled = outcome.unwrap_or_else(|_| {
             eprintln!("rjvm-jit: the compiler panicked on {task}, which stays interpreted");
             self.compiler = None;
             Err(CompileError::Backend("it panicked".into()))
