@@ -6,6 +6,7 @@ import http.client
 import json
 import re
 import socket
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -22,7 +23,9 @@ HOST = "127.0.0.1"
 JAR = ["-jar", "target/library.jar"]
 # HotSpot's AOT cache serves only the built-in loaders, so it needs the jars taken out of the executable one.
 EXTRACTED = ["-jar", "extracted/library.jar"]
-CHECK_SECONDS, WARM_UP_SECONDS, LOAD_SECONDS = 3, 60, 15
+CHECK_SECONDS, LOAD_SECONDS = 3, 15
+# Load goes on until the latest few rounds are hardly faster than as many before them.
+COMPARED_ROUNDS, MOST_ROUNDS, STEADY_GAIN = 3, 40, 1.05
 
 REQUESTS = [
     ("GET", "/books/7", None),
@@ -54,6 +57,11 @@ class Server:
             return response.status, response.read().decode()
         finally:
             connection.close()
+
+
+def is_steady(rates: list[float]) -> bool:
+    earlier, latest = rates[-2 * COMPARED_ROUNDS:-COMPARED_ROUNDS], rates[-COMPARED_ROUNDS:]
+    return len(earlier) == COMPARED_ROUNDS and sum(latest) <= STEADY_GAIN * sum(earlier)
 
 
 def free_port() -> int:
@@ -122,8 +130,10 @@ class SpringBoot(Workload):
 
     def loaded(self, vm: Vm) -> Metrics:
         with self.serving(vm, JAR) as server:
-            self.load(server, WARM_UP_SECONDS)
-            server.metrics["rate"] = self.load(server, LOAD_SECONDS)
+            rates: list[float] = []
+            while len(rates) < MOST_ROUNDS and not is_steady(rates):
+                rates.append(self.load(server, LOAD_SECONDS))
+            server.metrics["rate"] = statistics.median(rates[-COMPARED_ROUNDS:])
         return server.metrics
 
     def figures(self, setting: Setting, rounds: int) -> list[Figure]:
