@@ -2,28 +2,32 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 
 /** Follows the resident memory of a long run, and fails the run if its last third needs more than the one before. */
 public final class Memory {
     private static final double TOLERANCE = 1.1;
 
-    private final int steps;
-    private final long[] peaks = new long[3];
+    private final List<Long> mebibytes = new ArrayList<>();
 
-    public Memory(int steps) {
-        this.steps = steps;
+    public void sample() throws IOException {
+        mebibytes.add(Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) * 4096 >> 20);
     }
 
-    public void sample(int step) throws IOException {
-        long mebibytes = Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) * 4096 >> 20;
-        int third = step * 3 / steps;
-        peaks[third] = Math.max(peaks[third], mebibytes);
+    /** Memory rises and falls with each marking, and higher while freeing waits for a long compilation. */
+    private long medianOf(int third) {
+        var part = new ArrayList<>(mebibytes.subList(mebibytes.size() * third / 3, mebibytes.size() * (third + 1) / 3));
+        Collections.sort(part);
+        return part.isEmpty() ? 0 : part.get(part.size() / 2);
     }
 
     public void judge(String name) {
-        boolean isFlat = peaks[2] <= peaks[1] * TOLERANCE;
-        System.out.printf("%s: peak RSS by thirds %d, %d and %d MiB; %d classes unloaded in %.1f s: %s%n", name,
-                peaks[0], peaks[1], peaks[2], ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount(),
+        boolean isFlat = medianOf(2) <= medianOf(1) * TOLERANCE;
+        System.out.printf("%s: median RSS by thirds %d, %d and %d MiB, peak %d; %d classes unloaded in %.1f s: %s%n",
+                name, medianOf(0), medianOf(1), medianOf(2), Collections.max(mebibytes),
+                ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount(),
                 ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0, isFlat ? "flat" : "GROWING");
         System.exit(isFlat ? 0 : 1);
     }

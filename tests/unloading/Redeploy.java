@@ -16,7 +16,7 @@ public class Redeploy {
         Context context = tomcat.addWebapp("/shop", args[0]);
         tomcat.start();
         var base = URI.create("http://127.0.0.1:" + tomcat.getConnector().getLocalPort() + "/shop/");
-        var memory = new Memory(count);
+        var memory = new Memory();
         String first = null;
         for (int i = 0; i < count; i++) {
             var pages = new StringBuilder();
@@ -27,7 +27,7 @@ public class Redeploy {
             }
             if (first == null) first = pages.toString();
             if (!first.contentEquals(pages)) throw new AssertionError("deployment " + i + " serves other pages");
-            memory.sample(i);
+            memory.sample();
             // It makes a new class loader, and starts the application afresh.
             context.reload();
         }

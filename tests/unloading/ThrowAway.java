@@ -65,7 +65,7 @@ public class ThrowAway {
         int count = Integer.parseInt(args[1]);
         byte[] file = ThrowAway.class.getResourceAsStream("ThrowAway$Plain" + NUMBER + ".class").readAllBytes();
         String template = new String(file, ISO_8859_1);
-        var memory = new Memory(count);
+        var memory = new Memory();
         for (int i = 0; i < count; i++) {
             String number = Integer.toString(10_000_000 + i).substring(1);
             byte[] bytes = template.replace(NUMBER, number).getBytes(ISO_8859_1);
@@ -73,7 +73,7 @@ public class ThrowAway {
                     ? MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass()
                     : new OneClassLoader().define(bytes);
             use(type, number, i % HOT_SHARE == 0);
-            if (i % HOT_SHARE == 0) memory.sample(i);
+            if (i % HOT_SHARE == 0) memory.sample();
         }
         memory.judge(count + (isHidden ? " hidden classes" : " loaders"));
     }
