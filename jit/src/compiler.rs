@@ -71,7 +71,7 @@ impl Compiler {
     ) -> Result<CompiledCode, CompileError> {
         let Built { graph, facts, bytecode_size } = self.optimized(answers, request, inspection.as_deref_mut())?;
         self.context.clear();
-        let Lowered { symbols, splices, records, slot_area } =
+        let Lowered { symbols, splices, fields, records, slot_area } =
             lower::lower(&graph, &self.layout, self.isa.frontend_config(), self.features, &mut self.context.func);
         if let Some(inspection) = &mut inspection {
             inspection.add_lowered(answers, &graph, &records.node_starts, &symbols, &mut self.context.func);
@@ -85,13 +85,15 @@ impl Compiler {
             return Err(CompileError::TooLarge);
         }
         let slot_base = frame.stackslots[slot_area].offset as i32 - frame.frame_to_fp_offset as i32;
-        let mut finished = x86_64::finish(code, &self.context.func, &symbols, &splices)?;
+        let mut finished = x86_64::finish(code, &self.context.func, &symbols, &splices, &fields)?;
         let (safepoints, call_sites) = place_records(code, &mut finished, records, slot_base);
         let compiled = CompiledCode {
             bytes: finished.bytes.into(),
             alignment: CODE_ALIGNMENT,
             symbols,
             relocations: finished.relocations,
+            displacements: finished.displacements,
+            movable_fields: graph.movable_fields.iter().copied().collect(),
             cells: graph.cells,
             call_sites,
             safepoints,

@@ -89,17 +89,17 @@ fn code_outlasts_the_edits_of_what_it_does_not_rely_on() {
         let reason = |line: &str| Some(line.split_once("not reused")?.1.rsplit(": ").next()?.to_owned());
         (has_reused(&outcome, "shop.Shop.wrap"), lines.filter_map(reason).collect::<Vec<_>>())
     };
-    // They move members, static fields, vtable slots and the entries of the pool.
+    // They move members, fields, vtable slots and the entries of the pool.
     let harmless = SOURCE
         .replace("/* more in Paper */", "long width; int fold() { return -1; }")
-        .replace("/* more in Container */", "static int made; void open() {}")
+        .replace("/* more in Container */", "static int made; long lid; void open() {}")
         .replace("static int turn;", "static Object first, second; static int turn;")
         .replace("Item item = new Item();", r#"Item item = new Item(); first = new StringBuilder("bow");"#);
     assert_eq!(refusals(&harmless), (true, vec![]));
 
     for (old, new, reason) in [
         ("/* more in Box */", "int volume() { return 8; }", "a method is overridden"),
-        ("/* more in Box */", "long a, b, c;", "a declaration is changed"),
+        ("/* more in Box */", "protected void finalize() { side++; }", "a declaration is changed"),
         ("int side = 3;", "volatile int side = 3;", "a declaration is changed"),
         ("class Container {", "class Container implements Cloneable {", "a declaration is changed"),
     ] {
@@ -185,6 +185,14 @@ fn a_new_program_uses_the_code_of_the_libraries_that_it_shares() {
     classes.push(("META-INF/MANIFEST.MF".into(), b"Main-Class: Main\n".to_vec()));
     shop.install("renamed.jar", &classes);
     let mut command = shop.within(common::rjvm(&shop.jdk));
-    let outcome = shop.check_command(command.args(["--print-compilation", "-jar", "renamed.jar"]), &shop.expected(&[]));
+    command.args(["--print-compilation", "--stats", "-jar", "renamed.jar"]);
+    let outcome = shop.check_command(&mut command, &shop.expected(&[]));
     assert!(has_reused(&outcome, "shop.Shop.sell"), "{}", outcome.stderr);
+
+    // It copies what it finds. With a method's code but not its profile, later runs would guess from too few calls.
+    let found = |kind: &str| -> u32 {
+        let counts = outcome.stderr.lines().find_map(|line| line.strip_prefix(kind)).unwrap();
+        counts.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    assert!(found("cache: profiles") >= found("cache: methods"), "{}", outcome.stderr);
 }

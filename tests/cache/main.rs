@@ -4,5 +4,6 @@ mod changes;
 #[path = "../common/mod.rs"]
 mod common;
 mod crashes;
+mod layout;
 mod shop;
 mod storage;

@@ -102,6 +102,9 @@ impl Builder<'_> {
             ));
         };
         self.check_not_null(object)?;
+        if self.answers.layout_may_change(field.holder) {
+            self.graph.movable_fields.insert(field.id);
+        }
         Ok((Access::new(Base::Object, field.offset as i32, ty).ordered(ordering).within(region), object))
     }
 
@@ -170,6 +173,11 @@ impl Builder<'_> {
 
     /// Adds an allocation, whose first argument is the class.
     pub(super) fn allocate(&mut self, op: Op, args: &[Value]) -> Value {
+        if let (Op::New(Some(_)), Op::Symbol(Symbol::Class(class))) = (op, self.graph.nodes[args[0]].op)
+            && self.answers.layout_may_change(class)
+        {
+            self.graph.resizable_classes.insert(class);
+        }
         let state = self.state(Resume::At);
         let object = self.append(op, Kind::Reference, args, Some(state));
         self.set_new_type(object, args[0]);

@@ -38,6 +38,12 @@ pub trait Answers {
     /// inline. `None` for abstract classes, interfaces, arrays, very large instances and classes with a finalizer.
     fn instance_size(&self, class: ClassId) -> Option<u32>;
 
+    /// Whether the code may be installed where the class has other fields. Its offsets and its size are then
+    /// relocated, and only whether [`instance_size`](Self::instance_size) gives one is relied on.
+    fn layout_may_change(&self, _class: ClassId) -> bool {
+        false
+    }
+
     /// `java.lang.Object`.
     fn object_class(&self) -> ClassId;
 

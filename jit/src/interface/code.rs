@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bci, ClassId, Fact, FieldId, Helper, MethodId, ObjectId, SafepointTable};
+use super::{Bci, ClassId, Fact, FieldId, Helper, MethodId, NULL_PAGE_SIZE, ObjectId, SafepointTable};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CompiledCode {
@@ -15,6 +15,10 @@ pub struct CompiledCode {
     /// Each symbol once.
     pub symbols: Vec<Symbol>,
     pub relocations: Vec<Relocation>,
+    pub displacements: Vec<Displacement>,
+    /// The instance fields that [`move_fields`](Self::move_fields) covers. The code relies on the offsets of the others.
+    #[serde(skip)]
+    pub movable_fields: Vec<FieldId>,
     /// How many u32 cells, zero at first and writable, [`Symbol::Cell`] counts.
     pub cells: u32,
     /// Sorted by `return_offset`.
@@ -26,6 +30,22 @@ pub struct CompiledCode {
     pub facts: Vec<Fact>,
     /// Bytes of bytecode compiled, inlined methods included.
     pub bytecode_size: u32,
+}
+
+impl CompiledCode {
+    /// Adapts it to where its movable fields now lie. `None` if an instruction has no room for an offset.
+    pub fn move_fields(&mut self, offset_of: impl Fn(FieldId) -> u32) -> Option<()> {
+        for &Displacement { offset, size, field } in &self.displacements {
+            let (place, value) = (offset as usize..offset as usize + usize::from(size), offset_of(field));
+            if self.bytes[place.clone()].iter().rfold(0, |old, &byte| old << 8 | u32::from(byte)) != value {
+                // The access may stand in for a test for null.
+                (value < if size == 1 { 1 << 7 } else { NULL_PAGE_SIZE }).then_some(())?;
+                self.bytes.to_mut()[place].copy_from_slice(&value.to_le_bytes()[..size.into()]);
+            }
+        }
+        self.safepoints.move_fields(offset_of);
+        Some(())
+    }
 }
 
 /// Something whose value the VM supplies at installation. Every value is below 2 GiB.
@@ -41,6 +61,10 @@ pub enum Symbol {
     VtableEntry(MethodId),
     /// The address of a static field.
     StaticField(FieldId),
+    /// The offset of an instance field, where it is no [`Displacement`].
+    FieldOffset(FieldId),
+    /// In bytes.
+    InstanceSize(ClassId),
     /// The address of a root slot that holds the object for as long as the code lives.
     Object(ObjectId),
     /// The address of this code's cell with this index.
@@ -60,6 +84,14 @@ pub struct Relocation {
     pub addend: i32,
     /// They are to be set to `symbol + addend` instead: Cranelift's `Abs4`.
     pub is_absolute: bool,
+}
+
+/// The one or four bytes at `offset`, which hold the offset of a movable field.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Displacement {
+    pub offset: u32,
+    pub size: u8,
+    pub field: FieldId,
 }
 
 /// A `call rel32` that the VM may patch. It starts out calling [`Helper::ResolveCall`].

@@ -13,7 +13,7 @@ mod request;
 mod safepoint;
 
 pub use answers::{Answers, ArrayInfo, CallInfo, ClassInfo, Dispatch, FieldInfo, HandleLayout, MethodInfo};
-pub use code::{CallSite, CompiledCode, Relocation, SavedRegister, Symbol};
+pub use code::{CallSite, CompiledCode, Displacement, Relocation, SavedRegister, Symbol};
 pub use fact::{ConstantSource, Fact};
 pub use helper::{ExitAction, Helper, HelperClass, ImplicitException};
 pub use ids::{Bci, ClassId, Constant, FieldId, MethodId, ObjectId};

@@ -14,13 +14,14 @@ impl CompiledCode {
     pub fn rename(&mut self, names: &mut impl Renaming) {
         for symbol in &mut self.symbols {
             match symbol {
-                Symbol::Class(class) | Symbol::Mirror(class) => names.class(class),
+                Symbol::Class(class) | Symbol::Mirror(class) | Symbol::InstanceSize(class) => names.class(class),
                 Symbol::Method(method) | Symbol::VtableEntry(method) | Symbol::Leaf(method) => names.method(method),
-                Symbol::StaticField(field) => names.field(field),
+                Symbol::StaticField(field) | Symbol::FieldOffset(field) => names.field(field),
                 Symbol::Object(object) => names.object(object),
                 Symbol::Cell(_) | Symbol::Helper(_) => {}
             }
         }
+        self.displacements.iter_mut().for_each(|displacement| names.field(&mut displacement.field));
         for site in &mut self.call_sites {
             names.method(&mut site.caller);
             site.target.iter_mut().for_each(|target| names.method(target));

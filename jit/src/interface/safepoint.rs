@@ -12,8 +12,8 @@ use rjvm_classfile::BasicType;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Bci, ClassId, Constant, MethodId, Renaming};
-use crate::ir::ObjectState;
+use super::{Bci, ClassId, Constant, FieldId, MethodId, Renaming};
+use crate::ir::{ObjectState, Region};
 
 const SLOT_SIZE: i32 = 8;
 
@@ -84,7 +84,7 @@ impl<'a> VirtualObject<'a> {
     pub fn fields(self) -> impl Iterator<Item = (u32, BasicType, Location)> + 'a {
         let mut reader = self.fields;
         (0..reader.next()).map(move |_| {
-            let (offset, ty) = (reader.next(), reader.next() as usize);
+            let (offset, ty) = (self.table.offsets[reader.next() as usize].0, reader.next() as usize);
             let ty = BasicType::PRIMITIVES.get(ty).copied().unwrap_or(BasicType::Reference);
             (offset, ty, self.table.location(reader.next()))
         })
@@ -118,6 +118,8 @@ pub struct SafepointTable {
     constants: Vec<Constant>,
     /// The kinds of virtual objects.
     shapes: Vec<(ClassId, Shape)>,
+    /// Of their fields and elements, with the field if it is movable.
+    offsets: Vec<(u32, Option<FieldId>)>,
     /// The offset from rbp of slot 0.
     slot_base: i32,
     /// Each access that stands in for a test for null, and where that test would have jumped, in order.
@@ -150,6 +152,7 @@ impl SafepointTable {
     pub(super) fn rename(&mut self, names: &mut impl Renaming) {
         self.methods.iter_mut().for_each(|method| names.method(method));
         self.constants.iter_mut().for_each(|constant| constant.rename(names));
+        self.offsets.iter_mut().filter_map(|(_, field)| field.as_mut()).for_each(|field| names.field(field));
         self.shapes.iter_mut().for_each(|(class, _)| names.class(class));
     }
 
@@ -163,6 +166,10 @@ impl SafepointTable {
             1 => Location::Constant(self.constants[packed as usize >> 2]),
             _ => Location::Virtual(packed >> 2),
         }
+    }
+
+    pub(super) fn move_fields(&mut self, offset_of: impl Fn(FieldId) -> u32) {
+        self.offsets.iter_mut().for_each(|(offset, field)| *offset = field.map_or(*offset, &offset_of));
     }
 
     fn slot_offset(&self, slot: u32) -> i32 {
@@ -297,6 +304,7 @@ pub(crate) struct SafepointWriter {
     method_indices: FxHashMap<MethodId, u32>,
     constant_indices: FxHashMap<Constant, u32>,
     shape_indices: FxHashMap<(ClassId, Shape), u32>,
+    offset_indices: FxHashMap<(u32, Option<FieldId>), u32>,
 }
 
 impl SafepointWriter {
@@ -335,6 +343,7 @@ impl SafepointWriter {
         reference_slots: &[u32],
         objects: &[ObjectState],
         fields: &[RawLocation],
+        movable: impl Fn(Region) -> Option<FieldId>,
     ) -> u32 {
         let start = self.data.len() as u32;
         self.write(innermost_frame);
@@ -345,8 +354,9 @@ impl SafepointWriter {
         for object in objects {
             let shape = intern(&mut self.shape_indices, &mut self.table.shapes, (object.class, object.shape));
             [object.id, shape, object.locks.into(), object.fields.len() as u32].into_iter().for_each(|n| self.write(n));
-            for (&(offset, ty), &location) in object.fields.iter().zip(&mut locations) {
-                self.write(offset);
+            for (&(offset, ty, region), &location) in object.fields.iter().zip(&mut locations) {
+                let index = intern(&mut self.offset_indices, &mut self.table.offsets, (offset, movable(region)));
+                self.write(index);
                 self.value(ty as u32, location);
             }
         }

@@ -18,7 +18,7 @@ mod verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rjvm_classfile::{BasicType, Kind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use dominators::Dominators;
@@ -26,7 +26,7 @@ pub use fold::{Emitter, Folded, width};
 pub use op::{Access, AtomicOp, Base, BinaryOp, Callee, Op, Region, Test, UnaryOp, Writes, compare};
 
 pub use self::origins::{Decision, Origins, Position, Verdict};
-use crate::{Bci, ClassId, Constant, MethodId, Resume, Shape};
+use crate::{Bci, ClassId, Constant, FieldId, MethodId, Resume, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -111,8 +111,8 @@ pub struct ObjectState {
     pub class: ClassId,
     pub shape: Shape,
     pub locks: u16,
-    /// The offset and type of each field that has a value.
-    pub fields: SmallVec<[(u32, BasicType); 4]>,
+    /// The offset, type and region of each field that has a value.
+    pub fields: SmallVec<[(u32, BasicType, Region); 4]>,
 }
 
 /// The cases of a switch: each key with the index of its successor. Successor 0 is the default.
@@ -120,6 +120,10 @@ pub type SwitchCases = Vec<(i32, u32)>;
 
 #[derive(Default)]
 pub struct Graph {
+    /// The instance fields whose offsets serve only to reach them, so that the code can be adapted to others.
+    pub movable_fields: FxHashSet<FieldId>,
+    /// The classes whose instance sizes are symbols.
+    pub resizable_classes: FxHashSet<ClassId>,
     pub nodes: PrimaryMap<Value, Node>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub states: PrimaryMap<State, FrameState>,
@@ -138,6 +142,10 @@ pub struct Graph {
 }
 
 impl Graph {
+    pub fn movable_field(&self, region: Region) -> Option<FieldId> {
+        if let Region::Field(field) = region { self.movable_fields.get(&field).copied() } else { None }
+    }
+
     pub const ENTRY: Block = Block(0);
 
     pub fn kind(&self, value: Value) -> Kind {

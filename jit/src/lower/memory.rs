@@ -11,7 +11,7 @@ use rjvm_classfile::BasicType;
 use super::{Lowering, MEMORY, value_type};
 use crate::ir::{Access, AtomicOp, Base, Op, Region, Value};
 use crate::x86_64::Mark;
-use crate::{Constant, Helper, Ordering};
+use crate::{Constant, FieldId, Helper, Ordering, Symbol};
 
 /// An address in parts, which Cranelift folds into one operand.
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(super) struct Address {
     pub base: cl::Value,
     index: Option<(cl::Value, u8)>,
     offset: i32,
+    /// The movable field whose offset that is.
+    field: Option<FieldId>,
     /// The base is a reference, which only the access itself can scale.
     pub mark: Mark,
 }
@@ -28,12 +30,12 @@ impl Lowering<'_> {
     pub(super) fn object_base(&mut self, object: Value) -> Address {
         let made = self.places[object].address;
         let mark = Mark { is_by_reference: made.is_none(), ..Mark::default() };
-        Address { base: made.unwrap_or_else(|| self.value(object)), index: None, offset: 0, mark }
+        Address { base: made.unwrap_or_else(|| self.value(object)), index: None, offset: 0, field: None, mark }
     }
 
     /// For one access, which is to follow at once, and for the barrier of a store.
     fn address_parts(&mut self, access: Access, args: &[Value]) -> Address {
-        let at = |base| Address { base, index: None, offset: access.offset, mark: Mark::default() };
+        let at = |base| Address { base, index: None, offset: access.offset, field: None, mark: Mark::default() };
         let index = access.index_shift.map(|shift| (args[access.address_args() - 1], shift));
         let constant_part = index.map_or(Some(0), |(index, shift)| {
             self.graph.integer(index).filter(|constant| (0..1 << 24).contains(constant)).map(|it| (it as i32) << shift)
@@ -54,7 +56,18 @@ impl Lowering<'_> {
             Some(constant) => address.offset += constant,
             None => address.index = index.map(|(index, shift)| (self.index(index), shift)),
         }
-        address
+        Address { field: self.graph.movable_field(access.region), ..address }
+    }
+
+    /// The mark and the displacement of the one instruction that is to make the access.
+    fn displacement(&mut self, address: Address) -> (Mark, i32) {
+        let Some(field) = address.field else { return (address.mark, address.offset) };
+        let (fields, entry) = (&mut self.imports.fields, (field, address.offset));
+        let index = fields.iter().position(|&known| known == entry).unwrap_or_else(|| {
+            fields.push(entry);
+            fields.len() - 1
+        });
+        (Mark { is_movable: true, ..address.mark }, index as i32)
     }
 
     /// An index as a long: the same value as for the access before, if possible.
@@ -86,15 +99,19 @@ impl Lowering<'_> {
             address.base = self.decode(address.base);
         }
         let partial = self.without_offset(address);
-        self.cursor.ins().iadd_imm_s(partial, i64::from(address.offset))
+        let Some(field) = address.field else {
+            return self.cursor.ins().iadd_imm_s(partial, i64::from(address.offset));
+        };
+        let offset = self.symbol_used_once(Symbol::FieldOffset(field));
+        self.cursor.ins().iadd(partial, offset)
     }
 
     pub(super) fn load(&mut self, access: Access, args: &[Value], is_only_compared: bool) -> cl::Value {
         let address = self.address_parts(access, args);
-        let (pointer, offset) = (self.without_offset(address), address.offset);
+        let (pointer, (mark, offset)) = (self.without_offset(address), self.displacement(address));
         // An access by `Unsafe` that faults is skipped, which must not skip a comparison.
         let is_only_compared = is_only_compared && access.region != Region::Unknown;
-        let (builder, flags) = (self.cursor.ins(), Mark { is_only_compared, ..address.mark }.flags());
+        let (builder, flags) = (self.cursor.ins(), Mark { is_only_compared, ..mark }.flags());
         match access.ty {
             BasicType::Boolean => builder.uload8(types::I32, flags, pointer, offset),
             BasicType::Byte => builder.sload8(types::I32, flags, pointer, offset),
@@ -136,8 +153,8 @@ impl Lowering<'_> {
             let bits = self.bits_of(stored);
             self.exchange(AtomicRmwOp::Xchg, address, bits);
         } else {
-            let pointer = self.without_offset(address);
-            self.cursor.ins().store(address.mark.flags(), stored, pointer, address.offset);
+            let (pointer, (mark, offset)) = (self.without_offset(address), self.displacement(address));
+            self.cursor.ins().store(mark.flags(), stored, pointer, offset);
         }
         self.write_barrier(access, args, address, stored);
     }

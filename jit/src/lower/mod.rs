@@ -33,7 +33,7 @@ use self::symbols::Imports;
 use crate::build::CpuFeatures;
 use crate::ir::{Block, Graph, Op, State, Value};
 use crate::x86_64::Mark;
-use crate::{ExitAction, Layout, Symbol};
+use crate::{ExitAction, FieldId, Layout, Symbol};
 
 /// How many arguments of a Java call travel in registers.
 const REGISTER_ARGUMENTS: usize = 6;
@@ -47,6 +47,8 @@ pub struct Lowered {
     pub symbols: Vec<Symbol>,
     /// The machine code that is to replace some calls.
     pub splices: Vec<Vec<u8>>,
+    /// The movable fields with their offsets, indexed by the displacements of the accesses that are marked as theirs.
+    pub fields: Vec<(FieldId, i32)>,
     pub records: Records,
     /// Holds all our slots.
     pub slot_area: cl::StackSlot,
@@ -125,8 +127,8 @@ pub fn lower(
         lowering.lower_block(block);
     }
     let slot_area = lowering.slots.finish(lowering.cursor.func);
-    let Imports { symbols, splices, .. } = lowering.imports;
-    Lowered { symbols, splices, records: lowering.records, slot_area }
+    let Imports { symbols, splices, fields, .. } = lowering.imports;
+    Lowered { symbols, splices, fields, records: lowering.records, slot_area }
 }
 
 impl Lowering<'_> {

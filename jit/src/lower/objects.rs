@@ -10,9 +10,9 @@ use super::places::Form;
 use super::safepoints::SlowPath;
 use super::{Lowering, MEMORY};
 use crate::interface::object::{ARRAY_ELEMENTS, ARRAY_LENGTH, CLASS_MASK, LOCK_MASK, LOCKED, element_shift};
-use crate::ir::Value;
+use crate::ir::{Op, Value};
 use crate::x86_64::Mark;
-use crate::{Helper, MAX_YOUNG_ARRAY_LENGTH};
+use crate::{Helper, MAX_YOUNG_ARRAY_LENGTH, Symbol};
 
 impl Lowering<'_> {
     pub(super) fn class_of(&mut self, object: Value) -> cl::Value {
@@ -43,8 +43,13 @@ impl Lowering<'_> {
         self.fetch_class(node);
         let path = self.begin_slow_path(node);
         if let Some(size) = size {
-            let size = self.cursor.ins().iconst(types::I64, i64::from(size));
-            let object = self.bump(&path, node, size);
+            let Op::Symbol(Symbol::Class(class)) = self.graph.nodes[self.graph.nodes[node].args[0]].op else {
+                unreachable!("an instance of a known size has a known class")
+            };
+            let object = self.bump(&path, node, |this| match this.graph.resizable_classes.contains(&class) {
+                true => this.symbol_used_once(Symbol::InstanceSize(class)),
+                false => this.cursor.ins().iconst(types::I64, i64::from(size)),
+            });
             self.end_fast_path(&path, Some(object));
         } else {
             self.cursor.ins().jump(path.slow, &[]);
@@ -72,7 +77,7 @@ impl Lowering<'_> {
                 self.cursor.ins().band_imm_s(padded, !7)
             }
         };
-        let array = self.bump(&path, node, size);
+        let array = self.bump(&path, node, |_| size);
         self.cursor.ins().store(MEMORY, length, array, ARRAY_LENGTH);
         self.end_fast_path(&path, Some(array));
         self.finish_slow_path(path, Helper::NewArray, Some(Form::Address));
@@ -89,9 +94,10 @@ impl Lowering<'_> {
     }
 
     /// Takes `size` bytes from the thread's buffer for an object, and returns their address.
-    fn bump(&mut self, path: &SlowPath, allocation: Value, size: cl::Value) -> cl::Value {
+    fn bump(&mut self, path: &SlowPath, allocation: Value, size: impl FnOnce(&mut Self) -> cl::Value) -> cl::Value {
         let offsets = self.layout.thread;
         let top = self.load_from_thread(types::I64, offsets.alloc_top, Mark::default());
+        let size = size(self);
         let new_top = self.cursor.ins().iadd(top, size);
         let end = self.load_from_thread(types::I64, offsets.alloc_end, Mark::ONLY_COMPARED);
         let overflows = self.cursor.ins().icmp(IntCC::UnsignedGreaterThan, new_top, end);

@@ -93,7 +93,8 @@ impl Lowering<'_> {
         let references = exposed.iter().filter(|&&value| graph.kind(value) == Kind::Reference);
         let slots: SmallVec<[u32; 16]> = references.map(|&value| slot_of(self, value)).collect();
         let (objects, fields) = (&graph.states[state].objects, locate(self, graph.states[state].split_values().1));
-        let position = self.records.writer.record(parent.expect("a state has a frame"), &slots, objects, &fields);
+        let frame = parent.expect("a state has a frame");
+        let position = self.records.writer.record(frame, &slots, objects, &fields, |it| graph.movable_field(it));
         self.cursor.func.set_srcloc(call, cl::SourceLoc::new(self.records.calls.len() as u32));
         self.records.calls.push(Record { position, catches: graph.states[state].catches, call_site: None });
     }

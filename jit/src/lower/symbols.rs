@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Lowering;
 use crate::x86_64::{Mark, SPLICE, SYMBOL_USED_ONCE};
-use crate::{Helper, Symbol};
+use crate::{FieldId, Helper, Symbol};
 
 type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
 
@@ -15,6 +15,7 @@ type SignatureKey = (CallConv, SmallVec<[cl::Type; 6]>, Option<cl::Type>);
 pub struct Imports {
     pub symbols: Vec<Symbol>,
     pub splices: Vec<Vec<u8>>,
+    pub fields: Vec<(FieldId, i32)>,
     indices: FxHashMap<Symbol, u32>,
     /// By symbol and namespace.
     globals: FxHashMap<(Symbol, u32), cl::GlobalValue>,

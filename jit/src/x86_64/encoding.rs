@@ -38,6 +38,18 @@ pub struct Memory {
     pub displacement: i32,
 }
 
+impl Memory {
+    /// In the shortest encoding.
+    pub fn mode_and_displacement_size(self) -> (u8, usize) {
+        match self.base {
+            None => (0, 4),
+            Some(base) if self.displacement == 0 && base & 7 != NO_BASE => (0, 0),
+            Some(_) if i8::try_from(self.displacement).is_ok() => (1, 1),
+            Some(_) => (2, 4),
+        }
+    }
+}
+
 impl Operand {
     pub fn uses(self, register: Register) -> bool {
         match self {
@@ -165,13 +177,8 @@ impl Parts {
         match self.operand {
             Operand::Register(register) => bytes.push(modrm(3, register)),
             Operand::Relative => bytes.extend([modrm(0, NO_BASE), 0, 0, 0, 0]),
-            Operand::Memory(Memory { base, index, displacement }) => {
-                let (mode, size) = match base {
-                    None => (0, 4),
-                    Some(base) if displacement == 0 && base & 7 != NO_BASE => (0, 0),
-                    Some(_) if i8::try_from(displacement).is_ok() => (1, 1),
-                    Some(_) => (2, 4),
-                };
+            Operand::Memory(memory @ Memory { base, index, displacement }) => {
+                let (mode, size) = memory.mode_and_displacement_size();
                 match base.filter(|base| index.is_none() && base & 7 != SIB) {
                     Some(base) => bytes.push(modrm(mode, base)),
                     None => {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::encoding::pad_with_no_ops;
+use super::encoding::{Parts, pad_with_no_ops};
 use super::jumps::{self, positions_in};
 use super::listing::{FIELD_SIZE, Item, Kind, Link, Listing, Target};
 use super::{CODE_ALIGNMENT, Finished, Placement};
-use crate::Relocation;
+use crate::{Displacement, Relocation};
 
 const LINE: usize = CODE_ALIGNMENT as usize;
 const SHORT_JUMP_SIZE: usize = 2;
@@ -100,6 +100,7 @@ impl Layout<'_> {
         let pool = if listing.pool.is_empty() { end } else { end + listing.pool_origin.wrapping_sub(end) % 16 };
         let mut bytes = Vec::with_capacity(pool + listing.pool.len());
         let (mut relocations, mut null_checks, mut tables) = (Vec::new(), Vec::new(), Vec::new());
+        let mut displacements = Vec::new();
         for &index in &self.order {
             let (item, start, end) = (&self.items[index], self.offsets[index], self.end(index));
             let padding = start - bytes.len();
@@ -123,6 +124,7 @@ impl Layout<'_> {
                 _ => bytes.extend_from_slice(&item.bytes),
             }
             null_checks.extend(item.on_null.map(|exit| (start as u32, self.offsets[exit] as u32)));
+            displacements.extend(displacement_of(item, end));
             let Some(Link { at, target }) = item.link else { continue };
             let at = start + usize::from(at);
             let target = match target {
@@ -140,8 +142,17 @@ impl Layout<'_> {
         bytes.extend_from_slice(listing.pool);
         let moved = |(index, item): (usize, &Item)| (item.origin, self.offsets[index] as u32..self.end(index) as u32);
         let placement = Placement { tables, moves: self.items[..originals].iter().enumerate().map(moved).collect() };
-        Finished { bytes, relocations, null_checks, placement }
+        Finished { bytes, relocations, displacements, null_checks, placement }
     }
+}
+
+/// `end` is where the item ends.
+fn displacement_of(item: &Item, end: usize) -> Option<Displacement> {
+    let (field, offset) = item.field?;
+    let parts = Parts::of(&item.bytes).expect("an access has an operand");
+    let memory = parts.memory().filter(|memory| memory.displacement == offset).expect("it has the field's offset");
+    let (_, size) = memory.mode_and_displacement_size();
+    Some(Displacement { offset: (end - parts.immediate_size - size) as u32, size: size as u8, field })
 }
 
 fn distance(from: usize, to: usize) -> i32 {

@@ -6,7 +6,7 @@ use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 
 use super::encoding::{Bytes, Memory, Operand, Parts};
 use super::{Mark, SPLICE, SYMBOL_USED_ONCE};
-use crate::ALLOCATION_PREFETCH_DISTANCE;
+use crate::{ALLOCATION_PREFETCH_DISTANCE, FieldId};
 
 /// The size of an entry of a jump table, and of any field that a [`Link`] fills.
 pub const FIELD_SIZE: usize = 4;
@@ -30,6 +30,8 @@ pub struct Item {
     pub bytes: Bytes,
     pub kind: Kind,
     pub link: Option<Link>,
+    /// The movable field whose offset is its displacement, and that offset.
+    pub field: Option<(FieldId, i32)>,
     /// It can be reached from elsewhere than the item before.
     pub is_label: bool,
     pub is_only_compared: bool,
@@ -112,6 +114,7 @@ pub fn read<'a>(
     code: &'a cranelift_codegen::CompiledCode,
     function: &cl::Function,
     splices: &[Vec<u8>],
+    fields: &[(FieldId, i32)],
 ) -> Result<Listing<'a>, String> {
     let bytes = code.code_buffer();
     let mut relocations = code.buffer.relocs().iter().peekable();
@@ -154,7 +157,7 @@ pub fn read<'a>(
             None => items.push(item),
             Some((offset, mark)) => {
                 let applied =
-                    (offset == item.origin && item.kind == Kind::Access).then(|| apply(mark, item, &mut items));
+                    (offset == item.origin && item.kind == Kind::Access).then(|| apply(mark, item, fields, &mut items));
                 applied.flatten().ok_or_else(|| format!("the marked access at {offset} has an unexpected form"))?;
             }
         }
@@ -203,13 +206,18 @@ fn name_of<'a>(relocation: &FinalizedMachReloc, function: &'a cl::Function) -> O
 }
 
 /// Adds the item to the others, as its mark asks.
-fn apply(mark: Mark, mut item: Item, items: &mut Vec<Item>) -> Option<()> {
+fn apply(mark: Mark, mut item: Item, fields: &[(FieldId, i32)], items: &mut Vec<Item>) -> Option<()> {
     let parts = Parts::of(&item.bytes)?;
-    let (memory, origin) = (parts.memory()?, item.origin);
+    let (mut memory, origin) = (parts.memory()?, item.origin);
     item.is_only_compared = mark.is_only_compared;
+    if mark.is_movable {
+        memory.displacement = item.field.insert(*fields.get(memory.displacement as usize)?).1;
+    }
     if mark.is_by_reference {
-        let index = Some((memory.base.filter(|_| memory.index.is_none())?, REFERENCE_SHIFT));
-        item.bytes = parts.with_operand(Operand::Memory(Memory { base: None, index, ..memory })).encode();
+        memory.index = Some((memory.base.take().filter(|_| memory.index.is_none())?, REFERENCE_SHIFT));
+    }
+    if mark.is_movable || mark.is_by_reference {
+        item.bytes = parts.with_operand(Operand::Memory(memory)).encode();
     }
     items.push(item);
     if mark.allocates {

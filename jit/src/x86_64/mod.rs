@@ -15,8 +15,9 @@ use std::ops::Range;
 
 use cranelift_codegen::ir::{self as cl, MemFlagsData, TrapCode};
 
+use self::listing::Item;
 pub use self::vectors::{Mailbox, wide_loop};
-use crate::{CompileError, Relocation, Symbol};
+use crate::{CompileError, Displacement, FieldId, Relocation, Symbol};
 
 /// Code starts on a cache line, so that its loops can be placed within as few as possible.
 pub const CODE_ALIGNMENT: u32 = 64;
@@ -39,6 +40,8 @@ pub struct Mark {
     pub is_only_compared: bool,
     /// The first store to a new object. The memory that will be allocated a buffer later is to be fetched.
     pub allocates: bool,
+    /// The displacement is an index among the movable fields, and is to become that field's offset.
+    pub is_movable: bool,
 }
 
 impl Mark {
@@ -46,15 +49,20 @@ impl Mark {
     pub const ALLOCATES: Mark = Mark::of_bits(4);
 
     /// Lower codes are free for real traps.
-    const FIRST_CODE: u8 = 8;
+    const FIRST_CODE: u8 = 16;
 
     const fn of_bits(bits: u8) -> Mark {
-        Mark { is_by_reference: bits & 1 != 0, is_only_compared: bits & 2 != 0, allocates: bits & 4 != 0 }
+        Mark {
+            is_by_reference: bits & 1 != 0,
+            is_only_compared: bits & 2 != 0,
+            allocates: bits & 4 != 0,
+            is_movable: bits & 8 != 0,
+        }
     }
 
     pub fn flags(self) -> MemFlagsData {
-        let bits =
-            u8::from(self.is_by_reference) | u8::from(self.is_only_compared) << 1 | u8::from(self.allocates) << 2;
+        let flags = [self.is_movable, self.allocates, self.is_only_compared, self.is_by_reference];
+        let bits = flags.into_iter().fold(0, |bits, flag| bits << 1 | u8::from(flag));
         MemFlagsData::new().with_trap_code((bits != 0).then(|| TrapCode::unwrap_user(Self::FIRST_CODE + bits)))
     }
 
@@ -66,6 +74,7 @@ impl Mark {
 pub struct Finished {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    pub displacements: Vec<Displacement>,
     /// Each access that faults on null, with where to go on then, in order.
     pub null_checks: Vec<(u32, u32)>,
     pub placement: Placement,
@@ -94,10 +103,14 @@ pub fn finish(
     function: &cl::Function,
     symbols: &[Symbol],
     splices: &[Vec<u8>],
+    fields: &[(FieldId, i32)],
 ) -> Result<Finished, CompileError> {
-    let mut listing = listing::read(code, function, splices).map_err(CompileError::Backend)?;
+    let mut listing = listing::read(code, function, splices, fields).map_err(CompileError::Backend)?;
     let frame_size = code.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset);
+    let movable_accesses = |items: &[Item]| items.iter().filter(|item| item.field.is_some()).count();
+    let before = movable_accesses(&listing.items);
     peepholes::run(&mut listing.items, frame_size as i32);
+    assert_eq!(movable_accesses(&listing.items), before, "a field goes where its operand goes");
     null_checks::make_implicit(&mut listing.items, symbols);
     Ok(layout::assemble(listing))
 }

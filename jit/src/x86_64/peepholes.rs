@@ -7,6 +7,7 @@ use super::encoding::{Bytes, Memory, Operand, Parts, R15, RBP, RSP, Register, mo
 use super::listing::{FIELD_SIZE, Item, Kind, Link, Target, follower};
 
 // The first of each pair has the ModRM operand on its left, and the second on its right.
+const ADD: [u8; 2] = [0x01, 0x03];
 const XOR: [u8; 2] = [0x31, 0x33];
 const COMPARE: [u8; 2] = [0x39, 0x3b];
 const MOVE: [u8; 2] = [0x89, 0x8b];
@@ -42,7 +43,7 @@ pub fn run(items: &mut [Item], frame_size: i32) {
                     shorten(item, parts, frame_size);
                 }
             }
-            _ if item.is_only_compared && next.and_then(|next| compare_in_place(parts, next)).is_some() => {
+            _ if item.is_only_compared && next.and_then(|next| compare_in_place(item, parts, next)).is_some() => {
                 item.remove()
             }
             _ => shorten(item, parts, frame_size),
@@ -55,7 +56,7 @@ fn parts_of(item: &Item) -> Option<Parts> {
     match (item.kind, &item.bytes[..]) {
         (Kind::Access, _) => Parts::of(&item.bytes),
         (Kind::Plain, [0x40..=0x4f, opcode, ..] | [opcode, ..]) => {
-            let opcodes = [XOR, COMPARE, MOVE, [LOAD_ADDRESS, WITH_CONSTANT]];
+            let opcodes = [ADD, XOR, COMPARE, MOVE, [LOAD_ADDRESS, WITH_CONSTANT]];
             opcodes.as_flattened().contains(opcode).then(|| Parts::of(&item.bytes))?
         }
         _ => None,
@@ -93,7 +94,7 @@ fn use_original(user: &mut Item, copy: Register, original: Register) -> Option<(
 }
 
 /// Makes a comparison with the result of a load read the memory itself.
-fn compare_in_place(load: Parts, user: &mut Item) -> Option<()> {
+fn compare_in_place(item: &Item, load: Parts, user: &mut Item) -> Option<()> {
     let parts = parts_of(user).filter(|parts| parts.is_wide == load.is_wide && load.plain_opcode() == Some(MOVE[1]))?;
     let side = COMPARE.iter().position(|&opcode| Some(opcode) == parts.plain_opcode())?;
     let (side, other) = match parts.operand {
@@ -103,6 +104,7 @@ fn compare_in_place(load: Parts, user: &mut Item) -> Option<()> {
         _ => return None,
     };
     (user.bytes, user.kind) = (parts.like(COMPARE[side], other, load.operand).encode(), Kind::Access);
+    user.field = item.field;
     Some(())
 }
 
@@ -130,12 +132,13 @@ fn place_symbol(item: &mut Item, next: Option<&mut Item>, register: Register) {
         let (opcode, more) = if MOVE.contains(&opcode) { (STORE_CONSTANT, 0) } else { (WITH_CONSTANT, opcode >> 3) };
         parts.like(opcode, more, operand).with_immediate(0, FIELD_SIZE).encode()
     };
+    let plus_constant = |base, index| Operand::Memory(Memory { base, index, displacement: i32::MAX });
     let (is_register, is_in_operand) = (parts.register == register, parts.operand.uses(register));
     match (parts.plain_opcode(), parts.operand) {
         // With the load first, it can be a null check.
         (Some(opcode @ 0x33), Operand::Memory(_)) if is_register && !is_in_operand => {
             (item.bytes, item.link) = (parts.like(MOVE[1], register, parts.operand).encode(), None);
-            (item.kind, user.kind) = (Kind::Access, Kind::Plain);
+            (item.kind, item.field, user.kind) = (Kind::Access, user.field.take(), Kind::Plain);
             return end_with_constant(user, with_constant(opcode, Operand::Register(register)));
         }
         _ if !is_used_once => return end_with_constant(item, move_constant(register)),
@@ -144,12 +147,20 @@ fn place_symbol(item: &mut Item, next: Option<&mut Item>, register: Register) {
             let at = (user.bytes.len() - parts.immediate_size - FIELD_SIZE) as u8;
             (user.kind, user.link) = (Kind::Plain, Some(Link { at, target }));
         }
-        (Some(0x8b), Operand::Memory(Memory { base: Some(base), index: Some((index, 0)), displacement: 0 }))
-            if (base == register) != (index == register) =>
-        {
-            let base = Some(if base == register { index } else { base });
-            let widest = Memory { base, index: None, displacement: i32::MAX };
-            end_with_constant(user, parts.with_operand(Operand::Memory(widest)).encode());
+        (
+            Some(0x8b | LOAD_ADDRESS),
+            Operand::Memory(Memory { base: Some(base), index: Some((index, shift)), displacement: 0 }),
+        ) if (base == register) != (index == register) && (base == register || shift == 0) => {
+            let operand = match shift {
+                0 => plus_constant(Some(if base == register { index } else { base }), None),
+                _ => plus_constant(None, Some((index, shift))),
+            };
+            end_with_constant(user, parts.with_operand(operand).encode());
+        }
+        (Some(opcode @ (0x01 | 0x03)), Operand::Register(other)) if parts.is_wide && is_register != is_in_operand => {
+            let sum = if opcode == ADD[0] { other } else { parts.register };
+            let addend = if is_register { other } else { parts.register };
+            end_with_constant(user, Parts::wide(LOAD_ADDRESS, sum, plus_constant(Some(addend), None)).encode());
         }
         // A move of 64 bits is the register allocator's, which may count on the register afterwards.
         (Some(opcode @ (0x31 | 0x39 | 0x89)), operand) if is_register && !is_in_operand && !parts.is_wide => {

@@ -120,7 +120,7 @@ impl Walk<'_> {
     }
 
     /// The field that an access is to, if it is to exactly one that is known.
-    fn field(&self, object: &Object, access: Access, args: &[Value]) -> Option<Field> {
+    fn field(&mut self, object: &Object, access: Access, args: &[Value]) -> Option<Field> {
         let scaled = match access.index_shift {
             Some(shift) => u32::try_from(self.graph.integer(args[1])?).ok()?.checked_mul(1 << shift)?,
             None => 0,
@@ -136,7 +136,13 @@ impl Walk<'_> {
             Shape::Box => false,
         };
         // `Unsafe` may reach anything, so it is followed only to what has been accessed in the usual way.
-        let is_known = || field != Field::IS_NULL && object.get(field).is_some();
+        let mut is_known = || {
+            let known = object.fields.iter().find(|entry| entry.0 == field && field != Field::IS_NULL);
+            if let Some((Field { region: Region::Field(id), .. }, _)) = known {
+                self.graph.movable_fields.remove(id);
+            }
+            known.is_some()
+        };
         (access.base == Base::Object && (is_declared || is_known())).then_some(field)
     }
 

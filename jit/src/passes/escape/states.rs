@@ -22,7 +22,7 @@ impl Walk<'_> {
             while let Some(&name) = names.get(objects.len()).filter(|_| state == innermost) {
                 let object = heap.object(name);
                 values.extend(object.fields.iter().map(|entry| self.mention(heap, entry.1, &mut names)));
-                let fields = object.fields.iter().map(|(field, _)| (field.offset, field.ty)).collect();
+                let fields = object.fields.iter().map(|(field, _)| (field.offset, field.ty, field.region)).collect();
                 let (class, shape, locks) = (object.class, object.shape, object.locks);
                 objects.push(ObjectState { id: name.as_u32(), class, shape, locks, fields });
             }

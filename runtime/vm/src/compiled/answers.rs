@@ -320,8 +320,12 @@ impl Answers for VmAnswers<'_> {
             && !class.has_finalizer
             && !known::CLASS.is(class);
         (is_plain && size <= MAX_INLINE_ALLOCATION).then_some(())?;
-        self.note(|notes| notes.sizes.insert((class, size)));
+        self.note(|notes| notes.allocatable.insert(class));
         Some(size)
+    }
+
+    fn layout_may_change(&self, class: ClassId) -> bool {
+        reuse::is_saving() && !class_of(class).is_from_image()
     }
 
     fn object_class(&self) -> ClassId {

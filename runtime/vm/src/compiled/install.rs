@@ -189,6 +189,8 @@ fn values(compiled: &CompiledCode) -> (Cells, SmallVec<[u32; 64]>) {
         Symbol::Method(method) => method.0,
         Symbol::VtableEntry(method) => method_of(method).vtable_offset(),
         Symbol::StaticField(field) => field_of(field).static_address(),
+        Symbol::FieldOffset(field) => field_of(field).offset,
+        Symbol::InstanceSize(class) => class_of(class).shape.instance_size,
         Symbol::Object(object) => object.0,
         Symbol::Cell(index) => cells.address + index * size_of::<u32>() as u32,
         Symbol::Leaf(method) => {

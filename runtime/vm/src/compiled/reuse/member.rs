@@ -16,7 +16,7 @@ pub(super) struct Member {
     traits: Option<[u8; 8]>,
 }
 
-/// All that the compiler is told of a declaration. A vtable slot and a static field's address are relocations.
+/// All that the compiler is told of a declaration. Where it lies is a relocation, or is checked apart.
 pub(super) trait Declaration: Sized {
     fn all_in(class: Class) -> MetaSlice<Self>;
     fn traits(&self) -> Key;
@@ -38,8 +38,7 @@ impl Declaration for FieldData {
     }
 
     fn traits(&self) -> Key {
-        let offset = (!self.is_static()).then_some(self.offset);
-        Key::of(&(self.name.bytes(), self.descriptor.bytes(), self.access.0, offset))
+        Key::of(&(self.name.bytes(), self.descriptor.bytes(), self.access.0))
     }
 }
 

@@ -30,8 +30,8 @@ pub(in crate::compiled) struct Notes {
     pub stood_in_for: FxHashSet<Class>,
     /// A receiver's class, a method, and what that class selects for it.
     pub selections: FxHashSet<(Class, Method, Method)>,
-    /// Of instances.
-    pub sizes: FxHashSet<(Class, u32)>,
+    /// The classes whose instances it may allocate inline.
+    pub allocatable: FxHashSet<Class>,
     /// The fields that it has found by their offsets.
     pub located: FxHashSet<Field>,
     pub used_saved_profile: bool,
@@ -81,7 +81,9 @@ pub(super) struct Tables {
     /// As in [`Notes`], with the key of the name: a class's own key may leave out its digits.
     pub sightings: Vec<(u32, u32, Key)>,
     pub selections: Vec<(u32, MethodId, MethodId)>,
-    pub sizes: Vec<(u32, u32)>,
+    pub allocatable: Vec<u32>,
+    /// The fields that must not have moved, with their offsets.
+    pub offsets: Vec<(u32, u32)>,
 }
 
 /// Of the code's classes, by their indices. It stands for every answer about their flags and their subtypes.
@@ -163,8 +165,8 @@ impl Numberings {
                 tables.selections.push((self.classes.number(receiver), method, selected));
             }
         }
-        for &(class, size) in notes.sizes.iter().filter(|it| editable.contains(&it.0)) {
-            tables.sizes.push((self.classes.number(class), size));
+        for &class in notes.allocatable.intersection(&editable) {
+            tables.allocatable.push(self.classes.number(class));
         }
         for field in notes.located.iter().filter(|field| editable.contains(&field.class)) {
             self.fields.number(FieldId(field.id()));
@@ -243,6 +245,13 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
         class if is_declared(method) => MethodName::Declared(Member::of(&*method, method.class, class)),
         class => MethodName::Made { class, signature: signature_of(method) },
     }));
+    for (index, &id) in (0..).zip(&fields.1) {
+        let field = field_of(id);
+        let is_movable = compiled.movable_fields.contains(&id) && !notes.located.contains(&field);
+        if !(is_movable || field.is_static() || field.class.is_from_image()) {
+            tables.offsets.push((index, field.offset));
+        }
+    }
     tables
         .fields
         .extend(fields.1.into_iter().map(field_of).map(|it| Member::of(&*it, it.class, classes.number(it.class))));

@@ -10,7 +10,7 @@ use super::member::{Member, is_declared, signature_of};
 use super::portable::{Head, MethodName, Tables, key_of_lineages, pool_entry};
 use super::version::entries_used;
 use crate::cache;
-use crate::compiled::answers::{VmAnswers, class_of, instruction_at, method_id, method_of};
+use crate::compiled::answers::{VmAnswers, class_of, field_of, instruction_at, method_id, method_of};
 use crate::compiled::code::Tier;
 use crate::compiled::constants::Objects;
 use crate::compiled::queue::Task;
@@ -27,6 +27,7 @@ pub(super) enum Obstacle {
     NotInitialized,
     Changed,
     OtherDeclaration,
+    Moved,
     NotLinked,
     OtherLink,
     NoConstant,
@@ -37,12 +38,13 @@ pub(super) enum Obstacle {
 }
 
 /// In the order of the discriminants.
-const REASONS: [&str; 12] = [
+const REASONS: [&str; 13] = [
     "evicted or damaged",
     "a class is not yet loaded",
     "a class is not yet initialised",
     "a method is changed",
     "a declaration is changed",
+    "a field has moved",
     "a reference is not yet linked",
     "a reference links elsewhere",
     "a constant is not yet set",
@@ -144,6 +146,9 @@ pub(super) fn replay(
     }
     let (tables, mut code): (Tables, CompiledCode) = postcard::from_bytes(rest).map_err(|_| Obstacle::Lost)?;
     let mut bindings = bind(classes, &tables).ok_or(Obstacle::OtherDeclaration)?;
+    let has_stayed =
+        |&(index, offset): &(u32, u32)| field_of(FieldId(bindings.fields[index as usize])).offset == offset;
+    require(tables.offsets.iter().all(has_stayed), Obstacle::Moved)?;
     for &(index, version) in &tables.versions {
         let method = method_of(MethodId(bindings.methods[index as usize]));
         if !version.has_file_of(method) {
@@ -172,7 +177,9 @@ pub(super) fn replay(
     }
     Replay { answers: &answers, tables: &tables, bindings: &mut bindings }.check_members()?;
     code.rename(&mut bindings);
-    bindings.require_complete().map(|()| code)
+    bindings.require_complete()?;
+    code.move_fields(|field| field_of(field).offset).ok_or(Obstacle::Moved)?;
+    Ok(code)
 }
 
 /// `None` if a class or a member is not as it was.
@@ -253,7 +260,7 @@ impl Replay<'_, '_> {
             require(found == Some(self.method(selected)?), Obstacle::Hierarchy)?;
         }
         let size_of = |class: u32| self.answers.instance_size(ClassId(self.bindings.classes[class as usize]));
-        require(self.tables.sizes.iter().all(|&(class, size)| size_of(class) == Some(size)), Obstacle::OtherDeclaration)
+        require(self.tables.allocatable.iter().all(|&class| size_of(class).is_some()), Obstacle::OtherDeclaration)
     }
 
     fn method(&mut self, mut method: MethodId) -> Checked<MethodId> {
