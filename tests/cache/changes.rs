@@ -179,20 +179,23 @@ fn another_jdk_has_entries_of_its_own() {
 }
 
 #[test]
-fn a_new_program_uses_the_code_of_the_libraries_that_it_shares() {
-    let shop = Shop::warm("shop.jar");
+fn a_new_program_uses_the_code_and_copies_the_profiles_of_the_libraries_that_it_shares() {
+    let shop = Shop::cold("shop.jar");
+    shop.check(&["-Xbatch", "--cache-fill"]);
     let mut classes = ORIGINAL.clone();
     classes.push(("META-INF/MANIFEST.MF".into(), b"Main-Class: Main\n".to_vec()));
     shop.install("renamed.jar", &classes);
     let mut command = shop.within(common::rjvm(&shop.jdk));
-    command.args(["--print-compilation", "--stats", "-jar", "renamed.jar"]);
-    let outcome = shop.check_command(&mut command, &shop.expected(&[]));
-    assert!(has_reused(&outcome, "shop.Shop.sell"), "{}", outcome.stderr);
+    command.args(["-Xbatch", "--print-compilation", "--stats", "-jar", "renamed.jar"]);
+    let borrower = shop.check_command(&mut command, &shop.expected(&[]));
+    assert!(has_reused(&borrower, "shop.Shop.sell"), "{}", borrower.stderr);
 
-    // It copies what it finds. With a method's code but not its profile, later runs would guess from too few calls.
-    let found = |kind: &str| -> u32 {
-        let counts = outcome.stderr.lines().find_map(|line| line.strip_prefix(kind)).unwrap();
+    // It copies only what it finds, so it has to look up the profile of each method, which the owner has no need to.
+    let owner = shop.check(&["-Xbatch", "--stats"]);
+    let found = |log: &str, kind: &str| -> u32 {
+        let counts = log.lines().find_map(|line| line.strip_prefix(kind)).unwrap();
         counts.split_whitespace().next().unwrap().parse().unwrap()
     };
-    assert!(found("cache: profiles") >= found("cache: methods"), "{}", outcome.stderr);
+    let least = found(&owner.stderr, "cache: profiles") + found(&borrower.stderr, "cache: methods") / 2;
+    assert!(found(&borrower.stderr, "cache: profiles") >= least, "{}\n{}", borrower.stderr, owner.stderr);
 }
