@@ -17,7 +17,8 @@ pub trait Globals: Sync {
     fn slots_kept_by(&self, mirror: ObjectRef, visit: &mut dyn FnMut(Slot));
 }
 
-/// What needs the world stopped. A collection may ask several times, and gets the same slots, each of them once.
+/// What needs the world stopped. A collection may ask several times, and gets the same slots. Only one that
+/// refers to metadata may be reported twice.
 pub trait Roots {
     /// Slots that are written without the barrier, such as frames, handles and lock stacks. Every collection asks.
     fn thread_slots(&mut self, visit: &mut dyn FnMut(Slot));
@@ -32,7 +33,7 @@ pub trait Roots {
     /// reachable at most. Minor collections keep their objects alive.
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot));
 
-    /// Marking has ended, and the classes whose mirrors are not live must go.
+    /// Marking has ended, and the classes whose keepers are not live must go.
     fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool);
 
     /// The slots of all remaining classes that can be unloaded. Only compaction and the verifier ask.

@@ -64,7 +64,7 @@ pub struct Shape {
     /// Bit `31 - i` is set when byte `4 * i` holds a reference, which spares most objects the walk over their runs.
     /// The top bit would be the header, and means that the fields do not fit the mask.
     reference_mask: u32,
-    /// The mirror of a class that can be unloaded, which each instance keeps alive.
+    /// For a class that can be unloaded: an object in metadata that each instance keeps alive.
     pub keeper: Option<ObjectRef>,
     runs_address: u32,
     run_count: u32,

@@ -130,12 +130,21 @@ impl Marking {
     /// With the world stopped and no work left. False if that has led to more work, which may be done beside the
     /// program, and then this is called again.
     pub fn settle(&self, roots: &mut dyn Roots, pending: &PendingList) -> bool {
+        // Classes go last, since judging a reference to one reads its metadata.
+        let is_settled = self.settle_references(roots, pending);
+        if is_settled {
+            roots.unload(&|object| self.is_live(object));
+        }
+        is_settled
+    }
+
+    fn settle_references(&self, roots: &mut dyn Roots, pending: &PendingList) -> bool {
         self.hand_over(pending);
         loop {
             let mut found = self.discovered.lock();
             if found.stage != Stage::None {
                 // Before phantoms are judged, for these could revive their referents. And at the end, for new ones.
-                self.sweep_roots(roots);
+                self.clear_weak_slots(roots);
             }
             let count;
             (found.stage, count) = match found.stage {
@@ -159,13 +168,12 @@ impl Marking {
         }
     }
 
-    fn sweep_roots(&self, roots: &mut dyn Roots) {
+    fn clear_weak_slots(&self, roots: &mut dyn Roots) {
         roots.weak_slots(&mut |slot| {
             if self.refers_to_unmarked(slot) {
                 slot.store(None);
             }
         });
-        roots.unload(&|object| self.is_live(object));
     }
 
     pub fn is_clearing(&self) -> bool {

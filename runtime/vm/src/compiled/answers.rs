@@ -456,9 +456,11 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {
-        self.in_heap(|_| {
+        self.in_heap(|thread| {
             let is_handle = Class::of(object_of(handle)).is_subtype_of(HANDLE_FORM.class().if_loaded()?);
-            self.visible_method(is_handle.then(|| method_handles::handle_target(object_of(handle)))?)
+            let target = is_handle.then(|| method_handles::handle_target(object_of(handle)))??;
+            // The handle may get another form, and this one's class would then be free to go.
+            self.objects.hold(thread, target.class).then(|| self.visible_method(Some(target)))?
         })
     }
 

@@ -84,6 +84,8 @@ impl Objects {
             Value::Double(value) => Constant::Double(value.to_bits()),
             Value::Void | Value::Object(None) => Constant::Null,
             Value::Object(Some(object)) if known::CLASS.is(object.class()) => {
+                // The field that it came from may yet be overwritten.
+                self.hold(thread, Class::from_mirror(object));
                 Constant::Mirror(ClassId(Class::from_mirror(object).id()))
             }
             Value::Object(Some(object)) => Constant::Object(ObjectId(self.root(thread, object).address())),
