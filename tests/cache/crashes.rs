@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common;
-use crate::shop::{Shop, has_reused};
+use crate::shop::Shop;
 
 const SOURCE: &str = r#"
 public class Peek {
@@ -42,9 +42,13 @@ fn a_crash_is_reported_and_its_cached_code_is_dropped() {
     }
     assert!(!report.contains("swordfish"));
 
-    let number_reused = |outcome: &common::Outcome| {
-        outcome.stderr.lines().filter(|line| line.contains(" reused ") && line.contains("Peek.peek")).count()
+    // The provisional version of the method is other code, and stays.
+    let has_reused_full_code = |outcome: &common::Outcome| {
+        outcome
+            .stderr
+            .lines()
+            .any(|line| line.contains(" reused ") && line.contains("Peek.peek") && !line.contains("provisional"))
     };
-    assert!(has_reused(&crashed, "Peek.peek"));
-    assert!(number_reused(&run("--cache=read-only")) < number_reused(&crashed));
+    assert!(has_reused_full_code(&crashed), "{}", crashed.stderr);
+    assert!(!has_reused_full_code(&run("--cache=read-only")));
 }
