@@ -114,7 +114,8 @@ def jdk_version(home: Path) -> tuple[int, ...]:
 def default_jdk() -> Path | None:
     if home := os.environ.get("JAVA_HOME"):
         # A home that rjvm-jit has made is no oracle, but the JDK beneath it is.
-        return Path(home, ".jdk") if Path(home, ".jdk").is_symlink() else Path(home)
+        installed = Path(home, ".rjvm-jit-jdk")
+        return installed if installed.is_symlink() else Path(home)
     homes = [release.parent for release in Path("/usr/lib/jvm").glob("*/release") if not release.is_symlink()]
     return max(homes, key=jdk_version, default=None)
 

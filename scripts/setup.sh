@@ -29,7 +29,7 @@ install_packages() {
 
 # Whether $1 is a JDK of a supported release, with its compiler, and not a home that rjvm-jit has made.
 is_usable_jdk() {
-    [[ -x $1/bin/javac && ! -L $1/.jdk ]] && grep -Eqs '^JAVA_VERSION="(17|21|25)[."-]' "$1/release"
+    [[ -x $1/bin/javac && ! -L $1/.rjvm-jit-jdk ]] && grep -Eqs '^JAVA_VERSION="(17|21|25)[."-]' "$1/release"
 }
 
 # Sets JAVA_HOME to a usable JDK, if there is one.

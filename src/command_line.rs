@@ -145,6 +145,7 @@ impl CommandLine {
 
     /// Reads options up to the main class, jar, module or source file. What follows that is the program's.
     pub fn read(&mut self, arguments: &mut Arguments) -> Result<Goal, Error> {
+        let inherited_options = self.vm_options.len();
         let program = loop {
             match arguments.next_expanded()? {
                 Some(option) if option.starts_with("-") => match self.read_option(&option, arguments)? {
@@ -159,9 +160,10 @@ impl CommandLine {
                 None => break Program::Missing { usage: &HELP },
             }
         };
+        let has_options = self.vm_options.len() > inherited_options || self.dry_run;
         match (self.new_home.take(), self.report.take().unwrap_or(program)) {
             (None, program) => Ok(Goal::Run(program)),
-            (Some(home), Program::Missing { .. }) if self.vm_options.is_empty() => Ok(Goal::MakeHome(home)),
+            (Some(home), Program::Missing { .. }) if !has_options => Ok(Goal::MakeHome(home)),
             (Some(_), _) => Err(Error::Conflict("--make-home", "a program or options other than --java-home")),
         }
     }

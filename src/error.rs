@@ -41,10 +41,11 @@ pub enum Error {
     #[error("Error: {origin} names {home}, which is not a JDK: it {flaw}.\n{INSTALL_A_JDK}")]
     NotAJdk { origin: &'static str, home: PathBuf, flaw: &'static str },
     #[error(
-        "Error: {home} was made over the JDK in {installed}, which is gone.\n\
-         Make it again: rjvm-jit --java-home <JDK> --make-home {home}"
+        "Error: {home} was made over the JDK in {installed}, which {fate}.\n\
+         Make it again: rjvm-jit --java-home <JDK> --make-home {}",
+        shlex::try_quote(&.home.to_string_lossy()).unwrap_or_default()
     )]
-    JdkIsGone { home: PathBuf, installed: PathBuf },
+    HomeWithoutJdk { home: PathBuf, installed: PathBuf, fate: &'static str },
     #[error("Error: cannot make a home in {home}: {cause}")]
     CannotMakeHome { home: PathBuf, cause: io::Error },
     #[error("Error: {home} is JDK {release}, which rjvm-jit does not support.\n{INSTALL_A_JDK}")]

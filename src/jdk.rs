@@ -73,10 +73,16 @@ impl Search {
 
 /// The supported JDK at `home`. `origin` is where the user named it.
 pub fn open(origin: &'static str, home: &Path) -> Result<Jdk, Error> {
-    supported(inspect(home).map_err(|flaw| match home::installed_jdk(home) {
-        Some(installed) => Error::JdkIsGone { home: home.to_owned(), installed },
-        None => Error::NotAJdk { origin, home: home.to_owned(), flaw },
-    })?)
+    let jdk = inspect(home).map_err(|flaw| Error::NotAJdk { origin, home: home.to_owned(), flaw });
+    jdk.and_then(supported).map_err(|error| {
+        let Some(installed) = home::installed_jdk(home) else { return error };
+        let fate = match error {
+            Error::UnsupportedJdk { .. } => "is now of a release that rjvm-jit does not support",
+            _ if home::is_made(&installed) => "now leads to a made home",
+            _ => "is gone",
+        };
+        Error::HomeWithoutJdk { home: home.to_owned(), installed, fate }
+    })
 }
 
 fn is_supported(jdk: &Jdk) -> bool {

@@ -86,11 +86,14 @@ impl Tool {
                 None => arguments.push(self.expanded(argument, arguments.last())),
             }
         }
-        line.extend(["-m".into(), self.main.into()]);
         // By default, jshell runs snippets in a second VM, which it controls as a debugger.
-        if self.name == "jshell" && !arguments.iter().any(|argument| argument.contains("-execution")) {
-            line.push("--execution=local".into());
+        let chooses_engine =
+            |argument: &OsString| argument.starts_with("--execution") || argument.starts_with("-execution");
+        if self.name == "jshell" && !arguments.iter().any(chooses_engine) {
+            line.extend(options_for_snippets(&arguments));
+            arguments.insert(0, "--execution=local".into());
         }
+        line.extend(["-m".into(), self.main.into()]);
         line.extend(arguments);
         line
     }
@@ -105,4 +108,24 @@ impl Tool {
             None => argument,
         }
     }
+}
+
+/// Those of jshell's arguments that it would hand to the VM that runs the snippets.
+fn options_for_snippets(arguments: &[OsString]) -> Vec<OsString> {
+    const WITH_VALUE: [&str; 3] = ["--class-path", "--module-path", "--add-modules"];
+    let is_shared = |name: &OsStr| WITH_VALUE.iter().any(|shared| name == *shared);
+    let mut options = Vec::new();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        match word.strip_prefix("-R") {
+            Some(option) if option.is_empty() => options.extend(words.next().cloned()),
+            Some(option) => options.push(option.to_owned()),
+            None if is_shared(word) => options.extend([word].into_iter().chain(words.next()).cloned()),
+            None if word == "--enable-preview" || word.split_once("=").is_some_and(|(name, _)| is_shared(name)) => {
+                options.push(word.clone());
+            }
+            None => {}
+        }
+    }
+    options
 }

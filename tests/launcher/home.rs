@@ -72,8 +72,34 @@ fn tools_take_their_arguments_as_the_jdks_do() {
     ]);
     assert_eq!(output(&project, "javap Forking User"), project.tool("javap", "Forking User"));
     assert!(run(&project, "jar -J--stats --version").stderr.contains("common"), "a tool makes no boot image");
-    project.write("snippet", "System.out.println(System.getProperty(\"java.vm.vendor\"))\n/exit\n");
-    assert_eq!(output(&project, "jshell -J-Djava.util.prefs.userRoot=. --no-startup snippet"), "rjvm-jit\n");
+}
+
+#[test]
+fn snippets_get_their_options() {
+    for project in Project::on_each_jdk() {
+        make_home(&project, "");
+        let shown = r#"System.getProperty("java.vm.vendor") + System.getProperty("mark") + Class.forName("Forking")"#;
+        project.write("test-execution", format!("System.out.println({shown})\n/exit\n"));
+        let line = "jshell -J-Djava.util.prefs.userRoot=. --no-startup --class-path plain -R-Dmark=: test-execution";
+        assert_eq!(output(&project, line), "rjvm-jit:class Forking\n");
+    }
+}
+
+#[test]
+fn what_is_the_users_stays() {
+    let mut project = Project::on_newest_jdk();
+    project.write("theirs/bin/java", "a script");
+    symlink(&project.jdk.home, project.path("theirs/.jdk")).unwrap();
+    assert!(project.rjvm("--make-home theirs").stderr.contains("it is not empty"));
+
+    project.set_variables(&[("JDK_JAVA_OPTIONS", "-Xmx1g")]);
+    make_home(&project, "");
+    fs::remove_file(project.path("home/conf")).unwrap();
+    project.write("home/conf/own", "");
+    symlink("unmounted", project.path("home/shortcut")).unwrap();
+    make_home(&project, "--java-home home/.rjvm-jit-jdk");
+    assert!(project.path("home/conf/own").exists() && project.path("home/shortcut").is_symlink());
+    assert!(output(&project, "java --full-version").contains(&project.jdk.version));
 }
 
 #[test]
@@ -100,15 +126,24 @@ fn a_home_follows_an_upgrade_and_says_when_its_jdk_is_gone() {
     let gone = run(&project, "java -version");
     assert!(gone.code() == Some(1) && gone.stderr.contains("current, which is gone"), "{gone:?}");
 
+    symlink("home", project.path("current")).unwrap();
+    assert!(run(&project, "java -version").stderr.contains("current, which now leads to a made home"));
+    fs::remove_file(project.path("current")).unwrap();
+
     symlink("new", project.path("current")).unwrap();
     assert!(output(&project, "java --full-version").ends_with("+2\n"));
-    assert_eq!(names_in(&project.path("home")), [".jdk", ".jdk-version", "bin", "lib", "man", "release"]);
+    assert_eq!(names_in(&project.path("home")), [".rjvm-jit-jdk", ".rjvm-jit-stamp", "bin", "lib", "man", "release"]);
     assert_eq!(names_in(&project.path("home/bin")), ["java", "javap", "vendors-tool"]);
     assert_eq!(names_in(&project.path("old/bin")), ["jar", "vendors-tool"]);
+    project.write("new/bin/javac", "");
+    output(&project, "java --full-version");
+    assert!(project.path("home/bin/javac").is_file(), "a tool that is installed later is missing");
 
     for (line, reason) in [
         ("--make-home new", "it would change the installed JDK"),
         ("--make-home current/inner/home", "it would change the installed JDK"),
+        ("--make-home missing/../new/home", "No such file"),
+        ("--dry-run --make-home other", "cannot be used with a program or options"),
         ("--make-home plain", "it is not empty"),
         ("--make-home other Main", "cannot be used with a program"),
     ] {
