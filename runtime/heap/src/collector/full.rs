@@ -23,9 +23,12 @@ impl Collector {
             visit(pause.pending.head());
         });
         self.mark_and_settle(&marking, None, pause);
-        remembered::lock().clear();
+        // Objects slide into blocks that count as free until the reset. The lock keeps a helper from giving those back.
+        let mut remembered = remembered::lock();
+        remembered.clear();
         let top = compact(&marking.marks, &extents, self.globals, pause.roots, pause.pending);
         self.old.reset(top, self.verifies);
+        drop(remembered);
         self.workers.clear();
         self.clear_nursery();
         (self.has_kept_soft_referents, self.is_marking_wanted) = (marking.has_kept_soft_referents(), false);
