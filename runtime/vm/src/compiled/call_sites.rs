@@ -140,6 +140,11 @@ pub(super) fn copy_of(code: Code) -> Vec<u8> {
     unsafe { std::slice::from_raw_parts(code.start as usize as *const u8, code.size as usize) }.to_vec()
 }
 
+/// Waits for the patches under way. A stop of the world does not, as the compiler's thread makes some in the safe state.
+pub(super) fn await_patches() {
+    drop(CALLEES.lock());
+}
+
 /// Sends every call of the body's method to its code, or to the interpreter if it has none in use.
 pub(super) fn update_entry(body: Body) {
     let code = || body.compiled.code().filter(|code| !code.is_asleep.load(Ordering::Relaxed));

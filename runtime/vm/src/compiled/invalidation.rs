@@ -148,6 +148,8 @@ pub(super) fn invalidate_now(code: Code, reason: fmt::Arguments<'_>) {
     if !code.advance_to(State::Invalid) {
         return;
     }
+    // Later patches leave invalid code alone.
+    call_sites::await_patches();
     for safepoint in code.safepoints.iter() {
         // SAFETY: no thread runs, and installation saw to it that each return address has room.
         unsafe { x86_64::deoptimize_on_return(code.start + safepoint.return_offset()) };
