@@ -201,20 +201,35 @@ jobject Java_Jni_reflect(JNIEnv *env, jclass class, jobject method) {
     return CALL(ToReflectedMethod, class, CALL(FromReflectedMethod, method), JNI_TRUE);
 }
 
+static pthread_key_t visitor;
+
+static void describe_thread(JNIEnv *env, jobject *result) {
+    jmethodID describe = CALL(GetStaticMethodID, holder, "describeThread", "()Ljava/lang/String;");
+    *result = CALL(NewGlobalRef, CALL(CallStaticObjectMethod, holder, describe));
+}
+
+// Runs as the thread ends, after the destructors of its thread-local variables.
+static void end_visit(void *result) {
+    JNIEnv *env;
+    (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8);
+    describe_thread(env, result);
+    (*vm)->DetachCurrentThread(vm);
+}
+
 static void *visit(void *result) {
     JNIEnv *env;
     JavaVMAttachArgs arguments = {JNI_VERSION_1_8, "visitor", NULL};
     if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8) != JNI_EDETACHED) return NULL;
     (*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&env, &arguments);
-    jmethodID describe = CALL(GetStaticMethodID, holder, "describeThread", "()Ljava/lang/String;");
-    *(jobject *)result = CALL(NewGlobalRef, CALL(CallStaticObjectMethod, holder, describe));
-    (*vm)->DetachCurrentThread(vm);
+    describe_thread(env, result);
+    pthread_setspecific(visitor, result);
     return NULL;
 }
 
 jstring Java_Jni_onNativeThread(JNIEnv *env, jclass class) {
     pthread_t thread;
     jobject result = NULL;
+    pthread_key_create(&visitor, end_visit);
     pthread_create(&thread, NULL, visit, &result);
     pthread_join(thread, NULL);
     return result;

@@ -38,7 +38,8 @@ public class Jni {
 
     static String describeThread() {
         Thread thread = Thread.currentThread();
-        return thread.getName() + " " + thread.isDaemon() + " " + thread.getStackTrace().length;
+        long walked = StackWalker.getInstance().walk(frames -> frames.count());
+        return thread.getName() + " " + thread.isDaemon() + " " + thread.getStackTrace().length + " " + walked;
     }
 
     static void collect() { System.gc(); }

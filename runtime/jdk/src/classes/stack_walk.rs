@@ -1,6 +1,7 @@
 //! `StackWalker`: the stack is noted once, and handed to the JDK in batches of frame objects.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 
 use rjvm_vm::exception::{Exception, Result};
@@ -45,7 +46,8 @@ struct Walk {
 
 thread_local! {
     /// The walks under way, the innermost last. A walk's anchor is its index plus one.
-    static WALKS: RefCell<Vec<Walk>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, since C may call Java from later ones, and so the last walk frees it.
+    static WALKS: RefCell<ManuallyDrop<Vec<Walk>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 exports! {
@@ -109,7 +111,12 @@ fn walk_in_scope(
             &[walker.into(), anchor.into(), skip.into(), count.into(), start.into(), (start + count).into()],
         )
     });
-    WALKS.with_borrow_mut(Vec::pop);
+    WALKS.with_borrow_mut(|walks| {
+        walks.pop();
+        if walks.is_empty() {
+            walks.shrink_to_fit();
+        }
+    });
     result
 }
 
