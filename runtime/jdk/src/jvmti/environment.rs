@@ -1,6 +1,7 @@
 //! An agent's connection to the VM: its capabilities, its own data, and the memory that it shares with the VM.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -36,9 +37,13 @@ pub(super) struct Capabilities([u64; 2]);
 /// Oldest first, which is the order in which they see events.
 static ALL: Mutex<Vec<&'static Environment>> = Mutex::new(Vec::new());
 
+/// Pairs of an environment's address and its word.
+type Words = Vec<(usize, usize)>;
+
 thread_local! {
-    /// By environment. A virtual thread cannot leave its carrier while it is in an agent's C code.
-    static THREAD_DATA: RefCell<Vec<(usize, usize)>> = const { RefCell::new(Vec::new()) };
+    /// A virtual thread cannot leave its carrier while it is in an agent's C code.
+    /// It has no destructor, since a thread may load classes in later ones, and so it keeps no word that is 0.
+    static THREAD_DATA: RefCell<ManuallyDrop<Words>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// C's `jvmtiEnv`. None is ever freed, since an event may be on its way to one that is disposed of.
@@ -116,7 +121,10 @@ fn with_thread_data(environment: &Environment, thread: usize, access: impl FnOnc
             entries.push((environment.address(), 0));
             entries.len() - 1
         });
-        access(&mut entries[index].1)
+        let status = access(&mut entries[index].1);
+        entries.retain(|&(_, data)| data != 0);
+        entries.shrink_to_fit();
+        status
     })
 }
 
