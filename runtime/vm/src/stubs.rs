@@ -4,6 +4,7 @@
 //! on, in `Thread::arguments`. The result comes back in rax. An entry or a segment learns of an exception from
 //! `Thread::pending_exception` when its callee returns; compiled callers are unwound instead.
 
+use std::fmt;
 use std::mem::offset_of;
 use std::sync::OnceLock;
 
@@ -162,4 +163,14 @@ pub(crate) fn generate() {
         segment_return: base + segment_return,
         segment_continue: base + segment_continue,
     });
+}
+
+/// Puts position-independent code into the code heap, and returns its address. The name is for `perf`.
+pub(crate) fn assemble(name: fmt::Arguments<'_>, emit: impl FnOnce(&mut Assembler)) -> u32 {
+    let mut code = Assembler::new(0);
+    emit(&mut code);
+    let code = code.finalize().expect("every label is defined");
+    let address = code_heap::add(&code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")));
+    perf_map::add(address, code.len(), format_args!("stub: {name}"));
+    address as u32
 }

@@ -268,13 +268,13 @@ pub(super) fn jni(method: Method) -> Option<u32> {
 
 /// Jumps to the address in a field of the last argument.
 pub(super) fn jump_through_last_argument(argument_count: usize, offset: usize) -> u32 {
-    let mut code = Assembler::new(0);
-    match ARGUMENT_REGISTERS.get(argument_count - 1) {
-        Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
-        None => dynasm!(code; .arch x64; mov eax, [r15 + argument(argument_count - 1)]),
-    }
-    dynasm!(code; .arch x64; jmp QWORD [rax * 8 + offset as i32]);
-    install(format_args!("linkToNative"), code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")))
+    stubs::assemble(format_args!("linkToNative"), |code| {
+        match ARGUMENT_REGISTERS.get(argument_count - 1) {
+            Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
+            None => dynasm!(code; .arch x64; mov eax, [r15 + argument(argument_count - 1)]),
+        }
+        dynasm!(code; .arch x64; jmp QWORD [rax * 8 + offset as i32]);
+    })
 }
 
 /// The address of a C function that jumps to `target` with `context` in r10. `None` if the code heap is full.

@@ -7,11 +7,11 @@ use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, YOUNG_START};
 use rjvm_jit_compiler::Helper;
 
+use super::CALL_SIZE;
 use super::registers::emit_transfer;
-use super::{CALL_SIZE, assemble};
 use crate::compiled::{helpers, transfer};
 use crate::stack::RUNTIME_CALL_TAG;
-use crate::stubs::{ANCHOR, ARGUMENTS, Assembler, load_arguments, save_arguments};
+use crate::stubs::{ANCHOR, ARGUMENTS, Assembler, assemble, load_arguments, save_arguments};
 use crate::threads::{Thread, monitor_stub};
 
 const PENDING_EXCEPTION: i32 = offset_of!(Thread, pending_exception) as i32;

@@ -1,7 +1,7 @@
 //! Changing calls in compiled code.
 
-use super::assemble;
 use super::helper_stubs::LEAVE_INVALID;
+use crate::stubs::assemble;
 
 /// The length of `call rel32`, and of `jmp rel32`.
 pub(in crate::compiled) const CALL_SIZE: u32 = 5;

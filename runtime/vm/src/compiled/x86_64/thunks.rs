@@ -8,13 +8,13 @@ use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rjvm_heap::layout::CLASS_MASK;
 use rjvm_jit_compiler::{HandleLayout, Helper};
 
-use super::{CALLEE, assemble, helper_stub};
+use super::{CALLEE, helper_stub};
 use crate::compiled::answers::handle_layout;
 use crate::compiled::report::Name;
 use crate::linking::lookup_table::KEY_SHIFT;
 use crate::metadata::{ClassData, HandleIntrinsic, Method, MethodData};
 use crate::objects::Root;
-use crate::stubs::{ARGUMENTS, Assembler};
+use crate::stubs::{ARGUMENTS, Assembler, assemble};
 
 const ENTRY: i32 = offset_of!(MethodData, entry) as i32;
 const VTABLE_SLOT: i32 = offset_of!(MethodData, vtable_slot) as i32;
