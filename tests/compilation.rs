@@ -137,6 +137,36 @@ fn print_ir_shows_the_methods_that_match() {
     assert_eq!(printed("Main.cube"), "");
 }
 
+const PUBLISHES: &str = "
+public class Main {
+    static class Cell { int value; }
+    static class Holder {
+        final Cell cell;
+        Holder(Cell cell) { cell.value = 1111; this.cell = cell; }
+    }
+    Holder shared;
+    void fill() {
+        Cell cell = new Cell();
+        shared = new Holder(cell);
+        cell.value = 2222;
+    }
+    static void publish(Main[] all) {
+        for (Main one : all) one.fill();
+    }
+    public static void main(String[] args) {
+        Main[] all = new Main[100];
+        for (int i = 0; i < all.length; i++) all[i] = new Main();
+        for (int i = 0; i < 2000; i++) publish(all);
+    }
+}";
+
+#[test]
+fn a_store_behind_a_final_field_comes_before_its_publication() {
+    let options = ["-Xbatch", "--print-ir=Main.publish", "--ir-stage=optimized"];
+    let ir = Program::new(PUBLISHES).run(&options).stderr;
+    assert_in_order(&ir, &[&["Store.Int", ", 1111"], &["Store.Reference", "Main.shared"], &["Store.Int", ", 2222"]]);
+}
+
 #[test]
 fn a_compile_command_keeps_a_method_from_being_inlined() {
     let program = Program::new(LOOP);

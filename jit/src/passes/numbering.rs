@@ -1,6 +1,7 @@
 //! Folds and shares what other passes have left behind: equal values, repeated tests, loads and overwritten stores.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rjvm_classfile::BasicType;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -135,6 +136,10 @@ impl Numbering<'_> {
         // A narrower value would have to be cut down to be what a load gives.
         if access.ty.size() >= 4 {
             self.remember(cell, args[access.address_args()]);
+        }
+        // It may publish an object, whose final fields must lead to what was stored before (JLS 17.5).
+        if access.ty == BasicType::Reference {
+            self.unseen.retain(|entry| entry.0 == cell);
         }
         if matches!(access.region, Region::Field(_)) {
             match self.unseen.iter_mut().find(|entry| entry.0 == cell) {
