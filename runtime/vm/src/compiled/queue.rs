@@ -104,14 +104,17 @@ pub(super) fn length() -> u32 {
     LENGTH.load(Ordering::Relaxed)
 }
 
-fn change(edit: impl FnOnce(&mut Queue)) {
+/// False, with nothing changed, while the system has no thread for the worker. Hot methods then ask again later.
+fn change(edit: impl FnOnce(&mut Queue)) -> bool {
     let mut queue = QUEUE.lock();
-    if !std::mem::replace(&mut queue.has_worker, true) {
-        worker::spawn();
+    if !queue.has_worker && !worker::spawn() {
+        return false;
     }
+    queue.has_worker = true;
     edit(&mut queue);
     drop(queue);
     SUBMITTED.notify_one();
+    true
 }
 
 pub(super) fn start_worker() {
@@ -121,14 +124,20 @@ pub(super) fn start_worker() {
 }
 
 pub(super) fn submit(task: Task) {
-    change(|queue| {
+    let is_queued = change(|queue| {
         queue.waiting.push(Waiting { task, heat: policy::heat(task.body), sampled: Instant::now(), rate: 0.0 });
         LENGTH.store(queue.waiting.len() as u32, Ordering::Relaxed);
     });
+    if !is_queued {
+        policy::note_finished(task);
+    }
 }
 
 pub(super) fn submit_and_wait(thread: &mut Thread, task: Task) {
-    change(|queue| queue.awaited.push(task));
+    if !change(|queue| queue.awaited.push(task)) {
+        policy::note_finished(task);
+        return;
+    }
     thread.blocking(|| FINISHED.wait_while(&mut QUEUE.lock(), |queue| queue.awaited.contains(&task)));
 }
 

@@ -45,9 +45,9 @@ pub fn survives_panic() -> bool {
     IS_COMPILING.get()
 }
 
-pub(super) fn spawn() {
-    let spawned = std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(STACK_SIZE).spawn(serve);
-    spawned.unwrap_or_else(|error| fatal(format_args!("cannot start the compiler's thread: {error}")));
+/// Says whether the system granted the thread.
+pub(super) fn spawn() -> bool {
+    std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(STACK_SIZE).spawn(serve).is_ok()
 }
 
 fn serve() {
