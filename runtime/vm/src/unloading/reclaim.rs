@@ -14,7 +14,7 @@ use crate::compiled::{self, Code};
 use crate::log::Topic;
 use crate::metadata::{CHUNK_ALIGNMENT, Class, IdleSymbols, Meta};
 use crate::threads::Thread;
-use crate::{agents, cache, code_heap, fatal, interpreter, linking, loading, vm};
+use crate::{agents, cache, code_heap, interpreter, linking, loading, vm};
 
 const STACK_SIZE: usize = 512 * KIB;
 
@@ -84,8 +84,7 @@ pub(super) fn submit(cohorts: Vec<Cohort>, code: Vec<Code>) {
 }
 
 fn serve() {
-    let thread = Thread::attach(STACK_SIZE / 2, Default::default())
-        .unwrap_or_else(|error| fatal(format_args!("cannot attach the unloader's thread: {error}")));
+    let Ok(thread) = Thread::attach(STACK_SIZE / 2, Default::default()) else { return };
     loop {
         reclaim(thread);
         thread.blocking(|| {
