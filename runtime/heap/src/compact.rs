@@ -25,7 +25,7 @@ pub(crate) fn compact(
     pending: &PendingList,
 ) -> usize {
     let spaces = spaces.each_ref().map(words_of);
-    let destinations = SideTable::new(HEAP_END).expect("the collector needs address space to compact");
+    let destinations = SideTable::new_or_exit(HEAP_END);
     let compactor = Compactor { live, destinations, first_gap: live.next_dead(spaces[0].clone()) as u32 };
     let end = spaces.iter().fold(spaces[0].start, |next, words| compactor.assign_destinations(words, next));
 

@@ -38,8 +38,7 @@ fn first_bits(words: &Range<usize>) -> u64 {
 impl LiveMap {
     /// All clear, and costing no memory yet.
     pub fn new() -> Self {
-        const FAILURE: &str = "the collector needs address space for its marks";
-        Self { groups: SideTable::new(HEAP_END).expect(FAILURE), blocks: SideTable::new(HEAP_END).expect(FAILURE) }
+        Self { groups: SideTable::new_or_exit(HEAP_END), blocks: SideTable::new_or_exit(HEAP_END) }
     }
 
     /// Provides the memory for the marks of `addresses`.

@@ -32,6 +32,15 @@ impl<T: Entry, const SPAN: usize> SideTable<T, SPAN> {
         Ok(Self { mapping, entries: PhantomData })
     }
 
+    /// For a collection, which can neither go on without the table nor throw.
+    pub fn new_or_exit(end: usize) -> Self {
+        Self::new(end).unwrap_or_else(|error| {
+            eprintln!("rjvm-jit: no address space for the collector's tables (see `ulimit -v`): {error}");
+            // SAFETY: it ends the process at once. Other threads are running, so exit handlers must not.
+            unsafe { libc::_exit(1) }
+        })
+    }
+
     #[inline(always)]
     fn position(&self, address: usize) -> usize {
         self.mapping.start() + address / SPAN * size_of::<T>()
