@@ -23,6 +23,7 @@ public class Races implements Op {
     static final List<CountDownLatch> FIRST_ROUNDS = new ArrayList<>();
     static Instrumentation instrumentation;
     static volatile int published;
+    static volatile boolean isExiting;
 
     record Adder(IntUnaryOperator operator, int amount) {}
     record Link(Link next, int depth, int[] ballast) {}
@@ -88,7 +89,8 @@ public class Races implements Op {
         char letter = (char) ('a' + round % 26);
         String text = new String(BytesLoader.bytesOf("Races$Edition"), ISO_8859_1).replace("edition a", "edition " + letter);
         instrumentation.redefineClasses(new ClassDefinition(Edition.class, text.getBytes(ISO_8859_1)));
-        for (int i = 0; i < CALLS; i++) require(Edition.letter() == letter, "stale edition");
+        // Once agents have been told of the VM's death, the JDK passes over a redefinition in silence.
+        for (int i = 0; i < CALLS; i++) require(Edition.letter() == letter || isExiting, "stale edition");
         Thread.sleep(round % 30);
     }
 
@@ -182,6 +184,7 @@ public class Races implements Op {
         Thread.sleep(Long.getLong("millis", 300));
         for (CountDownLatch first : FIRST_ROUNDS) first.await();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("the hook runs once")));
+        isExiting = true;
         Await.inParallel(3, i -> { System.exit(7); return 0; });
     }
 }
