@@ -13,10 +13,10 @@ use crate::mutator::{Mutator, ZEROING_STEP, barrier_floor};
 use crate::object::ObjectRef;
 use crate::policy::{Aim, Host};
 use crate::references::{PendingList, ReferenceLayout, SoftClock};
-use crate::remembered;
 use crate::roots::{Globals, Roots};
 use crate::space::Grant;
 use crate::statistics::Statistics;
+use crate::{page_ahead, remembered};
 
 #[derive(Clone, Copy, Debug)]
 pub struct HeapConfig {
@@ -86,6 +86,8 @@ pub struct Heap {
     collector: Mutex<Collector>,
     pending: PendingList,
     max: usize,
+    /// The program waits in small steps for the pages that the next pause will fill, so that the pause need not.
+    awaits_pages: bool,
 }
 
 impl Heap {
@@ -96,8 +98,9 @@ impl Heap {
             max @ ..=MAX_HEAP_SIZE => max.min(MAX_USABLE_HEAP_SIZE) & !(OBJECT_ALIGNMENT - 1),
             _ => return Err(HeapError::TooLarge),
         };
-        let collector = Mutex::new(Collector::new(HeapConfig { max, ..config }, globals)?);
-        Ok(Self { collector, pending: PendingList::default(), max })
+        let collector = Collector::new(HeapConfig { max, ..config }, globals)?;
+        let awaits_pages = collector.aim() == Aim::ShortPauses;
+        Ok(Self { collector: Mutex::new(collector), pending: PendingList::default(), max, awaits_pages })
     }
 
     /// Has the system provide the memory of the first objects now, which spares the first allocation its wait.
@@ -137,13 +140,19 @@ impl Heap {
     }
 
     /// Whether a thread that allocates should [`Self::assist`] first.
-    pub fn is_marking_behind(&self, mutator: &Mutator) -> bool {
-        mutator.cycle().is_some_and(|cycle| cycle.is_behind())
+    pub fn is_behind(&self, mutator: &Mutator) -> bool {
+        self.lacks_pages() || mutator.cycle().is_some_and(|cycle| cycle.is_behind())
+    }
+
+    fn lacks_pages(&self) -> bool {
+        self.awaits_pages && page_ahead::is_busy()
     }
 
     /// Marks for a moment, or leaves the processor to those who can. It may overlap a collection.
     pub fn assist(&self) {
-        if let Some(cycle) = cycle::current() {
+        if self.lacks_pages() {
+            std::thread::sleep(ASSIST_TIME);
+        } else if let Some(cycle) = cycle::current() {
             let is_idle = cycle.marking.work(Some(Instant::now() + ASSIST_TIME));
             if is_idle && !cycle.has_run_dry() {
                 std::thread::sleep(ASSIST_TIME);

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use crate::layout::{HUGE_PAGE_SIZE, KIB, MIB};
@@ -19,9 +19,16 @@ const SMALL: usize = 6 * MIB;
 const BACKLOG: usize = 64;
 
 static IS_ALLOWED: AtomicBool = AtomicBool::new(true);
+/// The pages that have been asked for and are not backed yet.
+static OUTSTANDING: AtomicUsize = AtomicUsize::new(0);
 static REQUESTS: LazyLock<SyncSender<usize>> = LazyLock::new(|| {
     let (sender, pages) = sync_channel(BACKLOG);
-    let work = move || pages.iter().for_each(|page: usize| memory::populate(page..page + HUGE_PAGE_SIZE));
+    let work = move || {
+        for page in pages {
+            memory::populate(page..page + HUGE_PAGE_SIZE);
+            OUTSTANDING.fetch_sub(1, Relaxed);
+        }
+    };
     let _ = std::thread::Builder::new().name("page ahead".into()).stack_size(64 * KIB).spawn(work);
     sender
 });
@@ -32,7 +39,16 @@ pub(crate) fn allow(is_allowed: bool) {
 
 /// False if the huge page at `start` will not be backed.
 pub(crate) fn request(start: usize) -> bool {
-    IS_ALLOWED.load(Relaxed) && REQUESTS.try_send(start).is_ok()
+    OUTSTANDING.fetch_add(1, Relaxed);
+    let is_sent = IS_ALLOWED.load(Relaxed) && REQUESTS.try_send(start).is_ok();
+    if !is_sent {
+        OUTSTANDING.fetch_sub(1, Relaxed);
+    }
+    is_sent
+}
+
+pub(crate) fn is_busy() -> bool {
+    OUTSTANDING.load(Relaxed) != 0
 }
 
 impl Mapping {

@@ -225,7 +225,7 @@ impl World {
     #[inline]
     fn allocate(&mut self, size: usize) -> Option<usize> {
         self.mutator.try_allocate(size).or_else(|| {
-            if self.heap.is_marking_behind(&self.mutator) {
+            if self.heap.is_behind(&self.mutator) {
                 self.heap.assist();
             }
             let address = self.heap.allocate_slow(&mut self.mutator, size);

@@ -154,7 +154,7 @@ pub(crate) fn allocate_slowly(thread: &mut Thread, size: usize) -> Result<usize>
         collect(thread, if is_full { Request::Full } else { Request::Minor });
     }
     for _ in 0..size.div_ceil(ASSIST_SIZE) {
-        if !vm().heap.is_marking_behind(&thread.mutator) {
+        if !vm().heap.is_behind(&thread.mutator) {
             break;
         }
         thread.blocking(|| vm().heap.assist());
