@@ -65,6 +65,10 @@ class Samples {
         synchronized (square) { square.side *= 2; }
     }
 
+    static final class Table {
+        int[] slots;
+    }
+
     static final class Leaves {
         static native int pureLeaf(int x);
         static native int decliningLeaf(int[] values);
@@ -105,6 +109,12 @@ class Samples {
 
     static void loopHoistsAndCarries(Square square, int[] values) {
         while (values[square.side] != 0) square.side += counter;
+    }
+
+    static int loopKeepsLoadBehindNullTest(int x) {
+        Table table = new Table();
+        while (x > 0) x -= table.slots.length;
+        return x;
     }
 
     static int loopUnrollsFully(int[] values) {

@@ -52,6 +52,7 @@ fn optimised_ir_matches_snapshots() {
     for method in world.methods(samples).filter(|&method| world.method(method).1.access.is_static()) {
         let mut mock = Mock::new(&world, History::Steady);
         let name = String::from_utf8_lossy(mock.method(method).name).into_owned();
+        mock.hoisting_failures = if name == "loopKeepsLoadBehindNullTest" { 2 } else { 0 };
         match name.as_str() {
             "guardsReceiver" => {
                 mock.site = Some(SiteProfile { classes: [Some((square, 100)), None, None, None], ..usual })

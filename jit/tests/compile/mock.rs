@@ -27,11 +27,12 @@ pub struct Mock<'a> {
     pub deopts: u32,
     /// Overrides the profile of every instruction.
     pub site: Option<SiteProfile>,
+    pub hoisting_failures: u32,
 }
 
 impl Mock<'_> {
     pub fn new(world: &World, history: History) -> Mock<'_> {
-        Mock { world, history, deopts: 0, site: None }
+        Mock { world, history, deopts: 0, site: None, hoisting_failures: 0 }
     }
 
     /// Whether something unusual happens, which under a random history is one time in `odds`.
@@ -202,6 +203,10 @@ impl Answers for Mock<'_> {
     }
 
     /// The only constant array is the cache of boxes.
+    fn hoisting_failures(&self, _: MethodId, _: Bci) -> u32 {
+        self.hoisting_failures
+    }
+
     fn array_length(&self, _: ObjectId) -> u32 {
         256
     }
