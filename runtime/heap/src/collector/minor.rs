@@ -12,6 +12,8 @@ use crate::scavenge::Scavenge;
 
 /// The remembered set gets its memory for this much of the old space at a time.
 const BACKING_STEP: usize = 32 * MIB;
+/// A smaller copy is not worth pages that it may never need.
+const LARGE_COPY: usize = 16 * MIB;
 
 /// Which threads' roots have to be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,6 +81,18 @@ impl Collector {
         };
         // By the size that the old space will reach, or each marking would shrink eden for it to grow again.
         self.nursery_policy.after_minor(minor, self.old.used().max(self.old_policy.limit()));
+        let growth = (self.eden_capacity() as f64 / eden_used.max(1) as f64).min(2.0);
+        self.back_next_copy(((minor.survivors_after + minor.promoted) as f64 * growth) as usize);
+    }
+
+    /// Fresh pages can cost a pause more than the copying does.
+    fn back_next_copy(&mut self, size: usize) {
+        if size >= LARGE_COPY {
+            let room =
+                if self.nursery_policy.tenuring_age() == 0 { 0 } else { self.nursery_policy.survivor_capacity() };
+            self.spare_survivor.back_ahead(size.min(room));
+            self.old.back_ahead(size.saturating_sub(room));
+        }
     }
 
     pub(super) fn clear_nursery(&mut self) {

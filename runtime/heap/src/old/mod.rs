@@ -61,7 +61,12 @@ impl OldSpace {
     pub fn note_promoted(&mut self, size: usize) {
         self.used += size;
         // A small space is not worth pages that it may never need.
-        self.blocks.lock().back_ahead((3 * size).min(self.used / 8).saturating_sub(HUGE_PAGE_SIZE));
+        self.back_ahead((3 * size).min(self.used / 8).saturating_sub(HUGE_PAGE_SIZE));
+    }
+
+    /// Has room for this many more bytes backed by another thread.
+    pub fn back_ahead(&mut self, size: usize) {
+        self.blocks.lock().back_ahead(size);
     }
 
     /// It is not marked, so a marking that is under way has to find it like any other object.
