@@ -86,8 +86,8 @@ pub struct Heap {
     collector: Mutex<Collector>,
     pending: PendingList,
     max: usize,
-    /// The program waits in small steps for the pages that the next pause will fill, so that the pause need not.
-    awaits_pages: bool,
+    /// While more of the pages for the next pause are missing, the program waits in small steps, so that the pause need not.
+    tolerated_fresh_pages: usize,
 }
 
 impl Heap {
@@ -99,8 +99,12 @@ impl Heap {
             _ => return Err(HeapError::TooLarge),
         };
         let collector = Collector::new(HeapConfig { max, ..config }, globals)?;
-        let awaits_pages = collector.aim() == Aim::ShortPauses;
-        Ok(Self { collector: Mutex::new(collector), pending: PendingList::default(), max, awaits_pages })
+        let tolerated_fresh_pages = match collector.aim() {
+            Aim::ShortPauses => 0,
+            Aim::Balance => 4,
+            Aim::NoHelperThreads | Aim::Throughput => usize::MAX,
+        };
+        Ok(Self { collector: Mutex::new(collector), pending: PendingList::default(), max, tolerated_fresh_pages })
     }
 
     /// Has the system provide the memory of the first objects now, which spares the first allocation its wait.
@@ -145,7 +149,7 @@ impl Heap {
     }
 
     fn lacks_pages(&self) -> bool {
-        self.awaits_pages && page_ahead::is_busy()
+        page_ahead::outstanding() > self.tolerated_fresh_pages
     }
 
     /// Marks for a moment, or leaves the processor to those who can. It may overlap a collection.

@@ -47,8 +47,8 @@ pub(crate) fn request(start: usize) -> bool {
     is_sent
 }
 
-pub(crate) fn is_busy() -> bool {
-    OUTSTANDING.load(Relaxed) != 0
+pub(crate) fn outstanding() -> usize {
+    OUTSTANDING.load(Relaxed)
 }
 
 impl Mapping {

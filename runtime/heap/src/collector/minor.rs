@@ -82,16 +82,17 @@ impl Collector {
         // By the size that the old space will reach, or each marking would shrink eden for it to grow again.
         self.nursery_policy.after_minor(minor, self.old.used().max(self.old_policy.limit()));
         let growth = (self.eden_capacity() as f64 / eden_used.max(1) as f64).min(2.0);
-        self.back_next_copy(((minor.survivors_after + minor.promoted) as f64 * growth) as usize);
+        let grown = |size: usize| (size as f64 * growth) as usize;
+        self.back_next_copy(grown(minor.survivors_after + minor.promoted), grown(minor.promoted));
     }
 
-    /// Fresh pages can cost a pause more than the copying does.
-    fn back_next_copy(&mut self, size: usize) {
+    /// Fresh pages can cost a pause more than the copying does. `promoted` is the least of `size` that will grow old.
+    fn back_next_copy(&mut self, size: usize, promoted: usize) {
         if size >= LARGE_COPY {
             let room =
                 if self.nursery_policy.tenuring_age() == 0 { 0 } else { self.nursery_policy.survivor_capacity() };
             self.spare_survivor.back_ahead(size.min(room));
-            self.old.back_ahead(size.saturating_sub(room));
+            self.old.back_ahead(size.saturating_sub(room).max(promoted));
         }
     }
 
