@@ -16,7 +16,7 @@ use crate::memory::{self, Mapping};
 const SMALL: usize = 6 * MIB;
 
 /// Further requests are dropped, since the thread is too far behind to help.
-const BACKLOG: usize = 128;
+const BACKLOG: usize = 192;
 
 static IS_ALLOWED: AtomicBool = AtomicBool::new(true);
 /// The pages that have been asked for and are not backed yet.

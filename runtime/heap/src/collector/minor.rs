@@ -91,7 +91,9 @@ impl Collector {
         if size >= LARGE_COPY {
             let room =
                 if self.nursery_policy.tenuring_age() == 0 { 0 } else { self.nursery_policy.survivor_capacity() };
+            // Both, since a collection that comes early makes them change places.
             self.spare_survivor.back_ahead(size.min(room));
+            self.survivor.back_ahead(size.min(room));
             self.old.back_ahead(size.saturating_sub(room).max(promoted));
         }
     }

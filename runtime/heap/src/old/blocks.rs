@@ -74,11 +74,13 @@ impl Blocks {
 
     /// Has the first `size` free bytes backed by another thread.
     pub fn back_ahead(&mut self, mut size: usize) {
-        /// Shorter runs lie in pages that are in use, and are not worth a long search.
-        const MAX_RUNS: usize = 256;
-        for index in (self.first_free..self.free.len()).take(MAX_RUNS) {
+        for index in self.first_free..self.free.len() {
+            if size == 0 {
+                break;
+            }
             let run = self.free[index].start..self.free[index].end.min(self.free[index].start + size);
-            size -= run.len();
+            // The objects may be too large for a single block.
+            size -= if self.free[index].len() > BLOCK_SIZE { run.len() } else { 0 };
             for page in (run.start.next_multiple_of(HUGE_PAGE_SIZE)..run.end).step_by(HUGE_PAGE_SIZE) {
                 if self.is_dirty.get(page_index(page)) != Some(&true) && page_ahead::request(page) {
                     self.make_dirty(page_at(page_index(page)));
