@@ -46,6 +46,10 @@ impl LiveMap {
         self.groups.back(addresses);
     }
 
+    pub fn back_ahead(&self, addresses: Range<usize>) {
+        self.groups.back_ahead(addresses);
+    }
+
     #[inline(always)]
     fn group(&self, word: usize) -> &AtomicU64 {
         self.groups.at(word * OBJECT_ALIGNMENT)

@@ -8,13 +8,33 @@ use super::minor::Stacks;
 use super::{Collector, Pause};
 use crate::cycle::Cycle;
 use crate::heap::Collection;
-use crate::layout::HEAP_START;
+use crate::layout::{HEAP_START, MIB};
+use crate::live_map::LiveMap;
 use crate::mark::{Marking, Reach};
-use crate::policy::Marked;
+use crate::policy::{Aim, Marked};
 use crate::references::SoftReferences;
 use crate::remembered;
 
+/// The next marking's table gets its memory for this much of the old space at a time.
+const BACKING_STEP: usize = 128 * MIB;
+
 impl Collector {
+    /// Stacks lead all over the old space, so the first pauses of a marking would meet every fresh page of its table.
+    pub(super) fn prepare_marks(&mut self) {
+        let extent = self.old.extent();
+        if self.goals.aim == Aim::ShortPauses && self.cycle.is_none() && extent.len() > BACKING_STEP {
+            let (marks, backed_end) = self.next_marks.get_or_insert_with(|| (LiveMap::new(), extent.start));
+            if extent.end > *backed_end {
+                marks.back_ahead(*backed_end..extent.end + BACKING_STEP);
+                *backed_end = extent.end + BACKING_STEP;
+            }
+        }
+    }
+
+    pub(super) fn take_marks(&mut self) -> LiveMap {
+        self.next_marks.take().map_or_else(LiveMap::new, |(marks, _)| marks)
+    }
+
     pub(super) fn collect_nursery_and_begin_marking(&mut self, pause: &mut Pause<'_>) {
         // A marking that has been asked for is to judge everything, and whatever is young when it begins outlives it.
         if self.is_marking_wanted {
@@ -26,7 +46,7 @@ impl Collector {
         } else {
             self.recent_soft_references()
         };
-        let marking = Marking::new(self.globals, Reach::OutsideNursery, self.reference_layout, soft);
+        let marking = Marking::new(self.take_marks(), self.globals, Reach::OutsideNursery, self.reference_layout, soft);
         let cycle = Cycle::begin(marking, self.old_policy.pace(self.old.used(), self.eden_capacity()));
         (self.cycle, self.is_marking_wanted) = (Some(Arc::clone(&cycle)), false);
         self.collect_nursery(Stacks::All, pause);

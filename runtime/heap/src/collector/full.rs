@@ -15,7 +15,7 @@ impl Collector {
         let start = Instant::now();
         self.end_marking(pause);
         let (extents, used_before) = (self.extents(), self.old.used());
-        let marking = Marking::new(self.globals, Reach::Everything, self.reference_layout, soft);
+        let marking = Marking::new(self.take_marks(), self.globals, Reach::Everything, self.reference_layout, soft);
         marking.marks.back(extents[0].clone());
         marking.add_global_roots();
         marking.add_roots(|visit| {

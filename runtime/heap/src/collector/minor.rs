@@ -64,6 +64,7 @@ impl Collector {
             cycle.promoted.fetch_add(copied.promoted, Relaxed);
         }
         self.report_growth();
+        self.prepare_marks();
         self.clear_nursery();
         std::mem::swap(&mut self.survivor, &mut self.spare_survivor);
 

@@ -15,6 +15,7 @@ use crate::crew::Crew;
 use crate::cycle::Cycle;
 use crate::heap::{Collection, HeapConfig, Outcome, Request};
 use crate::layout::{HEAP_END, HUGE_PAGE_SIZE, MIB, OBJECT_ALIGNMENT, YOUNG_START};
+use crate::live_map::LiveMap;
 use crate::object::ObjectRef;
 use crate::old::OldSpace;
 use crate::policy::{Aim, Cost, Goals, MAX_EDEN_SIZE, MAX_SURVIVOR_SIZE, NurseryPolicy, OldPolicy};
@@ -93,6 +94,8 @@ pub(crate) struct Collector {
     marking_history: History,
     full_history: History,
     idleness: chores::Idleness,
+    /// For the next marking, and the address up to which they have been backed.
+    next_marks: Option<(LiveMap, usize)>,
 }
 
 impl Collector {
@@ -111,6 +114,7 @@ impl Collector {
             _remembered: remembered::Installation::new()?,
             crew: Crew::new(goals),
             backed_end: 0,
+            next_marks: None,
             workers: Vec::new(),
             cycle: None,
             is_marking_wanted: false,

@@ -63,13 +63,14 @@ pub(crate) struct Marking {
 
 impl Marking {
     pub fn new(
+        marks: LiveMap,
         globals: &'static dyn Globals,
         reach: Reach,
         layout: Option<ReferenceLayout>,
         soft: SoftReferences,
     ) -> Self {
         Self {
-            marks: Arc::new(LiveMap::new()),
+            marks: Arc::new(marks),
             globals,
             last_traced: if reach == Reach::Everything { u32::MAX } else { YOUNG_START_REFERENCE - 1 },
             reach,
