@@ -13,7 +13,7 @@ use crate::live_map::LiveMap;
 use crate::mark::{Marking, Reach};
 use crate::policy::{Aim, Marked};
 use crate::references::SoftReferences;
-use crate::remembered;
+use crate::{page_ahead, remembered};
 
 /// The next marking's table gets its memory for this much of the old space at a time.
 const BACKING_STEP: usize = 128 * MIB;
@@ -22,7 +22,9 @@ impl Collector {
     /// Stacks lead all over the old space, so the first pauses of a marking would meet every fresh page of its table.
     pub(super) fn prepare_marks(&mut self) {
         let extent = self.old.extent();
-        if self.goals.aim == Aim::ShortPauses && self.cycle.is_none() && extent.len() > BACKING_STEP {
+        // Mapping waits for any other thread that is backing or unmapping memory.
+        let is_quiet = self.cycle.is_none() && self.crew.load() == 0 && page_ahead::outstanding() == 0;
+        if self.goals.aim == Aim::ShortPauses && is_quiet && extent.len() > BACKING_STEP {
             let (marks, backed_end) = self.next_marks.get_or_insert_with(|| (LiveMap::new(), extent.start));
             if extent.end > *backed_end {
                 marks.back_ahead(*backed_end..extent.end + BACKING_STEP);
