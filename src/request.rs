@@ -184,6 +184,7 @@ fn options(
         .retain(|option| !option.starts_with(command_line::CLASS_PATH) && !option.starts_with("-Dsun.java.launcher"));
     let mode = flags.mode.unwrap_or_default();
     let (inspect, attach) = (flags.inspect(), flags.attach());
+    let pause_goal = flags.pause_goal.filter(|goal| !goal.is_zero());
     let stress = flags.stress.unwrap_or_default();
     let positive = |number: Option<i32>| number.filter(|&number| number > 0).map(|number| number as usize);
     Ok(Options {
@@ -204,8 +205,8 @@ fn options(
             initial_percent: flags.initial_percent.unwrap_or(0.0),
         },
         collector: Collector {
-            aim: flags.collector.unwrap_or_default(),
-            pause_goal: flags.pause_goal.filter(|goal| !goal.is_zero()),
+            aim: flags.collector.unwrap_or_default().with_goal(pause_goal),
+            pause_goal,
             is_explicit_concurrent: flags.concurrent_explicit_collections,
             soft_time_per_mib: flags.soft_time_per_mib.unwrap_or(std::time::Duration::from_secs(1)),
         },

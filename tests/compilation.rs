@@ -371,3 +371,49 @@ fn cold_code_makes_room_and_a_dead_class_takes_its_code_along() {
     assert_in_order(&outcome.stderr, &[&["evicted", "Main$Work"], &["freed", "Main$Work"]]);
     assert!(outcome.stdout.contains("[class,unload] unloading class Main$Work/0x"));
 }
+
+/// HotSpot keeps such classes, so this cannot be among the programs.
+#[test]
+fn code_that_always_has_a_frame_lets_go_of_classes_that_it_has_inlined() {
+    let program = Program::new(
+        r#"import java.lang.ref.WeakReference;
+        import java.net.*;
+        import java.util.*;
+        import java.util.function.IntUnaryOperator;
+        public class Main {
+            public static class Servlet implements IntUnaryOperator {
+                public int applyAsInt(int request) { return request + 1; }
+            }
+            static IntUnaryOperator servlet;
+            static int serve(int request) {
+                int response = servlet.applyAsInt(request);
+                if (request % 15_000 == 0) System.gc();
+                return response;
+            }
+            static WeakReference<Class<?>> deploy() throws Exception {
+                var loader = new URLClassLoader(new URL[] {new java.io.File(".").toURI().toURL()}, null);
+                servlet = (IntUnaryOperator) loader.loadClass("Main$Servlet").getConstructor().newInstance();
+                return new WeakReference<>(servlet.getClass());
+            }
+            static long serveMany() {
+                long sum = 0;
+                for (int i = 1; i <= 30_000; i++) sum += serve(i);
+                return sum;
+            }
+            public static void main(String[] arguments) throws Exception {
+                var deployments = new ArrayList<WeakReference<Class<?>>>();
+                long sum = 0;
+                for (int i = 0; i < 10; i++) {
+                    deployments.add(deploy());
+                    sum += serveMany();
+                }
+                System.out.println(sum + " " + deployments.stream().limit(8).filter(it -> !it.refersTo(null)).count());
+            }
+        }"#,
+    );
+    for policy in ["-XX:+UseG1GC", "-XX:+UseShenandoahGC"] {
+        let outcome = program.run(&["-Xbatch", "--verify-heap", "--print-compilation", policy]);
+        assert_eq!(outcome.stdout, "4500450000 0\n");
+        assert_in_order(&outcome.stderr, &[&["invalidated", "Main.serve", "only its frames keep a class loaded"]]);
+    }
+}

@@ -20,4 +20,6 @@ fn write_seeds() {
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(), |input: &[u8]| _ = (TARGET.run)(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(), |input: &[u8]| {
+    let _ = (TARGET.run)(input);
+});

@@ -13,7 +13,7 @@ use crate::policy::Pace;
 
 /// How often a helper without work looks for what barriers and minor collections have found since.
 const POLL_TIME: Duration = Duration::from_micros(500);
-/// How much of the old space's growth during a marking gets its marks backed with the rest.
+/// How much of the old space's growth during a marking gets its marks backed at a time.
 const GROWTH: usize = 64 << 20;
 /// How long a thread of the program marks at a time.
 pub(crate) const ASSIST_TIME: Duration = Duration::from_micros(250);
@@ -32,6 +32,8 @@ pub(crate) struct Cycle {
     pub promoted: AtomicUsize,
     /// The old space's size, as the pace sees it.
     pub old_used: AtomicUsize,
+    /// The marks have memory, or soon will, for objects up to here.
+    backed_end: AtomicUsize,
     /// True until the global roots have been handed to the marking.
     lacks_globals: Mutex<bool>,
     has_run_dry: AtomicBool,
@@ -46,6 +48,7 @@ impl Cycle {
             pace,
             promoted: AtomicUsize::new(0),
             old_used: AtomicUsize::new(pace.start),
+            backed_end: AtomicUsize::new(usize::MAX),
             lacks_globals: Mutex::new(true),
             has_run_dry: AtomicBool::new(false),
             is_over: AtomicBool::new(false),
@@ -56,6 +59,7 @@ impl Cycle {
 
     /// `extent` is where the old objects lie.
     pub fn start_helpers(self: &Arc<Self>, crew: &mut Crew, count: usize, extent: std::ops::Range<usize>) {
+        self.backed_end.store(extent.end + GROWTH, Relaxed);
         let cycle = Arc::clone(self);
         let lead = move || {
             cycle.marking.marks.back(extent.start..extent.end + GROWTH);
@@ -72,6 +76,15 @@ impl Cycle {
         for _ in 1..count {
             let cycle = Arc::clone(self);
             crew.start(move || cycle.mark_until_over());
+        }
+    }
+
+    /// With the world stopped. The old space may soon reach `top`.
+    pub fn back_marks_ahead(&self, top: usize) {
+        let backed_end = self.backed_end.load(Relaxed);
+        if top + GROWTH / 2 > backed_end {
+            self.marking.marks.back_ahead(backed_end..top + GROWTH);
+            self.backed_end.store(top + GROWTH, Relaxed);
         }
     }
 

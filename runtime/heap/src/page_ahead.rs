@@ -61,6 +61,9 @@ pub(crate) fn outstanding() -> usize {
 
 /// Before `range` is released or unmapped.
 pub(crate) fn withdraw(range: Range<usize>) {
+    if REQUESTS.lock().is_empty() {
+        return;
+    }
     let is_within = |page: &Range<usize>| range.contains(&page.start);
     change(|requests| {
         let mut is_first = true;

@@ -15,6 +15,11 @@ pub trait Globals: Sync {
 
     /// What an object that can be unloaded keeps alive. Marking asks when it first reaches the object.
     fn slots_kept_by(&self, mirror: ObjectRef, visit: &mut dyn FnMut(Slot));
+
+    /// Whether it also *pins* objects: keeps them only until it is made to let go. See [`Roots::pinned_slots`].
+    fn may_pin(&self, _mirror: ObjectRef) -> bool {
+        false
+    }
 }
 
 /// What needs the world stopped. A collection may ask several times, and gets the same slots. Only one that
@@ -32,6 +37,10 @@ pub trait Roots {
     /// Slots below the heap, written with the barrier, that are cleared once marking finds their object phantom
     /// reachable at most. Minor collections keep their objects alive.
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot));
+
+    /// Marking has no other work. What `mirror` pins and is not live yet is garbage, but has to outlive this marking.
+    fn pinned_slots(&mut self, _mirror: ObjectRef, _is_live: &dyn Fn(ObjectRef) -> bool, _visit: &mut dyn FnMut(Slot)) {
+    }
 
     /// Marking has ended, and the classes whose keepers are not live must go.
     fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool);

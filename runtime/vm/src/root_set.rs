@@ -29,8 +29,12 @@ impl Globals for GlobalRoots {
                 mirror::for_each_slot(class, visit);
             }
             Resident::Cohort(cohort) => cohort.for_each_kept(visit),
-            Resident::Code(code) => code.cohorts().for_each(|cohort| visit(cohort.keeper.slot())),
+            Resident::Code(code) => code.own_cohort().into_iter().for_each(|cohort| visit(cohort.keeper.slot())),
         }
+    }
+
+    fn may_pin(&self, object: ObjectRef) -> bool {
+        matches!(Resident::of(object), Resident::Code(code) if code.cohorts().any(|it| Some(it) != code.own_cohort()))
     }
 }
 
@@ -45,6 +49,14 @@ impl Roots for World<'_> {
 
     fn weak_slots(&mut self, visit: &mut dyn FnMut(Slot)) {
         for_each_root(Strength::Weak, visit);
+    }
+
+    fn pinned_slots(&mut self, object: ObjectRef, is_live: &dyn Fn(ObjectRef) -> bool, visit: &mut dyn FnMut(Slot)) {
+        let Resident::Code(code) = Resident::of(object) else { unreachable!("only code pins") };
+        for cohort in code.cohorts().filter(|cohort| !is_live(cohort.keeper.object())) {
+            code.unpin(cohort);
+            visit(cohort.keeper.slot());
+        }
     }
 
     fn unload(&mut self, is_live: &dyn Fn(ObjectRef) -> bool) {

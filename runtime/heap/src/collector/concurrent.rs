@@ -55,8 +55,6 @@ impl Collector {
         let cycle = Cycle::begin(marking, self.old_policy.pace(self.old.used(), self.eden_capacity()));
         (self.cycle, self.is_marking_wanted) = (Some(Arc::clone(&cycle)), false);
         self.collect_nursery(Stacks::All, pause);
-        // The new table has to be backed as the space grows, however large that has been before.
-        self.backed_end = self.backed_end.min(self.old.extent().end + 2 * super::minor::BACKING_STEP);
         cycle.start_helpers(&mut self.crew, self.goals.markers(), self.old.extent());
     }
 

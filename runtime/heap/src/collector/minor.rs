@@ -11,7 +11,7 @@ use crate::remembered;
 use crate::scavenge::Scavenge;
 
 /// The remembered set gets its memory for this much of the old space at a time.
-pub(super) const BACKING_STEP: usize = 32 * MIB;
+const BACKING_STEP: usize = 32 * MIB;
 /// A smaller copy is not worth pages that it may never need.
 const LARGE_COPY: usize = 16 * MIB;
 
@@ -35,9 +35,9 @@ impl Collector {
         if top + self.young_used() + BACKING_STEP > self.backed_end {
             self.backed_end = top + self.young_used() + 2 * BACKING_STEP;
             remembered.back_ahead(top..self.backed_end);
-            if let Some(cycle) = &self.cycle {
-                cycle.marking.marks.back_ahead(top..self.backed_end);
-            }
+        }
+        if let Some(cycle) = &self.cycle {
+            cycle.back_marks_ahead(top + self.young_used());
         }
         let mut root_time = Duration::ZERO;
         let for_each_root = |visit: &mut dyn FnMut(Slot)| {

@@ -132,6 +132,9 @@ impl<'a> Marker<'a> {
         let globals = self.marking.globals;
         if self.marking.marks.claim(mirror, OBJECT_ALIGNMENT) && globals.can_unload(mirror) {
             globals.slots_kept_by(mirror, &mut |slot| self.visit(slot));
+            if globals.may_pin(mirror) {
+                self.discovered.pinning.push(mirror);
+            }
         }
     }
 

@@ -49,19 +49,23 @@ pub(super) struct Discovered {
     weak: Vec<ObjectRef>,
     finalizable: Vec<ObjectRef>,
     phantom: Vec<ObjectRef>,
+    /// Not references, but objects in metadata whose pinned slots are yet to be traced.
+    pub pinning: Vec<ObjectRef>,
     kept_soft_referents: bool,
     stage: Stage,
 }
 
 impl Discovered {
     pub fn is_empty(&self) -> bool {
-        self.weak.is_empty() && self.finalizable.is_empty() && self.phantom.is_empty() && !self.kept_soft_referents
+        [&self.weak, &self.finalizable, &self.phantom, &self.pinning].iter().all(|list| list.is_empty())
+            && !self.kept_soft_referents
     }
 
     pub fn absorb(&mut self, other: Self) {
         self.weak.extend(other.weak);
         self.finalizable.extend(other.finalizable);
         self.phantom.extend(other.phantom);
+        self.pinning.extend(other.pinning);
         self.kept_soft_referents |= other.kept_soft_referents;
     }
 
@@ -138,9 +142,22 @@ impl Marking {
         is_settled
     }
 
+    fn settle_pins(&self, roots: &mut dyn Roots) -> bool {
+        let is_live = |object| self.is_live(object);
+        // A helper may trace them at once, and find more.
+        while self.pool.is_done() {
+            let pinning = std::mem::take(&mut self.discovered.lock().pinning);
+            if pinning.is_empty() {
+                return true;
+            }
+            self.add_roots(|visit| pinning.into_iter().for_each(|mirror| roots.pinned_slots(mirror, &is_live, visit)));
+        }
+        false
+    }
+
     fn settle_references(&self, roots: &mut dyn Roots, pending: &PendingList) -> bool {
         self.hand_over(pending);
-        loop {
+        while self.settle_pins(roots) {
             let mut found = self.discovered.lock();
             if found.stage != Stage::None {
                 // Before phantoms are judged, for these could revive their referents. And at the end, for new ones.
@@ -162,10 +179,11 @@ impl Marking {
             }
             self.finish_clearing();
             self.hand_over(pending);
-            if is_last || !self.pool.is_done() {
-                return is_last;
+            if is_last {
+                return true;
             }
         }
+        false
     }
 
     fn clear_weak_slots(&self, roots: &mut dyn Roots) {

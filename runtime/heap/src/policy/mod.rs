@@ -53,7 +53,6 @@ pub(crate) struct Goals {
 
 impl Goals {
     pub fn new(aim: Aim, pause: Option<Duration>, host: Host) -> Self {
-        let aim = aim.with_goal(pause);
         let usual_pause = match aim {
             Aim::Balance => Some(Duration::from_millis(20)),
             Aim::ShortPauses => Some(Duration::from_millis(5)),

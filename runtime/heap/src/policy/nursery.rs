@@ -268,7 +268,8 @@ mod tests {
     #[test]
     fn eden_keeps_a_sound_size_under_any_goal() {
         for millis in [1, 7, 200] {
-            let goals = Goals::new(Aim::Balance, Some(Duration::from_millis(millis)), TEST_HOST);
+            let pause = Some(Duration::from_millis(millis));
+            let goals = Goals::new(Aim::Balance.with_goal(pause), pause, TEST_HOST);
             let mut policy = NurseryPolicy::new(goals, GIB, 0);
             let first = policy.eden_target;
             for _ in 0..2000 {

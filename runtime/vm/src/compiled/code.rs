@@ -151,6 +151,10 @@ impl Code {
         self.data().retention.cohorts.iter().copied()
     }
 
+    pub(crate) fn own_cohort(self) -> Option<Cohort> {
+        self.task.body.method.class.cohort()
+    }
+
     /// Whatever its state: invalid code may still have frames.
     pub(super) fn all() -> Vec<Code> {
         ALL.lock().clone()

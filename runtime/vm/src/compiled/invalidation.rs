@@ -144,9 +144,16 @@ pub(super) fn invalidate(thread: &mut Thread, reason: fmt::Arguments<'_>, find: 
 
 /// The world is stopped.
 pub(super) fn invalidate_now(code: Code, reason: fmt::Arguments<'_>) {
+    if end_frames(code, reason) {
+        policy::note_broken_fact(code.task.body);
+    }
+}
+
+/// As [`invalidate_now`], but it does not count against the method. Returns false if the code was invalid already.
+pub(super) fn end_frames(code: Code, reason: fmt::Arguments<'_>) -> bool {
     retire(code);
     if !code.advance_to(State::Invalid) {
-        return;
+        return false;
     }
     // Later patches leave invalid code alone.
     call_sites::await_patches();
@@ -154,8 +161,8 @@ pub(super) fn invalidate_now(code: Code, reason: fmt::Arguments<'_>) {
         // SAFETY: no thread runs, and installation saw to it that each return address has room.
         unsafe { x86_64::deoptimize_on_return(code.start + safepoint.return_offset()) };
     }
-    policy::note_broken_fact(code.task.body);
     Event::Invalidated.note(format_args!("{code}: {reason}"));
+    true
 }
 
 pub(super) fn forget() {

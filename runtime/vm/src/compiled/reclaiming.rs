@@ -42,6 +42,12 @@ pub(crate) fn take_thunks(dead: &Dead) -> Vec<u32> {
 }
 
 impl Code {
+    /// Only its frames keep the cohort loaded. Hot code always has a frame, so it must go for the cohort to go.
+    pub(crate) fn unpin(self, cohort: Cohort) {
+        cohort.note_pinned();
+        invalidation::end_frames(self, format_args!("only its frames keep a class loaded"));
+    }
+
     /// The caller is not in the safe state.
     pub(crate) fn release_constants(self) {
         Event::Freed.note(format_args!("{self}"));

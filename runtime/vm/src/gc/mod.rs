@@ -102,7 +102,7 @@ pub(crate) fn collect_thoroughly(thread: &mut Thread) {
 /// `System.gc()`. Where pauses have to be short, only the caller waits.
 pub fn collect_for_program(thread: &mut Thread) {
     let options = vm().options.collector;
-    if options.is_explicit_concurrent.unwrap_or(options.aim.with_goal(options.pause_goal) == Aim::ShortPauses) {
+    if options.is_explicit_concurrent.unwrap_or(options.aim == Aim::ShortPauses) {
         await_marking(thread);
         crate::unloading::finish(thread);
     } else {

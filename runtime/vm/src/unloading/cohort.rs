@@ -1,7 +1,7 @@
 //! Classes that are unloaded together: those of a loader, or a hidden class that its loader does not hold, with their
 //! array classes. Whatever has no cohort is permanent.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rjvm_heap::{ObjectRef, Slot};
@@ -19,6 +19,7 @@ static ALL: Mutex<Vec<Cohort>> = Mutex::new(Vec::new());
 
 static DEFINED: Count = Count::zero();
 static UNLOADED: Count = Count::zero();
+static MARKINGS_ENDED: Count = Count::zero();
 
 pub type Cohort = Meta<CohortData>;
 
@@ -28,6 +29,8 @@ pub struct CohortData {
     pub(crate) keeper: Keeper,
     pub(crate) arena: Arena,
     is_dead: AtomicBool,
+    /// The number, from 1, of the last marking that reached it only through code.
+    pinned_in: AtomicU64,
     holdings: Mutex<Holdings>,
 }
 
@@ -54,7 +57,13 @@ impl Cohort {
         let arena = vm().options.unloads_classes.then(Arena::temporary)?;
         let vacancy = arena.vacancy(0);
         let keeper = Keeper::new(vacancy.address(), Role::Cohort);
-        let cohort = vacancy.fill(CohortData { keeper, arena, is_dead: false.into(), holdings: Mutex::default() });
+        let cohort = vacancy.fill(CohortData {
+            keeper,
+            arena,
+            is_dead: false.into(),
+            pinned_in: 0.into(),
+            holdings: Mutex::default(),
+        });
         ALL.lock().push(cohort);
         cohort.handle(thread);
         Some(cohort)
@@ -76,6 +85,15 @@ impl Cohort {
     /// It is condemned, and its memory is yet to be freed.
     pub(crate) fn is_dead(self) -> bool {
         self.is_dead.load(Relaxed)
+    }
+
+    pub(crate) fn note_pinned(self) {
+        self.pinned_in.store(MARKINGS_ENDED.get() + 1, Relaxed);
+    }
+
+    /// The next marking is likely to condemn it, unless new code mentions it.
+    pub(crate) fn is_doomed(self) -> bool {
+        self.pinned_in.load(Relaxed) >= MARKINGS_ENDED.get().max(1)
     }
 
     pub(crate) fn classes(self) -> Vec<Class> {
@@ -116,6 +134,7 @@ impl Cohort {
     pub(super) fn condemn(is_live: &dyn Fn(ObjectRef) -> bool) -> Vec<Cohort> {
         let is_dead = |cohort: &mut Cohort| !is_live(ObjectRef::from_address(cohort.address()));
         let dead: Vec<Cohort> = ALL.lock().extract_if(.., is_dead).collect();
+        MARKINGS_ENDED.add(1);
         for cohort in &dead {
             cohort.is_dead.store(true, Relaxed);
             // A minor collection would follow those that it remembers.
