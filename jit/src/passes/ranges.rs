@@ -211,7 +211,10 @@ impl<'g> Ranges<'g> {
             IntCC::SignedLessThanOrEqual => at_most(left, right, 0),
             IntCC::UnsignedLessThan => self.is_natural(left, at) && at_most(left, right, -1),
             IntCC::UnsignedLessThanOrEqual => self.is_natural(left, at) && at_most(left, right, 0),
-            IntCC::Equal => false,
+            IntCC::Equal => {
+                let both = self.interval(left, at).union(self.interval(right, at));
+                both.low == both.high
+            }
             IntCC::NotEqual => {
                 let (a, b) = (self.interval(left, at), self.interval(right, at));
                 a.high < b.low || b.high < a.low

@@ -25,7 +25,6 @@ use crate::loading;
 use crate::metadata::{Annotations, Class, ClassKind, DISPLAY_SIZE, Field, InitState, Method, Pool};
 use crate::objects::{Root, Value, boxing};
 use crate::threads::Thread;
-use crate::unloading::Cohort;
 
 /// Larger instances and arrays are left to the runtime.
 pub(super) const MAX_INLINE_ALLOCATION: u32 = 8 << 10;
@@ -92,7 +91,7 @@ impl<'a> VmAnswers<'a> {
 
     /// For a class that nothing in the compilation keeps loaded, such as a profile's.
     fn held(&self, class: Option<Class>) -> Option<ClassId> {
-        let class = class.filter(|class| !class.cohort().is_some_and(Cohort::is_doomed));
+        let class = class.filter(|class| !class.cohort().is_some_and(|it| it.is_doomed_for(self.root.class)));
         self.visible(class.filter(|&class| self.objects.hold(&mut self.thread.borrow_mut(), class)))
     }
 

@@ -20,8 +20,11 @@ use crate::unloading::Dead;
 const OPTIONAL: &str = "java/util/Optional";
 
 /// The JDK does not change the final fields of these classes and packages, though reflection could.
-const TRUSTED_CLASSES: [&str; 10] = [
+const TRUSTED_CLASSES: [&str; 13] = [
     OPTIONAL,
+    "java/lang/reflect/Constructor",
+    "java/lang/reflect/Field",
+    "java/lang/reflect/Method",
     "java/lang/String",
     "java/lang/Boolean",
     "java/lang/Byte",

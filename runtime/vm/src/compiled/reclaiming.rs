@@ -10,9 +10,11 @@ use super::{call_sites, constants, invalidation, policy, queue, reuse, versions}
 use crate::stubs;
 use crate::unloading::{Cohort, Dead};
 
-/// The code that is out of use or mentions a dead class, and has no frame. The cohorts have just been condemned.
+/// The code that is out of use or mentions a dead or doomed class, and has no frame. The cohorts have just been condemned.
 pub(crate) fn condemn(is_live: &dyn Fn(ObjectRef) -> bool) -> Vec<Code> {
-    let is_useless = |code: Code| !code.is_in_use() || code.cohorts().any(Cohort::is_dead);
+    let is_useless = |code: Code| {
+        !code.is_in_use() || code.cohorts().any(|it| it.is_dead() || it.is_doomed_for(code.task.body.method.class))
+    };
     let dead = Code::extract(|code| is_useless(code) && !is_live(code.keeper.object()));
     for &code in &dead {
         // The callers of a dead method mention its class, and die too.

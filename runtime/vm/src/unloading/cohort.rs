@@ -91,9 +91,9 @@ impl Cohort {
         self.pinned_in.store(MARKINGS_ENDED.get() + 1, Relaxed);
     }
 
-    /// The next marking is likely to condemn it, unless new code mentions it.
-    pub(crate) fn is_doomed(self) -> bool {
-        self.pinned_in.load(Relaxed) >= MARKINGS_ENDED.get().max(1)
+    /// The next marking is likely to condemn it, so the code of `user` should not mention it, unless that is its own.
+    pub(crate) fn is_doomed_for(self, user: Class) -> bool {
+        self.pinned_in.load(Relaxed) >= MARKINGS_ENDED.get().max(1) && user.cohort() != Some(self)
     }
 
     pub(crate) fn classes(self) -> Vec<Class> {

@@ -136,6 +136,7 @@ pub(super) fn replay(
     let mut classes: SmallVec<[u32; 32]> = smallvec![0; head.classes.len()];
     for need in &head.classes {
         let class = cache::class_with(need.key).ok_or(Obstacle::NotLoaded)?;
+        require(!class.cohort().is_some_and(|it| it.is_doomed_for(task.body.method.class)), Obstacle::NotLoaded)?;
         require(!need.is_initialized || class.is_initialized(), Obstacle::NotInitialized)?;
         require(!(need.is_original && class.is_redefined()), Obstacle::Changed)?;
         // Only verified code may be translated.
