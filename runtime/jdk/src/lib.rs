@@ -1,5 +1,6 @@
 //! What the JDK calls: `JVM_*` exports, JNI, natives and management.
 
+mod cfi;
 mod classes;
 mod diagnostics;
 mod export;

@@ -69,7 +69,16 @@ fn allocate_below(limit: usize, size: usize) -> Option<usize> {
 
 /// Copies position-independent code into the heap, and returns its address.
 pub(crate) fn add(code: &[u8]) -> Option<usize> {
-    let address = allocate_below(CODE_RANGE.end, code.len())?;
+    add_with(|size| allocate_below(CODE_RANGE.end, size), code)
+}
+
+/// As [`add`], but it keeps to the [`limit`] and leaves the reserve alone.
+pub(crate) fn add_within_limit(code: &[u8]) -> Option<usize> {
+    add_with(allocate, code)
+}
+
+fn add_with(allocate: fn(usize) -> Option<usize>, code: &[u8]) -> Option<usize> {
+    let address = allocate(code.len())?;
     // SAFETY: the memory was just set aside, and is mapped writable.
     unsafe { code.as_ptr().copy_to_nonoverlapping(address as *mut u8, code.len()) };
     Some(address)

@@ -4,6 +4,8 @@
 //! on, in `Thread::arguments`. The result comes back in rax. An entry or a segment learns of an exception from
 //! `Thread::pending_exception` when its callee returns; compiled callers are unwound instead.
 
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts each register number that it is given")]
+
 use std::fmt;
 use std::mem::offset_of;
 use std::sync::OnceLock;
@@ -20,8 +22,13 @@ pub(crate) type Assembler = VecAssembler<X64Relocation>;
 /// Below an entry's frame pointer: the anchor of the Java frames before it.
 pub(crate) const ENTRY_ANCHOR_OFFSET: usize = 16;
 
-pub(crate) const ANCHOR: i32 = offset_of!(Thread, anchor) as i32;
+const ANCHOR: i32 = offset_of!(Thread, anchor) as i32;
 pub(crate) const ARGUMENTS: i32 = offset_of!(Thread, arguments) as i32;
+pub(crate) const CALLEE: i32 = offset_of!(Thread, callee) as i32;
+pub(crate) const PENDING_EXCEPTION: i32 = offset_of!(Thread, pending_exception) as i32;
+
+/// rdi, rsi, rdx, rcx, r8 and r9, as in System V.
+pub(crate) const ARGUMENT_REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
 
@@ -59,6 +66,19 @@ impl Stubs {
     }
 }
 
+/// From r15 to an argument's place in the thread.
+pub(crate) fn argument_offset(index: usize) -> i32 {
+    ARGUMENTS + 8 * index as i32
+}
+
+/// Into eax, from wherever the caller has put it.
+pub(crate) fn load_reference_argument(code: &mut Assembler, index: usize) {
+    match ARGUMENT_REGISTERS.get(index) {
+        Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
+        None => dynasm!(code; .arch x64; mov eax, [r15 + argument_offset(index)]),
+    }
+}
+
 pub(crate) fn load_arguments(code: &mut Assembler) {
     dynasm!(code; .arch x64
         ; mov rdi, [r15 + ARGUMENTS]
@@ -81,11 +101,20 @@ pub(crate) fn save_arguments(code: &mut Assembler) {
     );
 }
 
+pub(crate) fn emit_open_frame(code: &mut Assembler) {
+    dynasm!(code; .arch x64; push rbp; mov rbp, rsp);
+}
+
+/// Makes the open frame the one at which a walk of the [`stack`](crate::stack) begins. It changes rax.
+pub(crate) fn emit_anchor(code: &mut Assembler, tag: usize) {
+    dynasm!(code; .arch x64; lea rax, [rbp + tag as i32]; mov [r15 + ANCHOR], rax);
+}
+
 /// Ends a stub that was entered like a method and has a frame pointer.
 pub(crate) fn emit_return_or_throw(code: &mut Assembler) {
     dynasm!(code; .arch x64
         ; leave
-        ; cmp DWORD [r15 + offset_of!(Thread, pending_exception) as i32], 0
+        ; cmp DWORD [r15 + PENDING_EXCEPTION], 0
         ; jne >throw
         ; ret
         ; throw:
@@ -97,8 +126,7 @@ pub(crate) fn generate() {
     let mut code = Assembler::new(0);
     let entry = code.offset().0;
     dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
+        ;; emit_open_frame(&mut code)
         ; push r15
         ; push QWORD [rdi + ANCHOR]
         ; mov r15, rdi
@@ -122,8 +150,7 @@ pub(crate) fn generate() {
     );
     let interpret_rebuilt = code.offset().0;
     dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
+        ;; emit_open_frame(&mut code)
         ; run:
         ; mov [r15 + ANCHOR], rbp
         ; mov rdi, r15
@@ -174,8 +201,17 @@ pub(crate) fn assemble(name: fmt::Arguments<'_>, emit: impl FnOnce(&mut Assemble
 
 /// Puts the code in the code heap for good, and returns its address.
 pub(crate) fn install(name: fmt::Arguments<'_>, code: Assembler) -> usize {
+    install_with(code_heap::add, name, code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")))
+}
+
+/// As [`install`], for a stub whose user can cope without it: `None` once the code heap is at its limit.
+pub(crate) fn try_install(name: fmt::Arguments<'_>, code: Assembler) -> Option<u32> {
+    install_with(code_heap::add_within_limit, name, code).map(|address| address as u32)
+}
+
+fn install_with(add: fn(&[u8]) -> Option<usize>, name: fmt::Arguments<'_>, code: Assembler) -> Option<usize> {
     let code = code.finalize().expect("every label is defined");
-    let address = code_heap::add(&code).unwrap_or_else(|| crate::fatal(format_args!("the code heap is full")));
+    let address = add(&code)?;
     perf_map::add(address, code.len(), format_args!("stub: {name}"));
-    address
+    Some(address)
 }

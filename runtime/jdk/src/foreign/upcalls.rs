@@ -17,6 +17,7 @@ use rjvm_vm::threads::Thread;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::places;
+use crate::cfi;
 use crate::system::threads;
 
 const CALL_REGISTERS: &str = "jdk/internal/foreign/abi/UpcallLinker$CallRegs";
@@ -98,12 +99,7 @@ pub fn free(_: &mut Thread, address: i64) -> bool {
 #[unsafe(naked)]
 unsafe extern "C" fn enter() {
     naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
+        cfi::prologue!(),
         "sub rsp, {size}",
         "mov [rsp + 8], rcx",
         "mov [rsp + 16], rdx",
@@ -122,10 +118,7 @@ unsafe extern "C" fn enter() {
         "mov rdx, [rsp + 16]",
         "movq xmm0, qword ptr [rsp + {vectors}]",
         "movq xmm1, qword ptr [rsp + {vectors} + 8]",
-        "leave",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
+        cfi::epilogue!(),
         size = const size_of::<Registers>(),
         vectors = const offset_of!(Registers, vectors),
         run = sym run,

@@ -6,6 +6,8 @@ use std::mem::{MaybeUninit, offset_of};
 use rjvm_classfile::BasicType;
 use rjvm_vm::threads::MAX_ARGUMENTS;
 
+use crate::cfi;
+
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 
@@ -75,12 +77,7 @@ impl<'a> Outgoing<'a> {
     #[unsafe(naked)]
     pub unsafe extern "C" fn call(&self, function: usize) -> EitherRegister {
         naked_asm!(
-            ".cfi_startproc",
-            "push rbp",
-            ".cfi_def_cfa_offset 16",
-            ".cfi_offset rbp, -16",
-            "mov rbp, rsp",
-            ".cfi_def_cfa_register rbp",
+            cfi::prologue!(),
             "mov r10, rdi",
             "mov r11, rsi",
             "mov rcx, [r10 + {stack_count}]",
@@ -108,10 +105,7 @@ impl<'a> Outgoing<'a> {
             "mov r9, [r10 + 40]",
             "mov eax, 8",
             "call r11",
-            "leave",
-            ".cfi_def_cfa rsp, 8",
-            "ret",
-            ".cfi_endproc",
+            cfi::epilogue!(),
             floats = const offset_of!(Outgoing, floats),
             stack_count = const offset_of!(Outgoing, stack_count),
             stack = const offset_of!(Outgoing, stack),
@@ -168,12 +162,7 @@ macro_rules! variadic {
         #[unsafe(naked)]
         $visibility unsafe extern "C" fn $name() {
             std::arch::naked_asm!(
-                ".cfi_startproc",
-                "push rbp",
-                ".cfi_def_cfa_offset 16",
-                ".cfi_offset rbp, -16",
-                "mov rbp, rsp",
-                ".cfi_def_cfa_register rbp",
+                $crate::cfi::prologue!(),
                 // The saved registers take 176 bytes, and the list follows them.
                 "sub rsp, 208",
                 "mov [rsp + 8], rsi",
@@ -191,10 +180,7 @@ macro_rules! variadic {
                 "mov [rsp + 192], rsp",
                 concat!("lea ", $crate::jni::abi::variadic!(@next $fixed), ", [rsp + 176]"),
                 "call {target}",
-                "leave",
-                ".cfi_def_cfa rsp, 8",
-                "ret",
-                ".cfi_endproc",
+                $crate::cfi::epilogue!(),
                 first_integer = const 8 * $fixed,
                 target = sym $target,
             )

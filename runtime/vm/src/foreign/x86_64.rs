@@ -2,7 +2,6 @@
 
 #![allow(clippy::useless_conversion, reason = "`dynasm!` converts each register number that it is given")]
 
-use std::fmt;
 use std::mem::offset_of;
 
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
@@ -11,12 +10,12 @@ use rjvm_classfile::BasicType;
 use super::{Downcall, JniBinding, Passed, Place};
 use crate::metadata::{Method, MethodData};
 use crate::stack::{NATIVE_TAG, NativeFrame, RUNTIME_CALL_TAG};
-use crate::stubs::{self, ANCHOR, ARGUMENTS, Assembler, emit_return_or_throw};
+use crate::stubs::{
+    self, ARGUMENT_REGISTERS, Assembler, CALLEE, PENDING_EXCEPTION, argument_offset, emit_anchor, emit_open_frame,
+    emit_return_or_throw, load_reference_argument,
+};
 use crate::threads::{Thread, emit_enter_safe_state, emit_leave_safe_state};
-use crate::{code_heap, perf_map};
 
-/// rdi, rsi, rdx, rcx, r8 and r9, in both conventions.
-const ARGUMENT_REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 const VECTOR_ARGUMENTS: u8 = 8;
 /// r11, which neither convention passes anything in.
 const SCRATCH: u8 = 11;
@@ -30,29 +29,12 @@ const RETURN_BUFFER: i32 = -WORD;
 const CAPTURED_STATE: i32 = -2 * WORD;
 const RESULT: i32 = -3 * WORD;
 
-fn install(name: fmt::Arguments<'_>, code: Assembler) -> Option<u32> {
-    let code = code.finalize().expect("every label is defined");
-    let address = code_heap::allocate(code.len())?;
-    // SAFETY: the memory was just set aside, and is mapped writable.
-    unsafe { code.as_ptr().copy_to_nonoverlapping(address as *mut u8, code.len()) };
-    perf_map::add(address, code.len(), format_args!("stub: {name}"));
-    Some(address as u32)
-}
-
-fn argument(index: usize) -> i32 {
-    ARGUMENTS + WORD * index as i32
-}
-
 /// Opens an anchored frame with `own` bytes and room for the stack arguments.
 fn begin(code: &mut Assembler, tag: usize, own: i32, places: impl Iterator<Item = Place>) {
     let ends = places.map(|place| if let Place::Stack(offset) = place { offset + WORD as u32 } else { 0 });
-    dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
-        ; sub rsp, (own as u32 + ends.max().unwrap_or(0)).next_multiple_of(16) as i32
-        ; lea rax, [rbp + tag as i32]
-        ; mov [r15 + ANCHOR], rax
-    );
+    emit_open_frame(code);
+    dynasm!(code; .arch x64; sub rsp, (own as u32 + ends.max().unwrap_or(0)).next_multiple_of(16) as i32);
+    emit_anchor(code, tag);
 }
 
 /// Moves a Java call's arguments to where C takes them. One whose register is needed first goes through the thread.
@@ -71,7 +53,7 @@ impl Mover {
         if self.waiting.get_mut(index).is_some_and(std::mem::take) {
             return ARGUMENT_REGISTERS[index];
         }
-        dynasm!(code; .arch x64; mov Rq(SCRATCH), [r15 + argument(index)]);
+        dynasm!(code; .arch x64; mov Rq(SCRATCH), [r15 + argument_offset(index)]);
         SCRATCH
     }
 
@@ -81,7 +63,7 @@ impl Mover {
             Place::Integer(to) => {
                 let occupant = ARGUMENT_REGISTERS.iter().position(|&register| register == to);
                 if let Some(index) = occupant.filter(|&index| std::mem::take(&mut self.waiting[index])) {
-                    dynasm!(code; .arch x64; mov [r15 + argument(index)], Rq(to));
+                    dynasm!(code; .arch x64; mov [r15 + argument_offset(index)], Rq(to));
                 }
                 dynasm!(code; .arch x64; mov Rq(to), Rq(from));
             }
@@ -127,7 +109,7 @@ pub(super) fn downcall(call: &Downcall) -> Option<u32> {
     }
     if is_tail_call {
         dynasm!(code; .arch x64; jmp r10);
-        return install(format_args!("downcall"), code);
+        return stubs::try_install(format_args!("downcall"), code);
     }
     if !call.is_critical {
         emit_enter_safe_state(&mut code);
@@ -163,7 +145,7 @@ pub(super) fn downcall(call: &Downcall) -> Option<u32> {
         emit_leave_safe_state(&mut code);
     }
     emit_return_or_throw(&mut code);
-    install(format_args!("downcall"), code)
+    stubs::try_install(format_args!("downcall"), code)
 }
 
 /// Where C takes arguments of these types.
@@ -243,7 +225,7 @@ pub(super) fn jni(method: Method) -> Option<u32> {
     if method.result == BasicType::Reference {
         // With an exception pending, the result may be anything.
         dynasm!(code; .arch x64
-            ; cmp DWORD [r15 + offset_of!(Thread, pending_exception) as i32], 0
+            ; cmp DWORD [r15 + PENDING_EXCEPTION], 0
             ; jne >resolved
             ; test rax, rax
             ; jz >resolved
@@ -259,20 +241,17 @@ pub(super) fn jni(method: Method) -> Option<u32> {
         ;; emit_return_or_throw(&mut code)
 
         ; ->unbound:
-        ; mov DWORD [r15 + offset_of!(Thread, callee) as i32], method.id() as i32
+        ; mov DWORD [r15 + CALLEE], method.id() as i32
         ; mov eax, stubs::get().interpret as i32
         ; jmp rax
     );
-    install(format_args!("JNI {}.{}", method.class, method.name), code)
+    stubs::try_install(format_args!("JNI {}.{}", method.class, method.name), code)
 }
 
 /// Jumps to the address in a field of the last argument.
 pub(super) fn jump_through_last_argument(argument_count: usize, offset: usize) -> u32 {
     stubs::assemble(format_args!("linkToNative"), |code| {
-        match ARGUMENT_REGISTERS.get(argument_count - 1) {
-            Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
-            None => dynasm!(code; .arch x64; mov eax, [r15 + argument(argument_count - 1)]),
-        }
+        load_reference_argument(code, argument_count - 1);
         dynasm!(code; .arch x64; jmp QWORD [rax * 8 + offset as i32]);
     })
 }
@@ -281,5 +260,5 @@ pub(super) fn jump_through_last_argument(argument_count: usize, offset: usize) -
 pub fn trampoline(target: usize, context: usize) -> Option<usize> {
     let mut code = Assembler::new(0);
     dynasm!(code; .arch x64; mov r10, QWORD context as i64; mov r11, QWORD target as i64; jmp r11);
-    install(format_args!("upcall"), code).map(|address| address as usize)
+    stubs::try_install(format_args!("upcall"), code).map(|address| address as usize)
 }

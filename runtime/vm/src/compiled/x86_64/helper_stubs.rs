@@ -8,13 +8,14 @@ use rjvm_heap::layout::{ARRAY_ELEMENTS_OFFSET, YOUNG_START};
 use rjvm_jit_compiler::Helper;
 
 use super::CALL_SIZE;
-use super::registers::emit_transfer;
+use super::registers::{emit_throw_to_caller, emit_transfer};
 use crate::compiled::{helpers, transfer};
 use crate::stack::RUNTIME_CALL_TAG;
-use crate::stubs::{ANCHOR, ARGUMENTS, Assembler, assemble, load_arguments, save_arguments};
+use crate::stubs::{
+    ARGUMENTS, Assembler, PENDING_EXCEPTION, assemble, emit_anchor, emit_open_frame, load_arguments, save_arguments,
+};
 use crate::threads::{Thread, monitor_stub};
 
-const PENDING_EXCEPTION: i32 = offset_of!(Thread, pending_exception) as i32;
 const REMEMBERED_TOP: i32 = offset_of!(Thread, mutator.remembered_top) as i32;
 const REMEMBERED_END: i32 = offset_of!(Thread, mutator.remembered_end) as i32;
 
@@ -51,11 +52,6 @@ pub(in crate::compiled) fn deoptimize_after_helper(thread: &mut Thread) {
 
 pub(in crate::compiled) fn helper_stub(helper: Helper) -> u32 {
     HELPERS[helper as usize]
-}
-
-/// The code that passes the pending exception to the caller whose return address is on top of the stack.
-pub(crate) fn emit_throw_to_caller(code: &mut Assembler) {
-    emit_transfer(code, transfer::unwind);
 }
 
 fn emit_helper(code: &mut Assembler, helper: Helper) {
@@ -115,7 +111,7 @@ fn emit_helper(code: &mut Assembler, helper: Helper) {
 fn emit_runtime_call(code: &mut Assembler, helper: Helper) {
     let (class, routine) = (helper.class(), helpers::routine(helper).expect("the helper has a routine"));
     let is_java_call = matches!(helper, Helper::ResolveCall | Helper::DispatchInterface);
-    dynasm!(code; .arch x64; push rbp; mov rbp, rsp);
+    emit_open_frame(code);
     if class.preserves_all {
         save_volatile_registers(code);
     }
@@ -123,7 +119,7 @@ fn emit_runtime_call(code: &mut Assembler, helper: Helper) {
         save_arguments(code);
     }
     if class.is_safepoint {
-        dynasm!(code; .arch x64; lea rax, [rbp + RUNTIME_CALL_TAG as i32]; mov [r15 + ANCHOR], rax);
+        emit_anchor(code, RUNTIME_CALL_TAG);
     }
     dynasm!(code; .arch x64
         ; mov r9, r8

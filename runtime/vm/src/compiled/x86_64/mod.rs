@@ -7,13 +7,7 @@ mod patching;
 mod registers;
 pub(super) mod thunks;
 
-use std::mem::offset_of;
-
-pub(crate) use helper_stubs::emit_throw_to_caller;
 pub(super) use helper_stubs::{deoptimize_after_helper, helper_stub};
 pub(super) use patching::{CALL_SIZE, Patchable, deoptimize_on_return};
 pub(super) use registers::Registers;
-
-use crate::threads::Thread;
-
-const CALLEE: i32 = offset_of!(Thread, callee) as i32;
+pub(crate) use registers::emit_throw_to_caller;

@@ -4,6 +4,7 @@ use std::mem::offset_of;
 
 use dynasmrt::{DynasmApi, dynasm};
 
+use crate::compiled::transfer;
 use crate::interpreter::Mode;
 use crate::stubs::Assembler;
 use crate::threads::Thread;
@@ -83,4 +84,9 @@ pub(super) fn emit_transfer(code: &mut Assembler, decide: unsafe extern "C" fn(&
         ; mov rsp, [rsp + STACK_POINTER]
         ; jmp r11
     );
+}
+
+/// The code that passes the pending exception to the caller whose return address is on top of the stack.
+pub(crate) fn emit_throw_to_caller(code: &mut Assembler) {
+    emit_transfer(code, transfer::unwind);
 }

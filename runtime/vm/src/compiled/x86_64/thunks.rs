@@ -8,21 +8,18 @@ use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rjvm_heap::layout::CLASS_MASK;
 use rjvm_jit_compiler::{HandleLayout, Helper};
 
-use super::{CALLEE, helper_stub};
+use super::helper_stub;
 use crate::compiled::answers::handle_layout;
 use crate::compiled::report::Name;
 use crate::linking::lookup_table::KEY_SHIFT;
 use crate::metadata::{ClassData, HandleIntrinsic, Method, MethodData};
 use crate::objects::Root;
-use crate::stubs::{ARGUMENTS, Assembler, assemble};
+use crate::stubs::{ARGUMENT_REGISTERS, Assembler, CALLEE, argument_offset, assemble, load_reference_argument};
 
 const ENTRY: i32 = offset_of!(MethodData, entry) as i32;
 const VTABLE_SLOT: i32 = offset_of!(MethodData, vtable_slot) as i32;
 const LOOKUP: i32 = offset_of!(ClassData, state.lookup) as i32;
 const VTABLE: i32 = ClassData::VTABLE_OFFSET as i32;
-
-/// rdi, rsi, rdx, rcx, r8 and r9.
-const ARGUMENT_REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 
 /// Enters a method that has no compiled code.
 pub fn direct(method: Method) -> u32 {
@@ -60,7 +57,7 @@ pub fn appending(appendix: Root, count: usize, adapter: Method) -> u32 {
         dynasm!(code; .arch x64; mov eax, appendix.address() as i32; mov eax, [rax]);
         match ARGUMENT_REGISTERS.get(count) {
             Some(&register) => dynasm!(code; .arch x64; mov Rq(register), rax),
-            None => dynasm!(code; .arch x64; mov [r15 + ARGUMENTS + 8 * count as i32], rax),
+            None => dynasm!(code; .arch x64; mov [r15 + argument_offset(count)], rax),
         }
         enter_method(code, adapter);
     })
@@ -76,10 +73,7 @@ fn follow_handle(code: &mut Assembler, intrinsic: HandleIntrinsic, layout: Handl
         follow(code, layout.handle_form);
         follow(code, layout.form_entry);
     } else {
-        match ARGUMENT_REGISTERS.get(argument_count - 1) {
-            Some(&register) => dynasm!(code; .arch x64; mov eax, Rd(register)),
-            None => dynasm!(code; .arch x64; mov eax, [r15 + ARGUMENTS + 8 * (argument_count as i32 - 1)]),
-        }
+        load_reference_argument(code, argument_count - 1);
     }
     follow(code, layout.member_target);
     dynasm!(code; .arch x64; test eax, eax; jz >miss);

@@ -9,7 +9,7 @@ use super::{Mount, Outcome, block, finish, mount, size_of_rest, thaw, thaw_rest,
 use crate::known;
 use crate::metadata::Symbol;
 use crate::stack::{NATIVE_TAG, RUNTIME_CALL_TAG};
-use crate::stubs::{self, ANCHOR, Assembler, emit_return_or_throw, load_arguments};
+use crate::stubs::{self, Assembler, emit_anchor, emit_open_frame, emit_return_or_throw, load_arguments};
 use crate::threads::Thread;
 
 /// rbx and r12 to r14. Frames that move hold values of their old callers for these, so both sides save them.
@@ -62,12 +62,10 @@ fn generate() -> Stubs {
     let mut code = Assembler::new(0);
     let enter = code.offset().0;
     dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
+        ;; emit_open_frame(&mut code)
         ; push rbx; push r12; push r13; push r14
         ; sub rsp, size_of::<Mount>() as i32
-        ; lea rax, [rbp + RUNTIME_CALL_TAG as i32]
-        ; mov [r15 + ANCHOR], rax
+        ;; emit_anchor(&mut code, RUNTIME_CALL_TAG)
         ; mov r8, rsp
         ; mov ecx, edx
         ; mov edx, esi
@@ -127,22 +125,18 @@ fn generate() -> Stubs {
     );
     let yield_start = code.offset().0;
     dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
-        ; lea rax, [rbp + RUNTIME_CALL_TAG as i32]
-        ; mov [r15 + ANCHOR], rax
+        ;; emit_open_frame(&mut code)
+        ;; emit_anchor(&mut code, RUNTIME_CALL_TAG)
         ;; choose(&mut code, yield_)
         ; call ->suspend
         ; jmp ->leave
     );
     let wait_start = code.offset().0;
     dynasm!(code; .arch x64
-        ; push rbp
-        ; mov rbp, rsp
+        ;; emit_open_frame(&mut code)
         ; push DWORD wait0.id() as i32
         ; push rax
-        ; lea rax, [rbp + NATIVE_TAG as i32]
-        ; mov [r15 + ANCHOR], rax
+        ;; emit_anchor(&mut code, NATIVE_TAG)
         ;; choose(&mut code, wait)
         ; call ->suspend
         ; jmp ->leave
