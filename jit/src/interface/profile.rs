@@ -18,9 +18,9 @@ impl MethodProfile {
     pub const DEOPT_LIMIT: u32 = 20;
 }
 
-/// The profile of one instruction. Fields that do not apply to it are ignored.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SiteProfile {
+/// The profile of one instruction. Fields that do not apply to it are ignored. `C` names a class.
+#[derive(Clone, Copy, Debug)]
+pub struct SiteProfile<C = ClassId> {
     /// Conditional branches.
     pub taken: u32,
     pub not_taken: u32,
@@ -29,7 +29,7 @@ pub struct SiteProfile {
     pub reached: bool,
     /// Virtual and interface calls: classes of the receiver. `checkcast` and `instanceof`: classes of the operand.
     /// `aastore`: classes of the array.
-    pub classes: [Option<(ClassId, u32)>; SiteProfile::CLASSES],
+    pub classes: [Option<(C, u32)>; SiteProfile::CLASSES],
     /// How often the class was none of `classes`.
     pub other_classes: u32,
     /// The operand of `checkcast` or `instanceof` was null.
@@ -37,6 +37,21 @@ pub struct SiteProfile {
     /// The instruction itself threw (null, bounds, cast, store check, division, negative size), or, for an invoke,
     /// its receiver was null or its callee threw. A VM may set this for all the instructions of a method at once.
     pub threw: bool,
+}
+
+// Deriving it would ask for a default class.
+impl<C> Default for SiteProfile<C> {
+    fn default() -> Self {
+        Self {
+            taken: 0,
+            not_taken: 0,
+            reached: false,
+            classes: [const { None }; _],
+            other_classes: 0,
+            null_seen: false,
+            threw: false,
+        }
+    }
 }
 
 impl SiteProfile {

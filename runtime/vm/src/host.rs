@@ -1,4 +1,4 @@
-//! The memory and processors that this process may use.
+//! Plain requests to the system: the memory and processors that this process may use, its user, clocks, and its end.
 
 use std::fs;
 use std::path::Path;
@@ -28,10 +28,22 @@ fn processors_by_affinity() -> usize {
     count.max(1) as usize
 }
 
+fn system_value(name: libc::c_int) -> usize {
+    // SAFETY: a query with no preconditions.
+    unsafe { libc::sysconf(name) as usize }
+}
+
+pub fn page_size() -> usize {
+    system_value(libc::_SC_PAGESIZE)
+}
+
+pub fn physical_memory() -> usize {
+    system_value(libc::_SC_PHYS_PAGES) * page_size()
+}
+
 /// The machine's memory, or the tightest limit of the process's control groups.
 pub fn memory_limit() -> usize {
-    // SAFETY: `sysconf` only reads.
-    let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let physical = physical_memory();
     if !FOLLOWS_CONTROL_GROUPS.load(Ordering::Relaxed) {
         return physical;
     }
@@ -56,4 +68,29 @@ fn memory_group(line: &str) -> Option<(&'static str, &str, &'static str)> {
 /// By affinity and control-group quota, as first seen.
 pub fn processor_count() -> usize {
     *PROCESSOR_COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+/// All of the machine's, whether or not this process may use them.
+pub fn online_processors() -> usize {
+    system_value(libc::_SC_NPROCESSORS_ONLN)
+}
+
+/// The effective one.
+pub fn user_id() -> libc::uid_t {
+    // SAFETY: a query with no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// `None` if there is no such clock, as for a thread that has ended.
+#[inline]
+pub fn read_clock(clock: libc::clockid_t) -> Option<libc::timespec> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only to `time`.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then_some(time)
+}
+
+/// Other threads are running, so exit handlers must not. A signal handler may call it.
+pub fn exit_at_once(status: i32) -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(status) }
 }

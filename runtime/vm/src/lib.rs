@@ -41,6 +41,5 @@ pub use boot::{BootError, Hooks, REFERENT, Vm, try_vm, vm};
 /// Ends the process for a reason that no Java exception can carry.
 pub fn fatal(reason: std::fmt::Arguments<'_>) -> ! {
     eprintln!("rjvm-jit: {reason}");
-    // SAFETY: it ends the process at once. Other threads are running, so exit handlers must not.
-    unsafe { libc::_exit(1) }
+    host::exit_at_once(1)
 }

@@ -11,7 +11,7 @@ use crate::loading::Loader;
 use crate::metadata::Arena;
 use crate::threads::Thread;
 use crate::unloading::{self, pressure};
-use crate::{gc, vm};
+use crate::{gc, host, vm};
 
 /// HotSpot's, which supervisors look for.
 const EXIT_STATUS: i32 = 3;
@@ -70,7 +70,6 @@ pub(crate) fn react(thread: &mut Thread, message: &str) {
     }
     if reaction.exit {
         let _ = writeln!(io::stdout(), "Terminating due to java.lang.OutOfMemoryError: {message}");
-        // SAFETY: it ends the process at once. Other threads are running, so exit handlers must not.
-        unsafe { libc::_exit(EXIT_STATUS) }
+        host::exit_at_once(EXIT_STATUS);
     }
 }

@@ -16,10 +16,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rjvm_vm::exception::{self, Exception, Result};
+use rjvm_vm::host::user_id;
 use rjvm_vm::threads::Thread;
 
 use super::command::{self, Caller};
-use super::{catalogue, heap_dump, histogram, thread_dump, user_id};
+use super::{catalogue, heap_dump, histogram, thread_dump};
 use crate::management::flags;
 use crate::system::properties::TEMPORARY_DIRECTORY;
 use crate::system::{crash, threads};

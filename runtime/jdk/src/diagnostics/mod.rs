@@ -53,8 +53,3 @@ fn print_threads(thread: &mut Thread) {
     let dump = thread_dump::describe_all(thread, false);
     let _ = thread.blocking(|| io::stdout().write_all(dump.as_bytes()));
 }
-
-fn user_id() -> libc::uid_t {
-    // SAFETY: a query with no preconditions.
-    unsafe { libc::geteuid() }
-}

@@ -13,9 +13,9 @@ use std::process;
 use std::time::Duration;
 
 use rjvm_heap::layout::PAGE_SIZE;
+use rjvm_vm::host::user_id;
 use rjvm_vm::vm;
 
-use super::user_id;
 use crate::system::properties::{self, TEMPORARY_DIRECTORY};
 
 /// Less than a tool takes to start.

@@ -5,7 +5,7 @@ use rjvm_vm::exception::{CAUSE, Result, message_of};
 use rjvm_vm::known::{self, KnownClass, KnownField, KnownMethod};
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
-use rjvm_vm::{boot_image, compiled};
+use rjvm_vm::{boot_image, compiled, host};
 
 use super::boot_layer;
 use crate::jni;
@@ -67,8 +67,7 @@ fn describe_machine(thread: &mut Thread) -> Result<()> {
 
     let statics = CONSTANTS.initialized(thread)?.mirror();
     statics.set(ADDRESS_SIZE.get(), size_of::<usize>() as i32);
-    // SAFETY: a query with no preconditions.
-    statics.set(PAGE_SIZE.get(), unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as i32);
+    statics.set(PAGE_SIZE.get(), host::page_size() as i32);
     statics.set(UNALIGNED_ACCESS.get(), u8::from(true));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The processor time and memory that threads have used.
 
+use rjvm_vm::host;
 use rjvm_vm::known::KnownField;
 use rjvm_vm::objects::Handle;
 use rjvm_vm::threads::Thread;
@@ -71,13 +72,7 @@ pub fn read_cpu_clock(os_id: Option<libc::pid_t>, includes_system: bool) -> i64 
     const ALL_TIME: i32 = 2;
     let Some(os_id) = os_id else { return ABSENT };
     let clock = !os_id << 3 | OF_THREAD | if includes_system { ALL_TIME } else { USER_TIME };
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it writes only `time`.
-    if unsafe { libc::clock_gettime(clock, &mut time) } == 0 {
-        time.tv_sec * 1_000_000_000 + time.tv_nsec
-    } else {
-        ABSENT
-    }
+    host::read_clock(clock).map_or(ABSENT, |time| time.tv_sec * 1_000_000_000 + time.tv_nsec)
 }
 
 fn os_id(thread: &Thread, object: Option<Handle>) -> Option<libc::pid_t> {

@@ -1,8 +1,8 @@
 //! The wall clock and the monotonic clock.
 
 use rjvm_vm::native::NativeClass;
-use rjvm_vm::natives;
 use rjvm_vm::threads::Thread;
+use rjvm_vm::{host, natives};
 
 use super::nothing_to_do;
 use crate::export::exports;
@@ -22,10 +22,7 @@ exports! {
 }
 
 fn read(clock: libc::clockid_t) -> libc::timespec {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it writes only to `time`.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time
+    host::read_clock(clock).unwrap_or(libc::timespec { tv_sec: 0, tv_nsec: 0 })
 }
 
 pub fn current_time_millis() -> i64 {

@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rjvm_vm::compiled::post_mortem;
+use rjvm_vm::host;
 use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
 
@@ -112,8 +113,7 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
         print_stacks(true);
         tell_host();
     }
-    // SAFETY: it ends the process at once.
-    unsafe { libc::_exit(CRASH_STATUS) }
+    host::exit_at_once(CRASH_STATUS)
 }
 
 fn tell_host() {

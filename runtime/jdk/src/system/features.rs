@@ -54,8 +54,5 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
 /// Whether the process is limited to a part of the machine.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContainerized() -> bool {
-    // SAFETY: a query with no preconditions.
-    let machine = |name| unsafe { libc::sysconf(name) } as usize;
-    host::memory_limit() < machine(libc::_SC_PHYS_PAGES) * machine(libc::_SC_PAGESIZE)
-        || host::processor_count() < machine(libc::_SC_NPROCESSORS_ONLN)
+    host::memory_limit() < host::physical_memory() || host::processor_count() < host::online_processors()
 }

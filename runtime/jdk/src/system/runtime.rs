@@ -50,11 +50,9 @@ pub fn halt(status: i32) -> ! {
     if let Some(host) = embedding::host() {
         host.exit(status);
     }
-    // SAFETY: neither has preconditions, and glibc's `fcloseall` leaves the streams usable.
-    unsafe {
-        fcloseall();
-        libc::_exit(status)
-    }
+    // SAFETY: it has no preconditions, and glibc's leaves the streams usable.
+    unsafe { fcloseall() };
+    host::exit_at_once(status)
 }
 
 fn uptime_millis() -> i64 {

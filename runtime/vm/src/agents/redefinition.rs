@@ -154,23 +154,11 @@ fn has_empty_constructor(file: &ClassFile<'_>) -> bool {
 fn new_version(current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
     let (class, arena) = (current.class, current.class.arena());
     let offsets = |members: &[Member]| arena.collect(members.iter().map(|member| member.attributes_offset));
-    let own_cell = |index: usize| if index == usize::from(file.this_class) { class.id() } else { 0 };
-    arena.add(PoolData {
-        class,
-        bytes: arena.keep_class_file(file.bytes),
-        digest: crate::cache::digest_of(file.bytes),
-        major: file.major,
-        minor: file.minor,
-        this_class: file.this_class,
-        offsets: arena.copy(&file.pool_offsets),
-        attributes_offset: file.attributes_offset,
-        cells: arena.collect((0..file.pool().len()).map(|index| AtomicU32::new(own_cell(index)))),
-        revision: Some(arena.add(Revision {
-            first: current.first(),
-            fields: offsets(&file.fields),
-            methods: offsets(methods),
-        })),
-    })
+    let (bytes, digest) = (arena.keep_class_file(file.bytes), crate::cache::digest_of(file.bytes));
+    let cells = arena.collect((0..file.pool().len()).map(|_| AtomicU32::new(0)));
+    let revision =
+        arena.add(Revision { first: current.first(), fields: offsets(&file.fields), methods: offsets(methods) });
+    arena.add(PoolData::new(arena, class, file, bytes, digest, cells, Some(revision)))
 }
 
 /// The methods whose bodies will not do for the new version. Most transformers leave most methods as they were.

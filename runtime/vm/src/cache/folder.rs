@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Key;
+use crate::host;
 
 const SETTING_PREFIX: &str = "rjvm-";
 
@@ -37,8 +38,7 @@ pub(super) fn is_trusted(metadata: &Metadata) -> bool {
 }
 
 fn has_trusted_owner(metadata: &Metadata) -> bool {
-    // SAFETY: a query with no preconditions.
-    [unsafe { libc::geteuid() }, 0].contains(&metadata.uid())
+    [host::user_id(), 0].contains(&metadata.uid())
 }
 
 impl Folder {

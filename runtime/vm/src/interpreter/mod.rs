@@ -18,7 +18,6 @@ mod unwind;
 
 pub use body::{Body, BodyData, Counter};
 pub(crate) use frame::{Frame, InterpreterStack, Rebuilt};
-pub use profile::SiteProfile;
 pub(crate) use run::{Mode, Next, run};
 
 pub(crate) fn forget(dead: &crate::unloading::Dead) {

@@ -31,20 +31,8 @@ struct ClassCounts {
     others: AtomicU32,
 }
 
-/// What one bytecode has done.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SiteProfile {
-    pub taken: u32,
-    pub not_taken: u32,
-    /// It began to link.
-    pub reached: bool,
-    /// Receivers, operands of a type test, or arrays stored into. The only class of a site that has seen no other has a count of 1.
-    pub classes: [Option<(Class, u32)>; CLASSES],
-    pub other_classes: u32,
-    pub null_seen: bool,
-    /// An exception arose in it or passed through it.
-    pub threw: bool,
-}
+/// What one bytecode has done. The only class of a site that has seen no other has a count of 1.
+type SiteProfile = rjvm_jit_compiler::SiteProfile<Class>;
 
 #[inline(always)]
 pub(super) fn bump(count: &AtomicU32) {

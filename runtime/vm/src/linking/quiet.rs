@@ -22,8 +22,7 @@ impl Pool {
         self.resolved_class(index).or_else(|| {
             let name = Some(self.constants().class_name(index)).filter(|_| !is_watched())?;
             let class = self.class.loader.type_quietly(name).filter(|&class| self.class.can_access(class))?;
-            // SAFETY: `resolved_class` has checked the entry's tag.
-            failure::unless_failed(Resolvable::Entry(self, index), || unsafe { self.publish(index, class) })
+            failure::unless_failed(Resolvable::Entry(self, index), || self.publish_class(index, class))
         })
     }
 
@@ -40,8 +39,7 @@ impl Pool {
             let field = named.find_field(name, descriptor)?;
             let is_allowed = access::allows_quietly(self.class, named, field.class, field.access)
                 && constraints::hold_quietly(descriptor, [self.class, field.class]);
-            // SAFETY: `resolved_field` has checked the entry's tag.
-            is_allowed.then(|| unsafe { self.publish(index, field) })
+            is_allowed.then(|| self.publish_field(index, field))
         })
     }
 
@@ -63,8 +61,7 @@ impl Pool {
                 && (access::is_array_clone(named, method)
                     || access::allows_quietly(self.class, named, method.class, method.access))
                 && constraints::hold_quietly(method.descriptor, [self.class, method.class]);
-            // SAFETY: `resolved_method` has checked the entry's tag.
-            is_allowed.then(|| unsafe { self.publish(index, method) })
+            is_allowed.then(|| self.publish_method(index, method))
         })
     }
 }

@@ -21,35 +21,6 @@ pub struct FieldUse {
 }
 
 impl Pool {
-    pub fn resolved_class(self, index: u16) -> Option<Class> {
-        assert!(matches!(self.constants().get(index), Constant::Class(..)));
-        // SAFETY: the entry's tag was just checked.
-        unsafe { self.resolved(index) }
-    }
-
-    pub fn resolved_field(self, index: u16) -> Option<Field> {
-        assert!(matches!(self.constants().get(index), Constant::Field { .. }));
-        // SAFETY: the entry's tag was just checked.
-        unsafe { self.resolved(index) }
-    }
-
-    pub fn resolved_method(self, index: u16) -> Option<Method> {
-        assert!(matches!(self.constants().get(index), Constant::Method { .. } | Constant::InterfaceMethod { .. }));
-        // SAFETY: the entry's tag was just checked.
-        unsafe { self.resolved(index) }
-    }
-
-    /// The root of a string, method type, method handle or dynamic constant. A primitive dynamic constant is boxed.
-    pub fn resolved_constant(self, index: u16) -> Option<Root> {
-        let constant = self.constants().get(index);
-        assert!(matches!(
-            constant,
-            Constant::String(..) | Constant::MethodType(..) | Constant::MethodHandle { .. } | Constant::Dynamic { .. }
-        ));
-        // SAFETY: the entry's tag was just checked.
-        unsafe { self.resolved(index) }.map(Root)
-    }
-
     pub fn resolve_class(self, thread: &mut Thread, index: u16) -> Result<Class> {
         let load = |thread: &mut Thread| {
             let name = Symbol::lease(self.constants().class_name(index));
@@ -58,8 +29,7 @@ impl Pool {
             trace::resolved(thread, self, index, "class", class);
             Ok(class)
         };
-        // SAFETY: `resolved_class` has checked the entry's tag.
-        let publish = |_: &mut Thread, class| unsafe { self.publish(index, class) };
+        let publish = |_: &mut Thread, class| self.publish_class(index, class);
         failure::resolve_once(thread, Resolvable::Entry(self, index), || self.resolved_class(index), load, publish)
             .inspect_err(|_| trace::unresolved(thread, self, index))
     }
@@ -71,8 +41,7 @@ impl Pool {
         let class = self.resolve_class(thread, self.constants().member_class(index))?;
         let field = self.find_field(thread, class, index).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "field", field);
-        // SAFETY: `resolved_field` checked the entry's tag.
-        Ok(unsafe { self.publish(index, field) })
+        Ok(self.publish_field(index, field))
     }
 
     fn find_field(self, thread: &mut Thread, named: Class, index: u16) -> Result<Field> {
@@ -130,8 +99,7 @@ impl Pool {
         let class = self.resolve_class(thread, self.constants().member_class(index))?;
         let method = self.find_method(thread, class, index).inspect_err(|_| trace::unresolved(thread, self, index))?;
         trace::resolved(thread, self, index, "method", method);
-        // SAFETY: `resolved_method` checked the entry's tag.
-        Ok(unsafe { self.publish(index, method) })
+        Ok(self.publish_method(index, method))
     }
 
     fn find_method(self, thread: &mut Thread, named: Class, index: u16) -> Result<Method> {
@@ -157,8 +125,7 @@ impl Pool {
         }
         let publish = |thread: &mut Thread, object| {
             let fresh = Root::held_by(thread, self.class.cohort(), object);
-            // SAFETY: `resolved_constant` checked the entry's tag.
-            let root = Root(unsafe { self.publish(index, fresh.0) });
+            let root = self.publish_constant(index, fresh);
             if root != fresh {
                 fresh.release_from(self.class.cohort());
             }

@@ -1,6 +1,6 @@
 //! Making the metadata of a class that has passed its checks.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
 use rjvm_classfile::{Access, BasicType, ClassFile};
 use rjvm_heap::layout::HEADER_SIZE;
@@ -126,19 +126,7 @@ impl Loader {
             }),
         );
 
-        cells[usize::from(file.this_class)].store(class.id(), Ordering::Relaxed);
-        class.state.pool.set(arena.add(PoolData {
-            class,
-            bytes,
-            digest,
-            major: file.major,
-            minor: file.minor,
-            this_class: file.this_class,
-            offsets: arena.copy(&file.pool_offsets),
-            attributes_offset: file.attributes_offset,
-            cells,
-            revision: None,
-        }));
+        class.state.pool.set(arena.add(PoolData::new(arena, class, file, bytes, digest, cells, None)));
         if let Some(hidden) = hidden {
             class.state.nest_host.set(hidden.nest_host.unwrap_or(class));
         }

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use rjvm_classfile::{Attributes, ConstantPool};
+use rjvm_classfile::{Attributes, ClassFile, Constant, ConstantPool};
 
-use super::{Class, Meta, MetaSlice, Symbol};
+use super::{Arena, Class, Field, Meta, MetaSlice, Method, Symbol};
 use crate::cache::Key;
+use crate::objects::Root;
 
 pub type Pool = Meta<PoolData>;
 
@@ -35,6 +36,31 @@ pub(crate) struct Revision {
 }
 
 impl PoolData {
+    /// `bytes` are those of `file`, where they will stay. There is a cell for each entry; the class's own is filled here.
+    pub(crate) fn new(
+        arena: &Arena,
+        class: Class,
+        file: &ClassFile<'_>,
+        bytes: &'static [u8],
+        digest: Key,
+        cells: MetaSlice<AtomicU32>,
+        revision: Option<Meta<Revision>>,
+    ) -> Self {
+        cells[usize::from(file.this_class)].store(class.id(), Ordering::Relaxed);
+        Self {
+            class,
+            bytes,
+            digest,
+            major: file.major,
+            minor: file.minor,
+            this_class: file.this_class,
+            offsets: arena.copy(&file.pool_offsets),
+            attributes_offset: file.attributes_offset,
+            cells,
+            revision,
+        }
+    }
+
     #[inline]
     pub fn constants(&self) -> ConstantPool<'static> {
         ConstantPool::new(self.bytes, self.offsets.as_slice())
@@ -72,10 +98,85 @@ impl PoolData {
     ///
     /// # Safety
     /// The entry at `index` is one that resolves to a `T`.
-    pub(crate) unsafe fn publish<T>(&self, index: u16, value: Meta<T>) -> Meta<T> {
+    unsafe fn publish<T>(&self, index: u16, value: Meta<T>) -> Meta<T> {
         let cell = &self.cells[usize::from(index)];
         let first = cell.compare_exchange(0, value.id(), Ordering::AcqRel, Ordering::Acquire).err();
         // SAFETY: by the caller's word, whatever was there is the id of a `T`.
         first.map_or(value, |id| unsafe { Meta::from_valid_id(id) })
     }
+}
+
+/// The cells by the tags of their entries. Each `publish_*` returns what the cell holds: the first thread wins.
+impl Pool {
+    pub fn resolved_class(self, index: u16) -> Option<Class> {
+        assert!(is_class(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.resolved(index) }
+    }
+
+    pub fn resolved_field(self, index: u16) -> Option<Field> {
+        assert!(is_field(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.resolved(index) }
+    }
+
+    pub fn resolved_method(self, index: u16) -> Option<Method> {
+        assert!(is_method(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.resolved(index) }
+    }
+
+    /// The root of a string, method type, method handle or dynamic constant. A primitive dynamic constant is boxed.
+    pub fn resolved_constant(self, index: u16) -> Option<Root> {
+        assert!(has_root(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.resolved(index) }.map(Root)
+    }
+
+    pub(crate) fn publish_class(self, index: u16, class: Class) -> Class {
+        assert!(is_class(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.publish(index, class) }
+    }
+
+    pub(crate) fn publish_field(self, index: u16, field: Field) -> Field {
+        assert!(is_field(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.publish(index, field) }
+    }
+
+    pub(crate) fn publish_method(self, index: u16, method: Method) -> Method {
+        assert!(is_method(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        unsafe { self.publish(index, method) }
+    }
+
+    pub(crate) fn publish_constant(self, index: u16, root: Root) -> Root {
+        assert!(has_root(self.constants().get(index)));
+        // SAFETY: the entry's tag was just checked.
+        Root(unsafe { self.publish(index, root.0) })
+    }
+}
+
+#[inline]
+fn is_class(entry: Constant<'_>) -> bool {
+    matches!(entry, Constant::Class(..))
+}
+
+#[inline]
+fn is_field(entry: Constant<'_>) -> bool {
+    matches!(entry, Constant::Field { .. })
+}
+
+#[inline]
+fn is_method(entry: Constant<'_>) -> bool {
+    matches!(entry, Constant::Method { .. } | Constant::InterfaceMethod { .. })
+}
+
+#[inline]
+fn has_root(entry: Constant<'_>) -> bool {
+    matches!(
+        entry,
+        Constant::String(..) | Constant::MethodType(..) | Constant::MethodHandle { .. } | Constant::Dynamic { .. }
+    )
 }

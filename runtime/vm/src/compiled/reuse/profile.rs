@@ -11,7 +11,7 @@ use super::version::Version;
 use crate::cache::{self, Key, Kind};
 use crate::compiled::policy;
 use crate::interpreter::Body;
-use crate::metadata::Method;
+use crate::metadata::{Class, Method};
 
 /// This many calls are a profile of their own.
 const ENOUGH_CALLS: u32 = 400;
@@ -40,7 +40,7 @@ struct Site {
 }
 
 impl Site {
-    fn add(&mut self, live: crate::interpreter::SiteProfile, calls: [u32; 2]) {
+    fn add(&mut self, live: SiteProfile<Class>, calls: [u32; 2]) {
         self.taken = self.taken.saturating_add(live.taken);
         self.not_taken = self.not_taken.saturating_add(live.not_taken);
         self.other_classes = self.other_classes.saturating_add(live.other_classes);
@@ -138,7 +138,7 @@ impl Profile {
     }
 
     /// A class that is not loaded counts among the others.
-    pub fn site(&self, bci: Bci) -> crate::interpreter::SiteProfile {
+    pub fn site(&self, bci: Bci) -> SiteProfile<Class> {
         let Ok(index) = self.sites.binary_search_by_key(&bci, |site| site.bci) else { return Default::default() };
         let Site { taken, not_taken, ref classes, mut other_classes, reached, null_seen, threw, .. } =
             self.sites[index];
@@ -148,7 +148,7 @@ impl Profile {
             Some((class?, count))
         });
         let classes = std::array::from_fn(|_| rows.next());
-        crate::interpreter::SiteProfile { taken, not_taken, reached, classes, other_classes, null_seen, threw }
+        SiteProfile { taken, not_taken, reached, classes, other_classes, null_seen, threw }
     }
 
     pub fn switch_count(&self, bci: Bci, target: Bci) -> u32 {
