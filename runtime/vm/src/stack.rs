@@ -6,29 +6,27 @@
 //! through which Java code has left.
 
 mod locks;
+mod overflow;
 
 use std::ops::ControlFlow;
 
 pub(crate) use locks::LockPlace;
 pub use locks::walk_with_locks;
+pub(crate) use overflow::RESERVED_BYTES;
 use rjvm_heap::Slot;
 
 use crate::compiled::CompiledFrame;
-use crate::exception::Result;
 use crate::interpreter::{Body, Frame};
-use crate::metadata::{Annotations, Method};
+use crate::metadata::Method;
 use crate::stubs;
+use crate::threads::Thread;
 use crate::threads::continuation::{self, Mount};
-use crate::threads::{Thread, stack_pointer};
 
 /// The anchored frame stands for no method.
 pub(crate) const RUNTIME_CALL_TAG: usize = 1;
 /// The anchored frame is a [`NativeFrame`].
 pub(crate) const NATIVE_TAG: usize = 2;
 pub(crate) const TAG_MASK: usize = 3;
-
-/// How far past its limit the stack may grow for the sake of a `@ReservedStackAccess` method.
-pub(crate) const RESERVED_BYTES: usize = 32 << 10;
 
 /// An activation of a method, which may have been inlined.
 #[derive(Clone, Copy, Debug)]
@@ -260,37 +258,4 @@ pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
         keeper.into_iter().for_each(|keeper| visit(keeper.slot()));
         ControlFlow::Continue(())
     });
-}
-
-impl Thread {
-    /// Throws `StackOverflowError` if either stack is past its limit.
-    pub fn check_stack(&mut self) -> Result<()> {
-        let excess = self.stack_excess();
-        if excess == 0 || excess < RESERVED_BYTES && self.is_in_reserved_section() {
-            return Ok(());
-        }
-        Err(self.throw_stack_overflow())
-    }
-
-    /// For a step of the VM's own after a check has passed, where a failure would last.
-    pub(crate) fn check_reserved_stack(&mut self) -> Result<()> {
-        if self.stack_excess() < RESERVED_BYTES { Ok(()) } else { Err(self.throw_stack_overflow()) }
-    }
-
-    fn stack_excess(&self) -> usize {
-        self.real_stack_limit.saturating_sub(stack_pointer()).max(self.interpreter.excess())
-    }
-
-    /// A lock's critical steps run to their end, so that an overflow does not leave it half changed.
-    #[cold]
-    fn is_in_reserved_section(&self) -> bool {
-        const NEAR: usize = 32;
-        let mut depth = 0;
-        let verdict = find_map(self, |frame| {
-            depth += 1;
-            let is_reserved = frame.method().annotations().contains(Annotations::RESERVED_STACK_ACCESS);
-            (is_reserved || depth == NEAR).then_some(is_reserved)
-        });
-        verdict == Some(true)
-    }
 }

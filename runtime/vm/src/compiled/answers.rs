@@ -15,19 +15,17 @@ use super::code::Tier;
 use super::constants::{self, Objects, object_of};
 use super::horizon::Horizon;
 use super::ids::{call_site_at, class_id, class_of, field_of, field_operand, instruction_at, method_id, method_of};
+use super::layout::{MAX_INLINE_ALLOCATION, handle_layout};
 use super::reuse::{self, Notes, Profile, Step};
 use super::{helpers, invalidation, policy};
 use crate::interpreter::Body;
 use crate::known;
 use crate::linking::CallTarget;
-use crate::linking::method_handles::{self, FORM_ENTRY, HANDLE_FORM, MEMBER_TARGET};
+use crate::linking::method_handles::{self, HANDLE_FORM, MEMBER_TARGET};
 use crate::loading;
 use crate::metadata::{Annotations, Class, ClassKind, DISPLAY_SIZE, Field, InitState, Method, Pool};
 use crate::objects::{Root, Value, boxing};
 use crate::threads::Thread;
-
-/// Larger instances and arrays are left to the runtime.
-pub(super) const MAX_INLINE_ALLOCATION: u32 = 8 << 10;
 
 /// The VM as one compilation sees it.
 pub(super) struct VmAnswers<'a> {
@@ -514,10 +512,4 @@ impl Answers for VmAnswers<'_> {
         let own = || method_of(method).body().reached_handlers().any(|reached| reached == handler);
         self.saved_profile(method).map_or_else(own, |profile| profile.handler_entered(handler))
     }
-}
-
-pub(super) fn handle_layout() -> Option<HandleLayout> {
-    let [handle_form, form_entry, member_target] =
-        [&HANDLE_FORM, &FORM_ENTRY, &MEMBER_TARGET].map(|field| field.class().if_loaded().map(|_| field.get().offset));
-    Some(HandleLayout { handle_form: handle_form?, form_entry: form_entry?, member_target: member_target? })
 }

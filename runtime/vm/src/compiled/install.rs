@@ -1,13 +1,10 @@
-//! Putting a compilation's result into the code heap, through `cranelift-jit`, and into use.
+//! Putting a compilation's result into use.
 
-use std::io;
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
-use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
-use cranelift_module::{Linkage, Module, ModuleError, ModuleReloc, ModuleResult, default_libcall_names};
-use rjvm_jit_compiler::{CompileError, CompiledCode, ConstantSource, Fact, Relocation, Symbol};
+use cranelift_module::ModuleError;
+use rjvm_jit_compiler::{CompileError, CompiledCode, ConstantSource, Fact, Symbol};
 use rjvm_kernels::leaf::Entry;
 use smallvec::SmallVec;
 
@@ -17,14 +14,11 @@ use super::constants::Objects;
 use super::ids::{class_of, field_of, method_of};
 use super::queue::Task;
 use super::retention::Retention;
-use super::{invalidation, policy, renewal, x86_64};
+use super::{invalidation, placement, policy, renewal, x86_64};
 use crate::metadata::{Field, MetaCell, Method};
+use crate::perf_map;
 use crate::threads::Thread;
 use crate::unloading::pressure;
-use crate::{code_heap, perf_map};
-
-/// The module's one import. It is at address 0, so each relocation's addend can carry its symbol's whole value.
-const ORIGIN: &str = "origin";
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -38,25 +32,6 @@ pub(super) enum Refusal {
     Outdated,
     #[error("the code heap is full")]
     NoRoom,
-}
-
-struct CodeHeapMemory;
-
-impl JITMemoryProvider for CodeHeapMemory {
-    fn allocate(&mut self, size: usize, align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
-        assert!(align as usize <= code_heap::ALIGNMENT);
-        // Invalidation writes a call after the last one.
-        let address = code_heap::allocate(size + x86_64::CALL_SIZE as usize);
-        address.map(|address| address as *mut u8).ok_or_else(|| io::Error::other("the code heap is full"))
-    }
-
-    /// The code outlives the module that installs it.
-    unsafe fn free_memory(&mut self) {}
-
-    /// The code heap is always executable.
-    fn finalize(&mut self, _protection: BranchProtection) -> ModuleResult<()> {
-        Ok(())
-    }
 }
 
 pub(super) enum Origin {
@@ -81,14 +56,14 @@ pub(super) fn install(
     let (cells, values) = values(&compiled);
     let (start, number, is_inherited) = match origin {
         Origin::Compiler { number, isa, used_saved_profile } => (
-            define(task, &compiled, &values, isa).map_err(|error| match *error {
+            placement::define(task, &compiled, &values, isa).map_err(|error| match *error {
                 ModuleError::Allocation { .. } => Refusal::NoRoom,
                 _ => Refusal::Module(error),
             }),
             number,
             used_saved_profile && !renewal::has_happened(),
         ),
-        Origin::Cache => (copy(&compiled, &values).ok_or(Refusal::NoRoom), 0, true),
+        Origin::Cache => (placement::copy(&compiled, &values).ok_or(Refusal::NoRoom), 0, true),
     };
     let start = start.inspect_err(|_| retention.release())?;
     let is_inherited = is_inherited && !policy::is_eager();
@@ -135,46 +110,6 @@ fn folded_static(fact: &Fact) -> Option<Field> {
 
 fn inlined_method(fact: &Fact) -> Option<Method> {
     if let Fact::Inlined(method) = *fact { Some(method_of(method)) } else { None }
-}
-
-/// Copies and relocates the code, and returns its address. A module cannot free one function, so each gets its own.
-fn define(task: Task, compiled: &CompiledCode, values: &[u32], isa: OwnedTargetIsa) -> Result<u32, Box<ModuleError>> {
-    let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
-    builder.symbol(ORIGIN, std::ptr::null()).memory_provider(Box::new(CodeHeapMemory));
-    let mut module = JITModule::new(builder);
-    let origin = module.declare_data(ORIGIN, Linkage::Import, false, false)?;
-    // The name is for `perf`.
-    let function = module.declare_function(&task.to_string(), Linkage::Local, &module.make_signature())?;
-
-    let relocations = compiled.relocations.iter().map(|relocation| ModuleReloc {
-        offset: relocation.offset,
-        kind: if relocation.is_absolute { Reloc::Abs4 } else { Reloc::X86CallPCRel4 },
-        name: origin.into(),
-        addend: i64::from(values[relocation.symbol as usize]) + i64::from(relocation.addend),
-    });
-    module.define_function_bytes(
-        function,
-        compiled.alignment.into(),
-        &compiled.bytes,
-        &relocations.collect::<Vec<_>>(),
-    )?;
-    module.finalize_definitions()?;
-    Ok(module.get_finalized_function(function) as u32)
-}
-
-/// As [`define`], without the cost of a module: a run may install thousands of cached methods in its first moments.
-fn copy(compiled: &CompiledCode, values: &[u32]) -> Option<u32> {
-    let start = code_heap::allocate(compiled.bytes.len() + x86_64::CALL_SIZE as usize)?;
-    assert!(compiled.alignment as usize <= code_heap::ALIGNMENT);
-    // SAFETY: the memory was just set aside, and is mapped writable.
-    let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, compiled.bytes.len()) };
-    bytes.copy_from_slice(&compiled.bytes);
-    for &Relocation { offset, symbol, addend, is_absolute } in &compiled.relocations {
-        let origin = if is_absolute { 0 } else { start as u32 + offset };
-        let value = values[symbol as usize].wrapping_add_signed(addend).wrapping_sub(origin);
-        bytes[offset as usize..][..size_of::<u32>()].copy_from_slice(&value.to_le_bytes());
-    }
-    Some(start as u32)
 }
 
 /// Of each symbol. The code gets its cells here, and after them a word for each leaf.

@@ -1,12 +1,13 @@
 //! The VM's side of compiled code: when to compile, what the compiler is told, and running and undoing its work.
 //!
-//! `policy` puts hot methods on the `queue`. The `worker` compiles them from the VM's `answers`, and `install` makes a
-//! piece of `code` of the result. That calls other methods through `call_sites` and the VM through `helpers`. It leaves
-//! by returning or by a `transfer`, and `invalidation` takes it out of use. The machine code in between is in `x86_64`.
-//! `reuse` carries code and profiles from run to run. `retention` says what code keeps alive, `eviction` retires what is
-//! cold, and `reclaiming` finds what can be freed.
+//! `policy` puts hot methods on the `queue`. The `worker` compiles them from the VM's `layout` and `answers`, and
+//! `install` makes a piece of `code` of the result, which `placement` puts in the code heap. That calls other methods
+//! through `call_sites` and the VM through `helpers`. It leaves by returning or by a `transfer`, and `invalidation` takes
+//! it out of use. The machine code in between is in `x86_64`. `reuse` carries code and profiles from run to run.
+//! `retention` says what code keeps alive, `eviction` retires what is cold, and `reclaiming` finds what can be freed.
 
 mod answers;
+mod bisection;
 mod call_sites;
 mod code;
 mod constants;
@@ -19,6 +20,8 @@ mod ids;
 mod inspection;
 mod install;
 mod invalidation;
+mod layout;
+mod placement;
 mod policy;
 pub mod post_mortem;
 mod queue;

@@ -1,29 +1,25 @@
 //! The compiler's thread.
 
 use std::cell::Cell;
-use std::mem::offset_of;
 use std::ops::{RangeFrom, RangeInclusive};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use rjvm_heap::layout::{MIB, YOUNG_START_REFERENCE};
-use rjvm_jit_compiler::{
-    ClassLayout, CompileError, CompiledCode, Compiler, Inspection, Layout, Processor, Request, ThreadLayout,
-};
+use rjvm_heap::layout::MIB;
+use rjvm_jit_compiler::{CompileError, CompiledCode, Compiler, Inspection, Request};
 
-use super::answers::{MAX_INLINE_ALLOCATION, VmAnswers};
+use super::answers::VmAnswers;
 use super::code::Tier;
 use super::constants::Objects;
 use super::ids::method_id;
 use super::install::{self, Origin, Refusal};
+use super::layout::{layout, processor};
 use super::queue::{self, Ending, Task, Work};
 use super::report::{self, Event};
 use super::reuse::{self, Notes};
-use super::{call_sites, ending, inspection, policy, renewal, versions};
-use crate::metadata::{ClassData, MethodData};
-use crate::objects::mirror;
-use crate::threads::{DEFAULT_STACK_SIZE, LockStack, Thread};
-use crate::{REFERENT, fatal, footprint, vm};
+use super::{bisection, call_sites, ending, inspection, policy, renewal, versions};
+use crate::threads::{DEFAULT_STACK_SIZE, Thread};
+use crate::{fatal, footprint, vm};
 
 const THREAD_NAME: &str = "compiler";
 
@@ -36,9 +32,6 @@ const STACK_SIZE: usize = 16 * MIB;
 
 /// How often it looks after other things while it has nothing to compile.
 const IDLE_TIME: Duration = Duration::from_millis(250);
-
-/// `FIRST-LAST`: only the compilations with these numbers are made. For finding a wrong one by bisection.
-const RANGE_VARIABLE: &str = "RJVM_COMPILE_RANGE";
 
 /// Whether a panic here and now only leaves a method interpreted. A compilation changes nothing that others use, unlike
 /// the rest of what its thread does.
@@ -56,7 +49,7 @@ fn serve() {
         .unwrap_or_else(|error| fatal(format_args!("cannot attach the compiler's thread: {error}")));
     thread.enter_safe_state();
     footprint::file_pages::start_releasing();
-    let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: wanted_numbers() };
+    let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: bisection::wanted_numbers() };
     loop {
         match queue::take(worker.patience()) {
             Work::Idle => worker.look_around(),
@@ -69,61 +62,9 @@ fn serve() {
     }
 }
 
-pub(super) fn is_bisecting() -> bool {
-    std::env::var_os(RANGE_VARIABLE).is_some()
-}
-
-pub(super) fn processor() -> Processor {
-    Processor::host(vm().options.may_use_avx)
-}
-
-fn wanted_numbers() -> RangeInclusive<u32> {
-    let Ok(text) = std::env::var(RANGE_VARIABLE) else { return 0..=u32::MAX };
-    let range = text.split_once('-').and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?));
-    range.unwrap_or_else(|| fatal(format_args!("{RANGE_VARIABLE} must be two numbers, such as 1-500")))
-}
-
 fn new_compiler() -> Compiler {
     Compiler::new(layout(), processor())
         .unwrap_or_else(|error| fatal(format_args!("{error}; -Xint runs without the compiler")))
-}
-
-fn layout() -> Layout {
-    macro_rules! offset {
-        ($type:ty, $($field:tt)+) => { offset_of!($type, $($field)+) as i32 };
-    }
-    Layout {
-        thread: ThreadLayout {
-            barrier_floor: offset!(Thread, mutator.barrier_floor),
-            is_clearing_references: offset!(Thread, mutator.is_clearing_references),
-            alloc_top: offset!(Thread, mutator.alloc_top),
-            alloc_end: offset!(Thread, mutator.alloc_end),
-            stack_limit: offset!(Thread, stack_limit),
-            callee: offset!(Thread, callee),
-            pending_exception: offset!(Thread, pending_exception),
-            current_thread: offset!(Thread, current_thread),
-            carrier_thread: offset!(Thread, carrier_thread),
-            lock_top: offset!(Thread, locks.top),
-            lock_stack: offset!(Thread, locks.entries),
-            extra_arguments: offset!(Thread, arguments),
-        },
-        class: ClassLayout {
-            supers: offset!(ClassData, display),
-            mirror: offset!(ClassData, mirror),
-            has_finalizer: offset!(ClassData, has_finalizer),
-            component: offset!(ClassData, component),
-            array_class: offset!(ClassData, state.array_class),
-            lookup: offset!(ClassData, state.lookup),
-        },
-        method_entry: offset!(MethodData, entry),
-        mirror_class: mirror::CLASS_ID.offset() as i32,
-        reference_referent: REFERENT.offset() as i32,
-        young_start: YOUNG_START_REFERENCE,
-        lock_stack_capacity: LockStack::CAPACITY as u32,
-        max_inline_array_bytes: MAX_INLINE_ALLOCATION,
-        // Or as good as young: see `helpers::new_instance`.
-        new_instances_are_young: true,
-    }
 }
 
 struct Worker {

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use rjvm_jit_compiler::{Bci, MethodProfile};
 use rustc_hash::FxHashMap;
 
-use super::{WARM, interpret_for, is_eager, thresholds_for};
+use super::transitions::interpret_for;
+use super::{WARM, is_eager, thresholds_for};
 use crate::compiled::code::Code;
 use crate::compiled::{invalidation, reuse};
 use crate::interpreter::Body;

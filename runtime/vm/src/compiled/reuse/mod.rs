@@ -29,7 +29,7 @@ use super::constants::Objects;
 use super::install::{self, Origin, Refusal};
 use super::queue::Task;
 use super::report::Event;
-use super::{policy, worker};
+use super::{bisection, layout, policy};
 use crate::cache::{self, Key, Kind};
 use crate::interpreter::Body;
 use crate::metadata::{Meta, MetaCell};
@@ -42,8 +42,8 @@ static SETTING: LazyLock<Option<Key>> = LazyLock::new(|| {
     let options = &vm().options;
     let stress = options.stress.deopt.then_some(options.stress.seed);
     // Whoever asks to see or bisect compilations wants them to happen.
-    let is_wanted = cache::is_readable() && options.inspect.is_none() && !worker::is_bisecting();
-    is_wanted.then(|| Key::of(&(worker::processor(), options.mode as u8, stress, &options.never_inlined)))
+    let is_wanted = cache::is_readable() && options.inspect.is_none() && !bisection::is_on();
+    is_wanted.then(|| Key::of(&(layout::processor(), options.mode as u8, stress, &options.never_inlined)))
 });
 
 /// The bodies that have something new in their profiles.

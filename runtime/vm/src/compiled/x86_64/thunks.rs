@@ -9,7 +9,7 @@ use rjvm_heap::layout::CLASS_MASK;
 use rjvm_jit_compiler::{HandleLayout, Helper};
 
 use super::helper_stub;
-use crate::compiled::answers::handle_layout;
+use crate::compiled::layout::handle_layout;
 use crate::compiled::report::Name;
 use crate::linking::lookup_table::KEY_SHIFT;
 use crate::metadata::{ClassData, HandleIntrinsic, Method, MethodData};
