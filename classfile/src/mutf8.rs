@@ -59,11 +59,6 @@ pub fn encode(units: impl IntoIterator<Item = u16>, out: &mut Vec<u8>) {
     }
 }
 
-/// How many bytes [`encode`] would append.
-pub fn encoded_length(units: impl IntoIterator<Item = u16>) -> usize {
-    units.into_iter().map(unit_length).sum()
-}
-
 pub fn from_str(text: &str) -> Cow<'_, [u8]> {
     if text.bytes().all(|byte| (1..0xf0).contains(&byte)) {
         return Cow::Borrowed(text.as_bytes());
@@ -81,15 +76,10 @@ pub fn to_string_lossy(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// Whether `bytes` is modified UTF-8 with every unit in its shortest form.
+/// Whether `bytes` is modified UTF-8. Each unit must have its shortest form, unless the overlong ones are allowed that
+/// compilers before Java 1.4 could emit.
 #[inline]
-pub fn is_valid(bytes: &[u8]) -> bool {
-    is_well_formed(bytes, false)
-}
-
-/// As [`is_valid`], optionally allowing the overlong forms that compilers before Java 1.4 could emit.
-#[inline]
-pub(crate) fn is_well_formed(mut bytes: &[u8], allow_overlong: bool) -> bool {
+pub fn is_well_formed(mut bytes: &[u8], allow_overlong: bool) -> bool {
     // No early exit, so that this vectorises.
     if bytes.iter().fold(true, |plain, &byte| plain & (byte as i8 > 0)) {
         return true;

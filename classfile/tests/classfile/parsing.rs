@@ -138,10 +138,10 @@ fn splits_descriptors() {
 fn modified_utf8_keeps_every_unit() {
     let units: Vec<u16> = (0..=u16::MAX).collect();
     let bytes = mutf8::from_utf16(&units);
-    assert!(mutf8::is_valid(&bytes) && !bytes.contains(&0));
+    assert!(mutf8::is_well_formed(&bytes, false) && !bytes.contains(&0));
     assert_eq!(mutf8::to_utf16(&bytes), units);
     assert_eq!(mutf8::to_string_lossy(&mutf8::from_str("a\0é😀")), "a\0é😀");
     for malformed in [&[0][..], &[0x80], &[0xc1, 0x81], &[0xe2, 0x82], "😀".as_bytes()] {
-        assert!(!mutf8::is_valid(malformed), "{malformed:?}");
+        assert!(!mutf8::is_well_formed(malformed, false), "{malformed:?}");
     }
 }

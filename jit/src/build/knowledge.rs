@@ -141,7 +141,7 @@ impl Builder<'_> {
             return (at_zero == at_maximum && !(is_equality && (0..=maximum).contains(&limit))).then_some(at_zero);
         }
         let are_equal = match (self.graph.nodes[left].op, self.graph.nodes[right].op) {
-            (Op::Const(Constant::Object(a)), Op::Const(Constant::Object(b))) => self.answers.is_same_object(a, b),
+            (Op::Const(Constant::Object(a)), Op::Const(Constant::Object(b))) => a == b,
             (Op::Const(_), Op::Const(_)) | (Op::Symbol(_), Op::Symbol(_)) => false,
             (_, Op::Const(Constant::Null)) if self.knowledge.types.is_never_null(left) => false,
             _ => return None,

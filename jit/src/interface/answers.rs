@@ -83,8 +83,6 @@ pub trait Answers {
     /// The exact class of an object.
     fn class_of(&self, object: ObjectId) -> ClassId;
 
-    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool;
-
     /// The value of a static field that cannot change again: its class is initialised, and it is final (but for
     /// `System.in`, `out` and `err`), or `@Stable` and not zero or null.
     fn constant_static(&self, field: FieldId) -> Option<Constant>;

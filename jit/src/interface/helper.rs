@@ -27,8 +27,12 @@ pub enum Helper {
     Poll,
     /// `(class) -> reference`. The class is initialised, or being initialised by this thread. Throws
     /// `InstantiationError` for an abstract class or an interface.
+    ///
+    /// The object is young, or else old with all its slots remembered, so the stores into it before the next safepoint
+    /// need no write barrier.
     NewInstance,
-    /// `(array class, length) -> reference`. Throws `NegativeArraySizeException`.
+    /// `(array class, length) -> reference`. Throws `NegativeArraySizeException`. Up to
+    /// [`MAX_YOUNG_ARRAY_LENGTH`](super::MAX_YOUNG_ARRAY_LENGTH), it promises the same as `NewInstance`.
     NewArray,
     /// `(array class, dimensions) -> reference`: `multianewarray`. The lengths are the low halves of
     /// `thread.extra_arguments[1..=dimensions]`, outermost first.

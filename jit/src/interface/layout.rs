@@ -19,7 +19,7 @@ pub const ALLOCATION_PREFETCH_DISTANCE: i32 = 32 << 10;
 /// An access below this address faults.
 pub const NULL_PAGE_SIZE: u32 = 4096;
 
-/// [`Layout::new_instances_are_young`] holds also for arrays of up to this many elements.
+/// An array of up to this many elements is as good as young: see [`Helper::NewInstance`](super::Helper::NewInstance).
 pub const MAX_YOUNG_ARRAY_LENGTH: u32 = 64;
 
 /// Filled in once by the VM. Offsets are in bytes.
@@ -39,9 +39,6 @@ pub struct Layout {
     pub lock_stack_capacity: u32,
     /// Arrays of more bytes than this are left to [`Helper::NewArray`](super::Helper::NewArray).
     pub max_inline_array_bytes: u32,
-    /// [`Helper::NewInstance`](super::Helper::NewInstance) always returns a young object for a class that has an
-    /// `instance_size`, so the stores that follow an allocation need no write barrier.
-    pub new_instances_are_young: bool,
 }
 
 /// Offsets from r15.

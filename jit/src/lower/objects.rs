@@ -55,7 +55,7 @@ impl Lowering<'_> {
             self.cursor.ins().jump(path.slow, &[]);
         }
         self.finish_slow_path(path, Helper::NewInstance, Some(Form::Address));
-        self.recent.young = (size.is_some() && self.layout.new_instances_are_young).then_some(node);
+        self.recent.young = size.is_some().then_some(node);
     }
 
     pub(super) fn new_array(&mut self, node: Value, element: BasicType) {
@@ -82,7 +82,7 @@ impl Lowering<'_> {
         self.end_fast_path(&path, Some(array));
         self.finish_slow_path(path, Helper::NewArray, Some(Form::Address));
         let is_short = self.graph.integer(args[1]).is_some_and(|length| length <= MAX_YOUNG_ARRAY_LENGTH.into());
-        self.recent.young = (is_short && self.layout.new_instances_are_young).then_some(node);
+        self.recent.young = is_short.then_some(node);
     }
 
     /// A class that is a symbol is made where it is stored.

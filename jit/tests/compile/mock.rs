@@ -183,10 +183,6 @@ impl Answers for Mock<'_> {
         self.world.load(b"java/lang/String").expect("the only objects are strings")
     }
 
-    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
-        a == b
-    }
-
     fn box_cache(&self, method: MethodId) -> Option<FieldId> {
         let info = self.method(method);
         let is_integer =
@@ -284,6 +280,5 @@ pub fn layout() -> Layout {
         young_start: 0xfc00_0000,
         lock_stack_capacity: 8,
         max_inline_array_bytes: 4096,
-        new_instances_are_young: true,
     }
 }

@@ -14,10 +14,9 @@ pub const METADATA_RANGE: Range<usize> = 16 * MIB..768 * MIB;
 pub const CODE_RANGE: Range<usize> = METADATA_RANGE.end..HEAP_START;
 /// Promoted and large objects.
 pub const OLD_RANGE: Range<usize> = HEAP_START..YOUNG_START;
-/// Eden and the two survivor spaces.
-pub const YOUNG_RANGE: Range<usize> = YOUNG_START..HEAP_END;
 
 pub const HEAP_START: usize = GIB;
+/// Eden and the two survivor spaces lie from here to the end.
 pub const YOUNG_START: usize = HEAP_END - 512 * MIB;
 pub const HEAP_END: usize = 32 * GIB;
 

@@ -8,7 +8,6 @@ pub const HUGE_PAGE_SIZE: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protection {
-    None,
     ReadWrite,
     ReadWriteExecute,
 }
@@ -16,7 +15,6 @@ pub enum Protection {
 impl Protection {
     fn flags(self) -> libc::c_int {
         match self {
-            Self::None => libc::PROT_NONE,
             Self::ReadWrite => libc::PROT_READ | libc::PROT_WRITE,
             Self::ReadWriteExecute => libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC,
         }
@@ -72,14 +70,6 @@ impl Mapping {
     /// Keeps the memory mapped for the rest of the process.
     pub fn leak(self) -> Range<usize> {
         std::mem::ManuallyDrop::new(self).range()
-    }
-
-    /// Changes the protection of some pages, to make a guard for instance.
-    pub fn protect(&self, pages: Range<usize>, protection: Protection) -> io::Result<()> {
-        self.check(&pages);
-        // SAFETY: the pages belong to this mapping, which hands out addresses and no Rust references.
-        let status = unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection.flags()) };
-        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
     /// Gives pages back to the system. They read as zero afterwards.

@@ -367,10 +367,6 @@ impl Answers for VmAnswers<'_> {
         self.in_heap(|_| class_id(Class::of(object_of(object))))
     }
 
-    fn is_same_object(&self, a: ObjectId, b: ObjectId) -> bool {
-        a == b
-    }
-
     fn constant_static(&self, field: FieldId) -> Option<Constant> {
         let is_ready = |field: &Field| self.horizon.shows_initialized(field.class) && self.is_settled(*field);
         let field = Some(field_of(field)).filter(is_ready)?;

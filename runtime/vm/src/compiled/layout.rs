@@ -51,8 +51,6 @@ pub(super) fn layout() -> Layout {
         young_start: YOUNG_START_REFERENCE,
         lock_stack_capacity: LockStack::CAPACITY as u32,
         max_inline_array_bytes: MAX_INLINE_ALLOCATION,
-        // Or as good as young: see `helpers::new_instance`.
-        new_instances_are_young: true,
     }
 }
 
