@@ -11,7 +11,7 @@ use rjvm_jit_compiler::{
 use rjvm_kernels::leaf;
 use rustc_hash::FxHashMap;
 
-use super::code::Tier;
+use super::code::Grade;
 use super::constants::{self, Objects, object_of};
 use super::horizon::Horizon;
 use super::ids::{call_site_at, class_id, class_of, field_of, field_operand, instruction_at, method_id, method_of};
@@ -34,7 +34,7 @@ pub(super) struct VmAnswers<'a> {
     /// Whether the code may rely on what can become false.
     may_assume: bool,
     root: Method,
-    tier: Tier,
+    grade: Grade,
     horizon: Horizon,
     /// A method may have run only as cached code, which leaves its pool unresolved.
     resolves_quietly: bool,
@@ -48,10 +48,10 @@ pub(super) struct VmAnswers<'a> {
 }
 
 impl<'a> VmAnswers<'a> {
-    pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body, tier: Tier) -> Self {
+    pub fn new(thread: &'a mut Thread, objects: &'a Objects, root: Body, grade: Grade) -> Self {
         Self {
-            tier,
-            horizon: policy::horizon(root, tier),
+            grade,
+            horizon: policy::horizon(root, grade),
             resolves_quietly: reuse::is_on(),
             notes: reuse::is_on().then(RefCell::default),
             ..Self::for_replay(thread, objects, root)
@@ -65,7 +65,7 @@ impl<'a> VmAnswers<'a> {
             objects,
             may_assume: policy::may_assume(root),
             root: root.method,
-            tier: Tier::Full,
+            grade: Grade::Full,
             horizon: Horizon::OPEN,
             resolves_quietly: true,
             methods: RefCell::default(),
@@ -200,7 +200,7 @@ fn describe(method: Method) -> MethodInfo<'static> {
         compiled_size: method
             .existing_body()
             .and_then(|body| body.compiled.code())
-            .filter(|code| code.tier == Tier::Full)
+            .filter(|code| code.grade == Grade::Full)
             .map_or(0, |code| code.size),
         force_inline: annotations.contains(Annotations::FORCE_INLINE),
         dont_inline: annotations.contains(Annotations::DONT_INLINE)
@@ -468,7 +468,7 @@ impl Answers for VmAnswers<'_> {
     fn profile(&self, method: MethodId) -> Option<MethodProfile> {
         let own = || method_of(method).existing_body().map(|body| body.profiled_calls());
         let invocations = self.saved_profile(method).map(|profile| profile.invocations).or_else(own)?;
-        policy::profile(method_of(method), invocations, self.tier)
+        policy::profile(method_of(method), invocations, self.grade)
     }
 
     fn hoisting_failures(&self, method: MethodId, header: Bci) -> u32 {

@@ -41,7 +41,7 @@ pub(super) enum State {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Tier {
+pub(super) enum Grade {
     /// Made quickly, and so that a later run can install it at the method's first calls. It counts its use.
     Provisional,
     Full,
@@ -73,7 +73,7 @@ pub(crate) struct CodeData {
     /// Each of the code's frames holds it.
     pub keeper: Keeper,
     pub(super) task: Task,
-    pub(super) tier: Tier,
+    pub(super) grade: Grade,
     /// It comes from an earlier run, or rests on a profile that does.
     pub(super) is_inherited: AtomicBool,
     /// Its place in the order of compilations, from 1. 0 for code from the cache.
@@ -206,7 +206,7 @@ impl Code {
 
 impl fmt::Display for CodeData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tier = if self.tier == Tier::Provisional { " (provisional)" } else { "" };
-        write!(f, "#{} {}{tier}", self.number, self.task)
+        let grade = if self.grade == Grade::Provisional { " (provisional)" } else { "" };
+        write!(f, "#{} {}{grade}", self.number, self.task)
     }
 }

@@ -9,7 +9,7 @@ use rjvm_kernels::leaf::Entry;
 use smallvec::SmallVec;
 
 use super::call_sites::{self, Site};
-use super::code::{Cells, Code, CodeData, State, Tier};
+use super::code::{Cells, Code, CodeData, Grade, State};
 use super::constants::Objects;
 use super::ids::{class_of, field_of, method_of};
 use super::queue::Task;
@@ -43,7 +43,7 @@ pub(super) enum Origin {
 pub(super) fn install(
     thread: &mut Thread,
     task: Task,
-    tier: Tier,
+    grade: Grade,
     mut compiled: CompiledCode,
     objects: &Objects,
     origin: Origin,
@@ -71,8 +71,8 @@ pub(super) fn install(
     let code = Code::register(|keeper| CodeData {
         keeper,
         task,
-        tier,
-        is_inherited: (is_inherited && tier == Tier::Full).into(),
+        grade,
+        is_inherited: (is_inherited && grade == Grade::Full).into(),
         number,
         start,
         size: compiled.bytes.len() as u32,
@@ -97,7 +97,7 @@ pub(super) fn install(
     call_sites::bind_known_targets(code, &compiled.call_sites);
     policy::note_installed(code);
     if is_inherited {
-        renewal::note_inherited(tier);
+        renewal::note_inherited(grade);
     }
     call_sites::update_entry(task.body);
     pressure::check();

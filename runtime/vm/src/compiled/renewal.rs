@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::code::{Code, Tier};
+use super::code::{Code, Grade};
 use super::{invalidation, policy, queue};
 use crate::threads::Thread;
 use crate::vm;
@@ -26,9 +26,9 @@ static IS_NEEDED: AtomicBool = AtomicBool::new(false);
 static IS_UNDER_WAY: AtomicBool = AtomicBool::new(false);
 static LAST_MILLIS: AtomicU32 = AtomicU32::new(0);
 
-pub(super) fn note_inherited(tier: Tier) {
+pub(super) fn note_inherited(grade: Grade) {
     INHERITED.fetch_add(1, Relaxed);
-    if tier == Tier::Full && !IS_NEEDED.swap(true, Relaxed) {
+    if grade == Grade::Full && !IS_NEEDED.swap(true, Relaxed) {
         queue::start_worker();
     }
 }
@@ -60,7 +60,7 @@ fn step(thread: &mut Thread) -> bool {
         for body in code.methods().filter_map(|method| method.existing_body()) {
             let own = body.compiled.code();
             due.extend(own.filter(claim));
-            if own.is_none_or(|own| own == code || own.tier == Tier::Provisional) {
+            if own.is_none_or(|own| own == code || own.grade == Grade::Provisional) {
                 policy::renew(body);
             }
         }

@@ -9,7 +9,7 @@ use rjvm_heap::layout::MIB;
 use rjvm_jit_compiler::{CompileError, CompiledCode, Compiler, Inspection, Request};
 
 use super::answers::VmAnswers;
-use super::code::Tier;
+use super::code::Grade;
 use super::constants::Objects;
 use super::ids::method_id;
 use super::install::{self, Origin, Refusal};
@@ -80,13 +80,13 @@ impl Worker {
     fn run(&mut self, work: Work) {
         match work {
             Work::Hot(task) => {
-                let tier = policy::tier_for(task);
-                if !policy::is_served(task, tier) {
-                    self.make(task, tier);
+                let grade = policy::grade_for(task);
+                if !policy::is_served(task, grade) {
+                    self.make(task, grade);
                 }
                 queue::finish(task);
             }
-            Work::Warm(body) => self.make(Task { body, loop_entry: None }, Tier::Provisional),
+            Work::Warm(body) => self.make(Task { body, loop_entry: None }, Grade::Provisional),
             Work::Idle | Work::End(_) => unreachable!("neither is a compilation"),
         }
     }
@@ -128,7 +128,7 @@ impl Worker {
         }
     }
 
-    fn make(&mut self, task: Task, tier: Tier) {
+    fn make(&mut self, task: Task, grade: Grade) {
         let number = self.numbers.next().expect("the range has no end");
         if !self.wanted.contains(&number) || task.body.method.existing_body() != Some(task.body) {
             return policy::note_declined(task.body);
@@ -138,7 +138,7 @@ impl Worker {
             return;
         }
         let mut inspection = inspection::begin(task, number);
-        let compile = || self.compile(task, tier, &objects, inspection.as_mut());
+        let compile = || self.compile(task, grade, &objects, inspection.as_mut());
         let compiled = super::post_mortem::while_compiling(task.body.method, compile);
 
         // No world stops during an installation, so no code becomes invalid in its course.
@@ -147,14 +147,14 @@ impl Worker {
         }
         let sizes = compiled.as_ref().map_or((0, 0), |(compiled, _)| (compiled.bytecode_size, compiled.bytes.len()));
         let installed = compiled.map_err(Refusal::Compiler).and_then(|(compiled, notes)| {
-            reuse::save(task, tier, &compiled, &notes);
-            if !policy::is_wanted_now(task, tier) {
-                policy::note_made(task.body, tier);
+            reuse::save(task, grade, &compiled, &notes);
+            if !policy::is_wanted_now(task, grade) {
+                policy::note_made(task.body, grade);
                 return Ok(None);
             }
             let isa = self.compiler.as_ref().expect("it has just compiled").isa();
             let origin = Origin::Compiler { number, isa, used_saved_profile: notes.used_saved_profile };
-            install::install(self.thread, task, tier, compiled, &objects, origin).map(Some)
+            install::install(self.thread, task, grade, compiled, &objects, origin).map(Some)
         });
         if let (Some(inspection), Ok(Some(code))) = (&mut inspection, &installed) {
             inspection.add_installed(code.start, &call_sites::copy_of(*code));
@@ -181,7 +181,7 @@ impl Worker {
                 Event::Discarded.note(format_args!("#{number} {task}: {refusal}"));
             }
             Err(refusal) => {
-                policy::note_uncompilable(task, tier);
+                policy::note_uncompilable(task, grade);
                 let is_size = matches!(refusal, Refusal::Compiler(CompileError::TooLarge));
                 (if is_size { Event::Declined } else { Event::Failed })
                     .note(format_args!("#{number} {task}: {refusal}"));
@@ -192,7 +192,7 @@ impl Worker {
     fn compile(
         &mut self,
         task: Task,
-        tier: Tier,
+        grade: Grade,
         objects: &Objects,
         inspection: Option<&mut Inspection>,
     ) -> Result<(CompiledCode, Notes), CompileError> {
@@ -200,9 +200,9 @@ impl Worker {
         let request = Request {
             osr_entry: task.loop_entry,
             stress_seed: options.stress.deopt.then_some(options.stress.seed),
-            ..if tier == Tier::Full { Request::new(method) } else { Request::provisional(method) }
+            ..if grade == Grade::Full { Request::new(method) } else { Request::provisional(method) }
         };
-        let answers = VmAnswers::new(self.thread, objects, task.body, tier);
+        let answers = VmAnswers::new(self.thread, objects, task.body, grade);
         let compiler = self.compiler.get_or_insert_with(new_compiler);
         let compile = || match inspection {
             Some(inspection) => compiler.compile_inspected(&answers, &request, inspection),

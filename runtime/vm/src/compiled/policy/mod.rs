@@ -20,7 +20,7 @@ pub(super) use self::transitions::{
     note_condemned, note_declined, note_dropped, note_finished, note_hot, note_installed, note_made, note_uncompilable,
     postpone, renew,
 };
-use super::code::{Code, Tier};
+use super::code::{Code, Grade};
 use super::horizon::Horizon;
 use super::queue::{self, Task};
 use super::reuse::{self};
@@ -132,7 +132,7 @@ fn warm(thread: &mut Thread, body: Body, thresholds: &Thresholds) -> u32 {
     body.start_profiling();
     body.keep_counts_in_proportion();
     // A method that keeps meeting new cases gets longer to meet the rest.
-    let waits = state.wrong_guesses(tier_for(task)).max(1);
+    let waits = state.wrong_guesses(grade_for(task)).max(1);
     let due = match heat_at_drop {
         0 => scaled(thresholds.compile),
         _ => heat_at_drop.saturating_add(scaled(thresholds.recompile.saturating_mul(waits))),
@@ -185,32 +185,32 @@ pub(super) fn claim_warm(body: Body) -> bool {
 }
 
 /// What a task from the queue of hot ones is to become.
-pub(super) fn tier_for(task: Task) -> Tier {
+pub(super) fn grade_for(task: Task) -> Grade {
     let is_hot = task.loop_entry.is_some() || task.body.compiled.is_hot.load(Relaxed) || heat(task.body) >= HOT_CALLS;
-    if is_hot || !makes_provisional_code() { Tier::Full } else { Tier::Provisional }
+    if is_hot || !makes_provisional_code() { Grade::Full } else { Grade::Provisional }
 }
 
 /// Whether code that is as good has come from the cache while the task waited.
-pub(super) fn is_served(task: Task, tier: Tier) -> bool {
+pub(super) fn is_served(task: Task, grade: Grade) -> bool {
     let state = &task.body.compiled;
     let code = state.loops().chain(state.code()).find(|code| code.task == task);
-    code.is_some_and(|code| code.tier >= tier) && !awaits_renewal(task)
+    code.is_some_and(|code| code.grade >= grade) && !awaits_renewal(task)
 }
 
 /// Its old code runs meanwhile, so its heat says nothing.
 pub(super) fn awaits_renewal(task: Task) -> bool {
-    let is_due = |code: Code| code.task == task && code.tier == Tier::Full && !code.is_inherited.load(Relaxed);
+    let is_due = |code: Code| code.task == task && code.grade == Grade::Full && !code.is_inherited.load(Relaxed);
     renewal::has_happened() && task.body.compiled.code().is_some_and(is_due)
 }
 
 /// Whether to install new code. A method that has proved hot gets provisional code only for later runs.
-pub(super) fn is_wanted_now(task: Task, tier: Tier) -> bool {
+pub(super) fn is_wanted_now(task: Task, grade: Grade) -> bool {
     let state = &task.body.compiled;
-    tier == Tier::Full || state.own_code().is_none() && !state.is_hot.load(Relaxed)
+    grade == Grade::Full || state.own_code().is_none() && !state.is_hot.load(Relaxed)
 }
 
-pub(super) fn horizon(body: Body, tier: Tier) -> Horizon {
-    if tier == Tier::Full { Horizon::OPEN } else { Horizon(Moment(body.compiled.horizon.load(Relaxed))) }
+pub(super) fn horizon(body: Body, grade: Grade) -> Horizon {
+    if grade == Grade::Full { Horizon::OPEN } else { Horizon(Moment(body.compiled.horizon.load(Relaxed))) }
 }
 
 /// The body's call counter is due. Returns the compiled code to run instead.
@@ -233,9 +233,9 @@ fn try_cache(thread: &mut Thread, body: Body) -> u32 {
     if calls <= HORIZON_CALLS {
         state.horizon.store(Moment::now().0, Relaxed);
     }
-    if state.own_code().is_none_or(|code| code.tier == Tier::Provisional) && reuse::recall(body, calls <= 1) {
+    if state.own_code().is_none_or(|code| code.grade == Grade::Provisional) && reuse::recall(body, calls <= 1) {
         body.start_profiling();
-        let least = if is_wanted_now(task, Tier::Provisional) { Tier::Provisional } else { Tier::Full };
+        let least = if is_wanted_now(task, Grade::Provisional) { Grade::Provisional } else { Grade::Full };
         reuse::try_install(thread, body, None, least);
         if calls >= HORIZON_CALLS && reuse::saved_heat(body) != 0 && state.code.get().is_none() {
             queue_as_warm(body);
@@ -260,7 +260,7 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
     }
     // Each try that fails costs about as much as the turns until the next.
     if entry.is_some() && body.loops.total() > 1 && existing().is_none() && !renewal::has_happened() {
-        reuse::try_install(thread, body, entry, Tier::Full);
+        reuse::try_install(thread, body, entry, Grade::Full);
     }
     let turns = body.loops.total().saturating_sub(state.turns_at_change.load(Relaxed));
     let next_call_will_do = state.is_requested[0].load(Relaxed) && turns / LONG_LOOP < body.calls.total();
@@ -272,9 +272,9 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
 }
 
 /// What the compiler may know of a method's past, given how often it has been called.
-pub(super) fn profile(method: Method, invocations: u32, tier: Tier) -> Option<MethodProfile> {
-    let in_all_runs = |body| if tier == Tier::Provisional { reuse::wrong_guesses(body) } else { 0 };
-    let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(tier).max(in_all_runs(body)));
+pub(super) fn profile(method: Method, invocations: u32, grade: Grade) -> Option<MethodProfile> {
+    let in_all_runs = |body| if grade == Grade::Provisional { reuse::wrong_guesses(body) } else { 0 };
+    let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(grade).max(in_all_runs(body)));
     (invocations != 0 && !is_eager()).then_some(MethodProfile { invocations, deopts })
 }
 

@@ -61,11 +61,11 @@ pub(in crate::compiled) fn note_exit(code: Code, was_wrong: bool) {
     let body = code.task.body;
     body.loops.grant(TURNS_AFTER_EXIT);
     let attempts = if is_eager() { EAGER_RECOMPILATIONS } else { MethodProfile::DEOPT_LIMIT };
-    let can_learn = || body.compiled.wrong_guesses(code.tier) < attempts;
+    let can_learn = || body.compiled.wrong_guesses(code.grade) < attempts;
     let limit = if vm().options.stress.deopt { HARMLESS_EXIT_LIMIT << 6 } else { HARMLESS_EXIT_LIMIT };
     let is_stale = was_wrong || code.harmless_exits.fetch_add(1, Relaxed) >= limit && can_learn();
     if is_stale && invalidation::retire(code) {
-        let count = &body.compiled.wrong_guesses[code.tier as usize];
+        let count = &body.compiled.wrong_guesses[code.grade as usize];
         count.store(count.load(Relaxed).saturating_add(1), Relaxed);
         reuse::note_wrong(code, WARM);
         if was_wrong && count.load(Relaxed) >= STUBBORN_GUESSES {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
-use crate::compiled::code::{Code, CodeData, Tier};
+use crate::compiled::code::{Code, CodeData, Grade};
 use crate::compiled::queue::Task;
 use crate::compiled::reuse::ReuseState;
 use crate::metadata::MetaCell;
@@ -19,7 +19,7 @@ pub struct BodyState {
     pub(super) heat_at_drop: AtomicU32,
     /// Its loop count when it last got or lost code.
     pub(super) turns_at_change: AtomicU32,
-    /// For each tier.
+    /// For each grade.
     pub(super) wrong_guesses: [AtomicU8; 2],
     pub(super) invalidations: AtomicU32,
     /// The moment of one of its first calls.
@@ -47,8 +47,8 @@ impl BodyState {
         self.code.get().filter(|code| code.is_in_use())
     }
 
-    pub(super) fn wrong_guesses(&self, tier: Tier) -> u32 {
-        self.wrong_guesses[tier as usize].load(Relaxed).into()
+    pub(super) fn wrong_guesses(&self, grade: Grade) -> u32 {
+        self.wrong_guesses[grade as usize].load(Relaxed).into()
     }
 
     pub(in crate::compiled) fn newest_loop(&self) -> Option<Code> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rjvm_jit_compiler::HOT_CALLS;
 
 use super::{USUAL, heat, thresholds_for};
-use crate::compiled::code::{Code, State, Tier};
+use crate::compiled::code::{Code, Grade, State};
 use crate::compiled::queue::Task;
 use crate::compiled::{call_sites, reuse};
 use crate::interpreter::Body;
@@ -23,11 +23,11 @@ pub(in crate::compiled) fn note_installed(code: Code) {
     state.code.get().inspect(|replaced| _ = replaced.advance_to(State::Retired));
     state.code.set(code);
     state.suspended_until.store(0, Relaxed);
-    note_made(body, code.tier);
+    note_made(body, code.grade);
 }
 
-pub(in crate::compiled) fn note_made(body: Body, tier: Tier) {
-    (if tier == Tier::Full { &body.compiled.is_hot } else { &body.compiled.has_provisional }).store(true, Relaxed);
+pub(in crate::compiled) fn note_made(body: Body, grade: Grade) {
+    (if grade == Grade::Full { &body.compiled.is_hot } else { &body.compiled.has_provisional }).store(true, Relaxed);
 }
 
 /// Sends the body's calls to the interpreter for this much heat, and then has it compiled in full.
@@ -77,17 +77,19 @@ pub(in crate::compiled) fn note_declined(body: Body) {
 }
 
 /// Full code links less at run time, and may fit where provisional code does not.
-pub(in crate::compiled) fn note_uncompilable(task: Task, tier: Tier) {
-    match tier {
-        Tier::Full => note_declined(task.body),
-        Tier::Provisional => [Tier::Provisional, Tier::Full].into_iter().for_each(|tier| note_made(task.body, tier)),
+pub(in crate::compiled) fn note_uncompilable(task: Task, grade: Grade) {
+    match grade {
+        Grade::Full => note_declined(task.body),
+        Grade::Provisional => {
+            [Grade::Provisional, Grade::Full].into_iter().for_each(|grade| note_made(task.body, grade))
+        }
     }
 }
 
 /// The code is out of use, and the interpreter gathers a new profile.
 pub(in crate::compiled) fn note_dropped(code: Code) {
     let body = code.task.body;
-    if code.tier == Tier::Provisional {
+    if code.grade == Grade::Provisional {
         body.compiled.has_provisional.store(false, Relaxed);
     }
     postpone(body);

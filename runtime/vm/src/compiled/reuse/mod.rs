@@ -24,7 +24,7 @@ pub(super) use self::profile::Profile;
 pub(super) use self::record::Memory;
 use self::record::{Record, Variant};
 use self::replay::Obstacle;
-use super::code::{Code, Tier};
+use super::code::{Code, Grade};
 use super::constants::Objects;
 use super::install::{self, Origin, Refusal};
 use super::queue::Task;
@@ -106,12 +106,12 @@ pub(super) fn saved_heat(body: Body) -> u32 {
 }
 
 /// Whether a variant is known that has not yet failed in this run.
-pub(super) fn has_variant(task: Task, least: Tier) -> bool {
+pub(super) fn has_variant(task: Task, least: Grade) -> bool {
     task.body.memory().is_some_and(|memory| !memory.candidates(task.loop_entry, least).is_empty())
 }
 
-/// Installs the best of the saved variants, of this tier or a higher one, whose facts hold now.
-pub(super) fn try_install(thread: &mut Thread, body: Body, loop_entry: Option<Bci>, least: Tier) -> Option<Code> {
+/// Installs the best of the saved variants, of this grade or a higher one, whose facts hold now.
+pub(super) fn try_install(thread: &mut Thread, body: Body, loop_entry: Option<Bci>, least: Grade) -> Option<Code> {
     let (memory, task) = (body.memory()?, Task { body, loop_entry });
     let candidates = Some(memory.candidates(loop_entry, least)).filter(|candidates| !candidates.is_empty())?;
     if memory.is_busy.swap(true, Relaxed) {
@@ -130,33 +130,34 @@ pub(super) fn try_install(thread: &mut Thread, body: Body, loop_entry: Option<Bc
 
 fn install_variant(thread: &mut Thread, task: Task, key: Key, variant: Variant) -> Result<Code, Obstacle> {
     let (bytes, objects) = (cache::find(Kind::Code, key).ok_or(Obstacle::Lost)?, Objects::default());
-    let installed = replay::replay(thread, bytes, task, variant.tier, &objects).and_then(|compiled| {
-        install::install(thread, task, variant.tier, compiled, &objects, Origin::Cache).map_err(|refusal| match refusal
-        {
-            Refusal::Outdated => Obstacle::Hierarchy,
-            _ => Obstacle::NoRoom,
-        })
+    let installed = replay::replay(thread, bytes, task, variant.grade, &objects).and_then(|compiled| {
+        install::install(thread, task, variant.grade, compiled, &objects, Origin::Cache).map_err(
+            |refusal| match refusal {
+                Refusal::Outdated => Obstacle::Hierarchy,
+                _ => Obstacle::NoRoom,
+            },
+        )
     });
     objects.release();
     installed.inspect(|code| Event::Reused.note(format_args!("{code}")))
 }
 
 /// The compiler's result, before it is installed. The caller is not in the safe state.
-pub(super) fn save(task: Task, tier: Tier, compiled: &CompiledCode, notes: &Notes) {
+pub(super) fn save(task: Task, grade: Grade, compiled: &CompiledCode, notes: &Notes) {
     let Some(memory) = is_saving().then(|| task.body.recall_or_begin()).flatten() else { return };
     // Code for one phase of a long run would only fail early in the next run.
-    if policy::trusts_only_this_run() && memory.record.lock().has(task.loop_entry, tier) {
+    if policy::trusts_only_this_run() && memory.record.lock().has(task.loop_entry, grade) {
         return;
     }
-    let Some(bytes) = portable::encode(task, tier, compiled, notes) else { return };
-    cache::save(Kind::Code, memory.key_of(memory.add(task.loop_entry, tier)), bytes);
+    let Some(bytes) = portable::encode(task, grade, compiled, notes) else { return };
+    cache::save(Kind::Code, memory.key_of(memory.add(task.loop_entry, grade)), bytes);
     memory.save();
 }
 
 /// The code has guessed wrongly. `heat` is what its replacement is worth.
 pub(super) fn note_wrong(code: Code, heat: u32) {
     if let Some(memory) = code.task.body.memory() {
-        memory.drop_failed(code.task.loop_entry, code.tier, heat);
+        memory.drop_failed(code.task.loop_entry, code.grade, heat);
         code.task.body.method.class.is_worth_saving().then(|| memory.save());
     }
 }

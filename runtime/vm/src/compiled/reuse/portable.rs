@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::member::{Member, is_declared, signature_of};
 use super::version::{Version, entries_used};
 use crate::cache::Key;
-use crate::compiled::code::Tier;
+use crate::compiled::code::Grade;
 use crate::compiled::constants::object_of;
 use crate::compiled::ids::{call_site_at, class_of, field_of, instruction_at, method_id, method_of};
 use crate::compiled::queue::Task;
@@ -42,7 +42,7 @@ pub(in crate::compiled) struct Notes {
 pub(super) struct Head {
     /// Another VM may have put other code into the slot.
     pub loop_entry: Option<Bci>,
-    pub tier: Tier,
+    pub grade: Grade,
     /// The last to be loaded comes first.
     pub classes: Vec<ClassNeed>,
 }
@@ -198,7 +198,7 @@ fn is_within_jdk(user: Class, used: Class) -> bool {
 }
 
 /// `None` if it mentions a class that has no key, or one that an agent has changed.
-pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &Notes) -> Option<Vec<u8>> {
+pub(super) fn encode(task: Task, grade: Grade, compiled: &CompiledCode, notes: &Notes) -> Option<Vec<u8>> {
     let (mut code, mut names, mut tables) = (compiled.clone(), Numberings::default(), Tables::default());
     let (mut initialized, mut originals) = (FxHashSet::default(), notes.stood_in_for.clone());
     originals.insert(task.body.method.class);
@@ -265,6 +265,7 @@ pub(super) fn encode(task: Task, tier: Tier, compiled: &CompiledCode, notes: &No
         let key = class.key().filter(|_| !(is_original && class.is_redefined()))?;
         Some(ClassNeed { key, index, is_initialized, is_original })
     };
-    let head = Head { loop_entry: task.loop_entry, tier, classes: order.into_iter().map(need).collect::<Option<_>>()? };
+    let head =
+        Head { loop_entry: task.loop_entry, grade, classes: order.into_iter().map(need).collect::<Option<_>>()? };
     postcard::to_stdvec(&(head, tables, code)).ok()
 }

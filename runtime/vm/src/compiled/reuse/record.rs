@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::cache::{self, Key, Kind};
-use crate::compiled::code::Tier;
+use crate::compiled::code::Grade;
 
-/// A method keeps this many variants in all, and this many for each entry and tier.
+/// A method keeps this many variants in all, and this many for each entry and grade.
 const SLOTS: u8 = 8;
 const MAX_ALIKE: usize = 2;
 
@@ -19,7 +19,7 @@ pub(super) struct Variant {
     /// Part of its code's key. A new variant takes over a slot, so no code is left that nothing names.
     slot: u8,
     loop_entry: Option<Bci>,
-    pub tier: Tier,
+    pub grade: Grade,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,14 +33,14 @@ pub(super) struct Record {
 }
 
 impl Variant {
-    fn is(&self, loop_entry: Option<Bci>, tier: Tier) -> bool {
-        (self.loop_entry, self.tier) == (loop_entry, tier)
+    fn is(&self, loop_entry: Option<Bci>, grade: Grade) -> bool {
+        (self.loop_entry, self.grade) == (loop_entry, grade)
     }
 }
 
 impl Record {
-    pub fn has(&self, loop_entry: Option<Bci>, tier: Tier) -> bool {
-        self.variants.iter().any(|variant| variant.is(loop_entry, tier))
+    pub fn has(&self, loop_entry: Option<Bci>, grade: Grade) -> bool {
+        self.variants.iter().any(|variant| variant.is(loop_entry, grade))
     }
 }
 
@@ -63,11 +63,11 @@ impl Memory {
     }
 
     /// The best first.
-    pub(super) fn candidates(&self, loop_entry: Option<Bci>, least: Tier) -> SmallVec<[Variant; 4]> {
+    pub(super) fn candidates(&self, loop_entry: Option<Bci>, least: Grade) -> SmallVec<[Variant; 4]> {
         let (record, used_up) = (self.record.lock(), self.used_up.load(Relaxed));
-        let fits = |it: &Variant| it.loop_entry == loop_entry && it.tier >= least && used_up >> it.slot & 1 == 0;
+        let fits = |it: &Variant| it.loop_entry == loop_entry && it.grade >= least && used_up >> it.slot & 1 == 0;
         let mut candidates: SmallVec<[Variant; 4]> = record.variants.iter().copied().filter(fits).collect();
-        candidates.sort_by_key(|variant| std::cmp::Reverse(variant.tier));
+        candidates.sort_by_key(|variant| std::cmp::Reverse(variant.grade));
         candidates
     }
 
@@ -76,30 +76,30 @@ impl Memory {
     }
 
     /// The code that was last used has guessed wrongly. So would any that is older, and in later runs too.
-    pub(super) fn drop_failed(&self, loop_entry: Option<Bci>, tier: Tier, heat: u32) {
+    pub(super) fn drop_failed(&self, loop_entry: Option<Bci>, grade: Grade, heat: u32) {
         let (mut record, used_up, mut has_failed) = (self.record.lock(), self.used_up.load(Relaxed), false);
         record.variants.retain(|variant| {
-            has_failed |= variant.is(loop_entry, tier) && used_up >> variant.slot & 1 != 0;
-            !(has_failed && variant.is(loop_entry, tier))
+            has_failed |= variant.is(loop_entry, grade) && used_up >> variant.slot & 1 != 0;
+            !(has_failed && variant.is(loop_entry, grade))
         });
-        if tier == Tier::Provisional {
+        if grade == Grade::Provisional {
             record.wrong_guesses = record.wrong_guesses.saturating_add(1);
             record.heat = record.heat.max(heat);
         }
     }
 
     /// Makes room for a new variant.
-    pub(super) fn add(&self, loop_entry: Option<Bci>, tier: Tier) -> Variant {
+    pub(super) fn add(&self, loop_entry: Option<Bci>, grade: Grade) -> Variant {
         let Record { heat, variants, .. } = &mut *self.record.lock();
-        let alike = (0..variants.len()).filter(|&index| variants[index].is(loop_entry, tier)).nth(MAX_ALIKE - 1);
+        let alike = (0..variants.len()).filter(|&index| variants[index].is(loop_entry, grade)).nth(MAX_ALIKE - 1);
         let free = (0..SLOTS).find(|&slot| variants.iter().all(|variant| variant.slot != slot));
         let slot = match (alike, free) {
             (None, Some(slot)) => slot,
             _ => variants.remove(alike.unwrap_or(variants.len() - 1)).slot,
         };
-        let variant = Variant { slot, loop_entry, tier };
+        let variant = Variant { slot, loop_entry, grade };
         variants.insert(0, variant);
-        if tier == Tier::Provisional {
+        if grade == Grade::Provisional {
             *heat = 0;
         }
         self.use_up(variant);

@@ -11,7 +11,7 @@ use super::portable::{Head, MethodName, Tables, key_of_lineages, pool_entry};
 use super::version::entries_used;
 use crate::cache;
 use crate::compiled::answers::VmAnswers;
-use crate::compiled::code::Tier;
+use crate::compiled::code::Grade;
 use crate::compiled::constants::Objects;
 use crate::compiled::ids::{class_of, field_of, instruction_at, method_id, method_of};
 use crate::compiled::queue::Task;
@@ -128,11 +128,11 @@ pub(super) fn replay(
     thread: &mut Thread,
     bytes: &'static [u8],
     task: Task,
-    tier: Tier,
+    grade: Grade,
     objects: &Objects,
 ) -> Checked<CompiledCode> {
     let (head, rest): (Head, _) = postcard::take_from_bytes(bytes).map_err(|_| Obstacle::Lost)?;
-    require((head.loop_entry, head.tier) == (task.loop_entry, tier), Obstacle::Lost)?;
+    require((head.loop_entry, head.grade) == (task.loop_entry, grade), Obstacle::Lost)?;
     let mut classes: SmallVec<[u32; 32]> = smallvec![0; head.classes.len()];
     for need in &head.classes {
         let class = cache::class_with(need.key).ok_or(Obstacle::NotLoaded)?;
