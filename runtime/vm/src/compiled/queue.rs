@@ -117,6 +117,19 @@ fn change(edit: impl FnOnce(&mut Queue)) -> bool {
     true
 }
 
+/// The worker could not attach, so all becomes as if the system had refused its thread.
+///
+/// [`change`] cannot wait to learn this: attaching waits for a stopping world, which would wait for the caller.
+pub(super) fn abandon() {
+    let queue = &mut *QUEUE.lock();
+    let waiting = queue.waiting.drain(..).map(|waiting| waiting.task);
+    waiting.chain(queue.awaited.drain(..)).for_each(policy::note_finished);
+    queue.warm.clear();
+    (queue.ending, queue.has_worker) = (None, false);
+    LENGTH.store(0, Ordering::Relaxed);
+    FINISHED.notify_all();
+}
+
 pub(super) fn start_worker() {
     if !QUEUE.lock().has_worker {
         change(|_| {});

@@ -45,8 +45,7 @@ pub(super) fn spawn() -> bool {
 }
 
 fn serve() {
-    let thread = Thread::attach(DEFAULT_STACK_SIZE, Default::default())
-        .unwrap_or_else(|error| fatal(format_args!("cannot attach the compiler's thread: {error}")));
+    let Ok(thread) = Thread::attach(DEFAULT_STACK_SIZE, Default::default()) else { return queue::abandon() };
     thread.enter_safe_state();
     footprint::file_pages::start_releasing();
     let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: bisection::wanted_numbers() };
