@@ -35,6 +35,16 @@ public class Hoisting {
         return sum;
     }
 
+    /** The chosen object needs no test of its own, because each choice has had one. */
+    static long protectedByTestOfChoice(Cell first, Cell second, int choice, int n) {
+        long sum = second.value;
+        for (int i = 0; i < n; i++) {
+            if (first != null) sum += (choice > 0 ? first : second).far;
+            sum += i;
+        }
+        return sum;
+    }
+
     static int writtenByUnsafe(sun.misc.Unsafe unsafe, boolean[] flags, int n) {
         int count = 0;
         for (int i = 0; i < n; i++) {
@@ -112,6 +122,7 @@ public class Hoisting {
                 sum += neverReached(cell, 30, 5, 3) + aliased(cell, i % 2 == 0 ? cell : other, array, array);
                 sum += protectedByTest(i % 3 == 0 ? new Small() : cell, array, i % 2 == 0 ? 3 : Integer.MAX_VALUE, 30);
                 sum += protectedByEarlierTest(i % 5 == 0 ? null : cell, 30) + writtenByUnsafe(unsafe, new boolean[1], 30);
+                sum += protectedByTestOfChoice(i % 5 == 0 ? null : cell, other, i % 2, 30);
                 sum += carriedPastStores(cell, i % 2 == 0 ? cell : other, 30);
                 cell.value = 0;
                 sum += carried(cell, 40) + cell.value + turnsUntilSet(i % 2 == 0, 30);

@@ -101,7 +101,7 @@ impl<'a> Hoisting<'a> {
         let node = &self.graph.nodes[value];
         let is_invariant = node.args.iter().all(|&arg| !self.varying.contains(arg));
         let is_candidate = is_invariant && self.body.is_usual(self.graph, block);
-        let is_free = !node.args.iter().any(|&arg| self.tested.contains(arg));
+        let is_free = is_candidate && !self.is_any_tested(&node.args);
         let is_exposed = !self.sheltered.contains(block);
         let moves = match node.op {
             Op::Guard(test, action) => {
@@ -140,6 +140,21 @@ impl<'a> Hoisting<'a> {
             self.hoisted.push(value);
         }
         moves
+    }
+
+    /// What was known of both of a selection's choices has spared its result a test of its own.
+    fn is_any_tested(&self, values: &[Value]) -> bool {
+        let (mut found, mut next) = (SmallVec::<[Value; 8]>::from(values), 0);
+        while let Some(&value) = found.get(next) {
+            let node = &self.graph.nodes[value];
+            if matches!(node.op, Op::Select(_)) {
+                for &choice in &node.args[2..] {
+                    found.extend((!found.contains(&choice)).then_some(choice));
+                }
+            }
+            next += 1;
+        }
+        found.into_iter().any(|value| self.tested.contains(value))
     }
 
     fn hoisted_action(&self, block: Block, action: ExitAction) -> Option<ExitAction> {
