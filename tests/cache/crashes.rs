@@ -52,3 +52,45 @@ fn a_crash_is_reported_and_its_cached_code_is_dropped() {
     assert!(has_reused_full_code(&crashed), "{}", crashed.stderr);
     assert!(!has_reused_full_code(&run("--cache=read-only")));
 }
+
+const HANDLER: &str = "#include <signal.h>
+#include <unistd.h>
+static void leave(int signal) { _exit(70); }
+void Java_Chain_install(void) { struct sigaction action = {.sa_handler = leave}; sigaction(SIGSEGV, &action, 0); }
+void Java_Chain_crash(void) { *(volatile int *) 65536 = 1; }";
+
+const CHAIN: &str = r#"
+public class Chain {
+    int field;
+    static native void install();
+    static native void crash();
+    static int get(Chain chain) { return chain.field; }
+
+    public static void main(String[] arguments) {
+        System.load(new java.io.File("handler.so").getAbsolutePath());
+        install();
+        for (int i = 0; i < 200_000; i++) get(new Chain());
+        try {
+            get(null);
+        } catch (NullPointerException e) {
+            System.out.println("caught");
+        }
+        crash();
+    }
+}"#;
+
+#[test]
+fn with_libjsig_a_later_handler_gets_only_the_faults_that_the_vm_does_not_expect() {
+    let shop = Shop::cold(".");
+    fs::write(shop.path("Chain.java"), CHAIN).unwrap();
+    fs::write(shop.path("handler.c"), HANDLER).unwrap();
+    assert_eq!(common::run(shop.within(common::jdk_tool(&shop.jdk, "javac")).arg("Chain.java")).code(), Some(0));
+    let mut cc = shop.within(std::process::Command::new("cc"));
+    assert_eq!(common::run(cc.args(["-shared", "-fPIC", "-o", "handler.so", "handler.c"])).code(), Some(0));
+    for vm in [common::jdk_tool(&shop.jdk, "java"), common::rjvm(&shop.jdk)] {
+        let mut command = shop.within(vm);
+        command.args(["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chain::get", "Chain"]);
+        let outcome = common::run(command.env("LD_PRELOAD", shop.jdk.home.join("lib/libjsig.so")));
+        assert_eq!((outcome.code(), &*outcome.stdout), (Some(70), "caught\n"), "{}", outcome.stderr);
+    }
+}

@@ -109,7 +109,7 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, access: Access, args: &[Value], is_only_compared: bool) -> cl::Value {
         let address = self.address_parts(access, args);
         let (pointer, (mark, offset)) = (self.without_offset(address), self.displacement(address));
-        // An access by `Unsafe` that faults is skipped, which must not skip a comparison.
+        // An access by `Unsafe` that faults is skipped, which must not skip a branch's comparison.
         let is_only_compared = is_only_compared && access.region != Region::Unknown;
         let (builder, flags) = (self.cursor.ins(), Mark { is_only_compared, ..mark }.flags());
         match access.ty {

@@ -29,6 +29,7 @@ exports! {
     JVM_FindClassFromBootLoader => find_in_boot_loader,
     JVM_FindClassFromCaller => for_name,
     JVM_FindClassFromClass => resolve_from,
+    JVM_DefineClass => define_without_source,
     JVM_DefineClassWithSource => define,
     JVM_LookupDefineClass => define_through_lookup,
     JVM_GetSystemPackage => system_package_location,
@@ -85,6 +86,17 @@ fn initialized_if(thread: &mut Thread, class: Class, initialize: bool) -> Result
 unsafe fn class_file<'a>(start: *const u8, length: i32) -> &'a [u8] {
     // SAFETY: as the caller says; an empty buffer may be null.
     if length > 0 { unsafe { std::slice::from_raw_parts(start, length as usize) } } else { &[] }
+}
+
+fn define_without_source(
+    thread: &mut Thread,
+    name: CText,
+    loader: Option<Handle>,
+    start: *const u8,
+    length: i32,
+    protection_domain: Option<Handle>,
+) -> Result<Class> {
+    define(thread, name, loader, start, length, protection_domain, CText::NULL)
 }
 
 fn define(

@@ -22,6 +22,8 @@ impl Parameter for CText {
 }
 
 impl CText {
+    pub const NULL: Self = Self(std::ptr::null());
+
     pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: it was unpacked from a C string, which outlives the call.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())

@@ -17,6 +17,7 @@ use crate::export::Env;
 use crate::jni::memory;
 
 const FIRST_EVENT: i32 = VM_INIT;
+const LAST_EVENT: i32 = 88;
 const VM_INIT: i32 = 50;
 const CLASS_FILE_LOAD: i32 = 54;
 
@@ -80,7 +81,7 @@ pub(super) extern "C" fn set_mode(environment: &Environment, mode: i32, event: i
         _ if thread != 0 => return Err(missing("A JVMTI event for one thread")),
         (VM_INIT, is_enabled) => environment.listener.lock().init.1 = is_enabled,
         (CLASS_FILE_LOAD, is_enabled) => environment.listener.lock().class_file_load.1 = is_enabled,
-        (..FIRST_EVENT, _) => return Err(Error::ILLEGAL_ARGUMENT),
+        _ if !(FIRST_EVENT..=LAST_EVENT).contains(&event) => return Err(Error::INVALID_EVENT_TYPE),
         (_, true) => return Err(missing(format_args!("JVMTI's event {event}"))),
         (_, false) => {}
     }

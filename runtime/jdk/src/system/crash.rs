@@ -5,14 +5,14 @@ use std::ffi::{c_int, c_void};
 use std::fmt::Display;
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_vm::compiled::post_mortem;
 use rjvm_vm::host;
 use rjvm_vm::stack::{self, JavaFrame};
 use rjvm_vm::threads::Thread;
 
-use super::{mapped_faults, signals};
+use super::{chaining, mapped_faults, signals};
 use crate::launch::embedding;
 
 pub(super) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -24,10 +24,6 @@ const MAX_FRAMES: usize = 64;
 const REPORT_SECONDS: u32 = 20;
 const REPORT_STACK_BYTES: usize = 256 << 10;
 
-type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-/// For each of [`FAULTS`], the handler of the program that embeds the VM, or 0.
-static EARLIER_HANDLERS: [AtomicUsize; FAULTS.len()] = [const { AtomicUsize::new(0) }; FAULTS.len()];
 static IS_REPORTING: AtomicBool = AtomicBool::new(false);
 
 pub fn report_panics_and_faults() {
@@ -42,16 +38,7 @@ pub fn report_panics_and_faults() {
             std::process::abort();
         }
     }));
-    let handler: Handler = report_fault;
-    for (signal, earlier) in FAULTS.into_iter().zip(&EARLIER_HANDLERS) {
-        // SAFETY: the handler has the form for `SA_SIGINFO`. `SA_NODEFER` lets it catch a fault of its own.
-        let previous = unsafe {
-            signals::set_handler(signal, handler as usize, libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER)
-        };
-        if embedding::host().is_some() && ![libc::SIG_DFL, libc::SIG_IGN, libc::SIG_ERR].contains(&previous) {
-            earlier.store(previous, Ordering::Relaxed);
-        }
-    }
+    chaining::handle_faults_first(report_fault);
 }
 
 /// Gives the calling thread, for good, a signal stack with room for a Rust backtrace.
@@ -94,10 +81,9 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
         *pc = next as libc::greg_t;
         return;
     }
-    let earlier = FAULTS.iter().zip(&EARLIER_HANDLERS).find(|&(&fault, _)| fault == signal);
-    if let Some(handler @ 1..) = earlier.map(|(_, handler)| handler.load(Ordering::Relaxed)) {
-        // SAFETY: the host installed it for this signal. One that takes only the number ignores the rest.
-        return unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
+    if let Some(handler) = chaining::next_handler(signal) {
+        // SAFETY: the arguments are the kernel's.
+        return unsafe { handler(signal, info, context) };
     }
     if !IS_REPORTING.swap(true, Ordering::Relaxed) {
         // SAFETY: the calls have no preconditions. The report needs `malloc`, whose lock this thread may hold.

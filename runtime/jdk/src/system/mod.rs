@@ -1,6 +1,7 @@
 //! The process and its services: objects, time, memory, properties, references, signals, threads and `Unsafe`.
 
 mod archive;
+mod chaining;
 pub mod clock;
 pub mod crash;
 mod features;
