@@ -6,6 +6,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use crate::effects::{self, Domain, Made, Misfit};
+use crate::graph::Graph;
 use crate::mutf8::to_string_lossy;
 use crate::{
     BasicType, Frame, Instruction, InvokeKind, Kind, MethodBody, MethodDescriptor, external_class_name, external_name,
@@ -115,9 +116,12 @@ struct State {
 /// later instruction would bring back round a loop is not seen, and a handler starts afresh.
 fn trace_sources(body: &MethodBody, goal: u32) -> FxHashMap<u32, State> {
     let mut states = FxHashMap::from_iter([(0, State::default())]);
-    for row in body.code.handlers() {
-        let stack = vec![Operand { kind: Kind::Reference, source: Some(row.handler) }];
-        states.entry(row.handler).or_insert(State { stack, written: 0 });
+    // In an old class, nothing has verified a handler that covers only dead code.
+    let graph = Graph::of(body.code);
+    for &handler in graph.reverse_postorder().iter().flat_map(|&block| graph.handlers(block as usize)) {
+        let start = graph.blocks[handler as usize].start;
+        let stack = || vec![Operand { kind: Kind::Reference, source: Some(start) }];
+        states.entry(start).or_insert_with(|| State { stack: stack(), written: 0 });
     }
     let mut frame = Frame { locals: vec![Sources::TOP; body.code.max_locals.into()], stack: Vec::new() };
     let mut saved_operands = 0;

@@ -127,8 +127,9 @@ public final class Runs {
 
     private static void runInChildren(String originals, Path folder) throws Exception {
         for (int done = 0, count = names(folder).size(); done < count; ) {
-            Process child = new ProcessBuilder(System.getProperty("java.home") + "/bin/java", "-Xmx256m",
-                "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:+SuppressFatalErrorMessage",
+            // The largest frame that a class can ask for does not fit in HotSpot's usual stack.
+            Process child = new ProcessBuilder(System.getProperty("java.home") + "/bin/java", "-Xmx256m", "-Xss4m",
+                "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:+SuppressFatalErrorMessage", "-Xlog:disable",
                 "-XX:-CreateCoredumpOnCrash", "--add-opens=java.base/java.lang.invoke=ALL-UNNAMED",
                 "-cp", System.getProperty("java.class.path"), "Runs", "from", originals, folder.toString(), "" + done)
                 .redirectError(ProcessBuilder.Redirect.DISCARD).start();

@@ -35,3 +35,11 @@ fn names_the_action_and_the_culprit() {
     assert_eq!(message(chain.clone(), 4).unwrap(), r#"Cannot read field "next" because "this.next" is null"#);
     assert_eq!(message(chain, 19).unwrap(), r#"Cannot read field "next" because "next.next.next.next.next" is null"#);
 }
+
+#[test]
+fn a_handler_of_dead_code_is_not_followed() {
+    let code = [GOTO, 0, 6, RETURN, POP, POP, ALOAD_0, ARRAYLENGTH, IRETURN];
+    let body = Builder::new(49).body(Method::new("([I)I", &code).handler(3, 4, 4, 0));
+    let message = r#"Cannot read the array length because "<parameter1>" is null"#;
+    assert_eq!(describe_null_access(&body, 7).unwrap(), message);
+}

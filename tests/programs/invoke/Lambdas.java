@@ -51,5 +51,15 @@ public class Lambdas {
             Stream.of("pear", "fig", "apple").flatMap(word -> word.chars().mapToObj(Character::toString)).distinct()
                 .sorted(Comparator.reverseOrder()).collect(Collectors.joining()),
             LongStream.rangeClosed(1, 50_000).parallel().map(n -> n * n).sum());
+
+        // The flags of a lambda's body, private static synthetic, get ACC_VARARGS too.
+        String file = new String(BytesLoader.bytesOf("Lambdas$Varied"), "ISO-8859-1");
+        byte[] varied = file.replace("\u0010\n", "\u0010\u008a").getBytes("ISO-8859-1");
+        Supplier<?> maker = new BytesLoader().add("Lambdas$Varied", varied).create("Lambdas$Varied");
+        Check.attempt("variable arity without an array", () -> maker.get() != null);
+    }
+
+    public static class Varied implements Supplier<Object> {
+        public Object get() { return (IntSupplier) () -> 1; }
     }
 }

@@ -105,8 +105,11 @@ impl Implementation {
                 method.is_public() || method.class == host || !method.is_private() && method.class.same_package(host);
             let is_special =
                 method.is_signature_polymorphic() || method.annotations().contains(Annotations::CALLER_SENSITIVE);
+            let has_fitting_arity = !method.access.contains(Access::VARARGS)
+                || signature.parameters.last().is_some_and(|last| last.is_array());
             is_reachable
                 && !is_special
+                && has_fitting_arity
                 && host.can_access(method.class)
                 && named.is_interface() == reference.is_interface
         };
