@@ -105,12 +105,24 @@ struct Parser<'p, 'a, D: Items<'a>> {
     locals: SmallVec<[(u16, bool); 32]>,
     next_slot: usize,
     is_this_uninitialized: bool,
+    /// A fault in the current list of items. It waits for the list's end, because version 50 forgives it, but not an
+    /// unreadable item after it.
+    misfit: Option<StackMapError>,
 }
 
 impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
     fn new(domain: &'p mut D, reader: Reader<'p>, body: &MethodBody, cursor: &'p mut Cursor<D::Value>) -> Self {
         let (locals, max_stack) = (SmallVec::new(), body.code.max_stack);
-        let mut parser = Self { domain, reader, cursor, max_stack, locals, next_slot: 0, is_this_uninitialized: false };
+        let mut parser = Self {
+            domain,
+            reader,
+            cursor,
+            max_stack,
+            locals,
+            next_slot: 0,
+            is_this_uninitialized: false,
+            misfit: None,
+        };
         for _ in 0..usize::from(!body.is_static) + MethodDescriptor::new(body.descriptor).parameters().count() {
             parser.declare(parser.cursor.locals[parser.next_slot]);
         }
@@ -155,20 +167,17 @@ impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
             FULL => self.chop(self.locals.len()).and_then(|()| self.u16())?,
             _ => form.saturating_sub(SAME).into(),
         };
-        // An unreadable item takes precedence over an overflow, because version 50 forgives only the latter.
-        let mut fits = true;
         for _ in 0..new_locals {
             let slot = self.next_slot;
             let value = self.read_value((slot < self.cursor.locals.len()).then_some(slot as u16))?;
-            fits &= slot + D::kind(value).slots() <= self.cursor.locals.len();
-            if fits {
+            if slot + D::kind(value).slots() <= self.cursor.locals.len() {
                 self.cursor.set_local(slot, value);
                 self.declare(value);
+            } else {
+                self.misfit = Some(TOO_LARGE);
             }
         }
-        if !fits {
-            return Err(TOO_LARGE);
-        }
+        self.misfit.map_or(Ok(()), Err)?;
         let operands = match form {
             64..128 | 247 => 1,
             FULL => self.u16()?,
@@ -182,7 +191,10 @@ impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
             self.is_this_uninitialized |= D::is_uninitialized_this(value);
             self.cursor.push(value);
         }
-        if stack_slots > self.max_stack.into() { Err(TOO_LARGE) } else { Ok((delta, stack_slots as u16)) }
+        if stack_slots > self.max_stack.into() {
+            self.misfit = Some(TOO_LARGE);
+        }
+        self.misfit.map_or(Ok((delta, stack_slots as u16)), Err)
     }
 
     fn read_value(&mut self, slot: Option<u16>) -> Result<D::Value, StackMapError> {
@@ -194,6 +206,12 @@ impl<'p, 'a, D: Items<'a>> Parser<'p, 'a, D> {
             8 => Item::Uninitialized(self.u16()?),
             _ => return Err(StackMapError::Malformed("bad verification type")),
         };
-        self.domain.value_of(item, slot)
+        match self.domain.value_of(item, slot) {
+            Err(misfit @ StackMapError::Unsuitable(_)) => {
+                self.misfit = Some(misfit);
+                Ok(D::TOP)
+            }
+            value => value,
+        }
     }
 }

@@ -47,6 +47,12 @@ final class Assembled implements Op {
         all.put("returns through two", method(49, "(I)I").op(ILOAD, 0).jump(JSR, "outer").op(IRETURN)
             .label("outer").op(ASTORE, 1).jump(JSR, "inner").op(ICONST_0, IRETURN)
             .label("inner").op(ASTORE, 2, ILOAD, 0).jump(IFEQ, "far").op(RET, 2).label("far").op(RET, 1).end());
+        all.put("reuses the outer address's local", method(49, "(I)I").jump(JSR, "outer").op(ILOAD_0, IRETURN)
+            .label("outer").op(ASTORE, 1).jump(JSR, "inner").op(ICONST_0, IRETURN)
+            .label("inner").op(IINC, 0, 1, ASTORE, 1, RET, 1).end());
+        all.put("stores the outer address late", method(49, "(I)I").jump(JSR, "outer").op(ILOAD_0, IRETURN)
+            .label("outer").jump(JSR, "inner").op(ICONST_0, IRETURN)
+            .label("inner").op(ASTORE, 2, ASTORE, 1, RET, 1).end());
         all.put("merges callers", method(49, "(Ljava/lang/Integer;Ljava/lang/Long;)Ljava/lang/Number;")
             .op(ALOAD, 0, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 1, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 3, ARETURN)
             .label("sub").op(ASTORE, 2, ALOAD, 3).member(INVOKEVIRTUAL, NUMBER, "intValue", "()I").op(POP, RET, 2)
@@ -80,6 +86,8 @@ final class Assembled implements Op {
                 .catchAll("start", "end", "start").end());
             all.put("dead frame with this" + version, method(version, "()V").op(RETURN, RETURN)
                 .stackMap(1, 65, UNINITIALIZED_THIS).end());
+            all.put("unreadable item after a misfit" + version, method(version, "()V").op(RETURN, RETURN)
+                .stackMap(1, FULL_FRAME, 0, 1, 0, 2, 8, 0, 0, 7, 0, 0, 0, 0).end());
             all.put("array as interface" + version, method(version, "([I)Ljava/lang/Runnable;").op(ALOAD_0, ARETURN)
                 .end());
             all.put("field of an array" + version, method(version, "()I").member(GETSTATIC, "[I", "length", "I")

@@ -39,10 +39,22 @@ struct Call {
     return_bci: u32,
 }
 
+/// An `astore` on the path by which an instruction was first reached.
+#[derive(Clone, Copy)]
+struct Store {
+    slot: u16,
+    activation: Activation,
+    previous: LastStore,
+}
+
+/// An index in `Expander::stores`.
+type LastStore = Option<usize>;
+
 struct Expander<'a> {
     code: Code<'a>,
     /// Indexed by activation.
     calls: Vec<Call>,
+    stores: Vec<Store>,
     /// For each entry, the instructions that it reaches if every call returns.
     extents: FxHashMap<u32, BitSet>,
     work: usize,
@@ -50,21 +62,22 @@ struct Expander<'a> {
 
 pub(super) fn expand(code: Code) -> Result<BTreeMap<Place, Links>, SubroutineError> {
     let calls = vec![Call { caller: 0, entry: 0, return_bci: 0 }];
-    let mut expander = Expander { code, calls, extents: FxHashMap::default(), work: 0 };
+    let mut expander = Expander { code, calls, stores: Vec::new(), extents: FxHashMap::default(), work: 0 };
     expander.measure(0)?;
     let mut copies = BTreeMap::new();
-    let mut pending = vec![Place { activation: 0, bci: 0 }];
+    let mut pending = vec![(Place { activation: 0, bci: 0 }, None)];
     let mut covered = 0;
-    while let Some(place) = pending.pop() {
+    while let Some((place, before)) = pending.pop() {
         if copies.contains_key(&place) {
             continue;
         }
-        let links = expander.link(place)?;
+        let (links, after) = expander.link(place, before)?;
         covered += links.handlers.len();
         if copies.len() == COPY_LIMIT || covered > 64 * COPY_LIMIT {
             return Err(SubroutineError::TooLarge);
         }
-        pending.extend(links.next.iter().chain(&links.targets).chain(links.handlers.iter().map(|(_, place)| place)));
+        pending.extend(links.next.iter().chain(&links.targets).map(|&place| (place, after)));
+        pending.extend(links.handlers.iter().map(|&(_, place)| (place, before)));
         copies.insert(place, links);
     }
     Ok(copies)
@@ -119,7 +132,7 @@ impl<'a> Expander<'a> {
         Ok(Place { activation, bci })
     }
 
-    fn link(&mut self, place: Place) -> Result<Links, SubroutineError> {
+    fn link(&mut self, place: Place, mut last: LastStore) -> Result<(Links, LastStore), SubroutineError> {
         let (instruction, next) = self.decode(place.bci)?;
         let mut links = Links { role: Role::Copy, next: None, targets: Vec::new(), handlers: Vec::new() };
         self.spend(self.code.handlers().len())?;
@@ -138,31 +151,35 @@ impl<'a> Expander<'a> {
                 links.targets.push(self.place(Place { activation, ..place }, entry)?);
             }
             Instruction::Ret(slot) => {
+                self.spend(self.stores.len() / 8)?;
                 let (from, call) =
-                    self.returning(place, slot).ok_or(SubroutineError::StrayReturn { bci: place.bci })?;
+                    self.returning(place, slot, last).ok_or(SubroutineError::StrayReturn { bci: place.bci })?;
                 links.role = Role::Return { slot, from };
                 links.targets.push(self.place(Place { activation: call.caller, ..place }, call.return_bci)?);
             }
             _ => {
+                if let Instruction::Store(Kind::Reference, slot) = instruction {
+                    let previous = last.replace(self.stores.len());
+                    self.stores.push(Store { slot, activation: place.activation, previous });
+                }
                 for target in instruction.targets() {
                     links.targets.push(self.place(place, target)?);
                 }
                 links.next = instruction.falls_through().then(|| self.place(place, next)).transpose()?;
             }
         }
-        Ok(links)
+        Ok((links, last))
     }
 
-    /// The activation that `ret slot` ends: the innermost that begins by storing its return address there, or else
-    /// the innermost that begins in some other way than by storing it.
-    fn returning(&self, place: Place, slot: u16) -> Option<(Activation, Call)> {
-        let stored_in = |call: Call| match self.code.try_decode(call.entry) {
-            Some((Instruction::Store(Kind::Reference, slot), _)) => Some(slot),
-            _ => None,
-        };
-        let subroutines = self.chain(place.activation).filter(|&(activation, _)| activation != 0);
-        [Some(slot), None]
-            .into_iter()
-            .find_map(|wanted| subroutines.clone().find(|&(_, call)| stored_in(call) == wanted))
+    /// The activation that `ret slot` ends. In valid code every path leaves the same address there, so one path tells:
+    /// it is the innermost that was active at the store, and did not begin by storing its address elsewhere.
+    fn returning(&self, place: Place, slot: u16, last: LastStore) -> Option<(Activation, Call)> {
+        let store_at = |index: LastStore| index.map(|index| self.stores[index]);
+        let mut stores = std::iter::successors(store_at(last), |store| store_at(store.previous));
+        let storer = stores.find(|store| store.slot == slot)?.activation;
+        let is_stored_elsewhere = |call: Call| matches!(self.code.try_decode(call.entry), Some((Instruction::Store(_, other), _)) if other != slot);
+        // Activations are numbered in the order of their calls.
+        self.chain(place.activation)
+            .find(|&(activation, call)| (1..=storer).contains(&activation) && !is_stored_elsewhere(call))
     }
 }
