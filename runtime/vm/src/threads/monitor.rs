@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rjvm_heap::ObjectRef;
 
@@ -22,6 +22,30 @@ const SPIN_ROUNDS: u32 = 12;
 const MAX_DOUBLINGS: u32 = 2;
 /// About a microsecond. A contender that looks sooner takes the lock's cache line from a busy owner at every turn.
 const FIRST_PAUSE: u32 = 96;
+const MAX_PATIENCE: u32 = 4;
+
+/// A thread that has to wait again as soon as it has had its turn gains nothing from quick turns, and each costs both
+/// threads several cache misses. So it pauses longer from the start.
+#[derive(Default)]
+pub(super) struct Patience {
+    /// Of the first pause.
+    doublings: u32,
+    /// Until when contention counts as more of the same.
+    lasts_until: Option<Instant>,
+}
+
+impl Patience {
+    fn pause(&mut self, round: u32) {
+        let start = Instant::now();
+        if round == 0 {
+            let is_soon = self.lasts_until.is_some_and(|end| start < end);
+            self.doublings = if is_soon { MAX_PATIENCE.min(self.doublings + 1) } else { 0 };
+        }
+        (0..FIRST_PAUSE << round.min(MAX_DOUBLINGS).max(self.doublings)).for_each(|_| std::hint::spin_loop());
+        // Many rounds mean that the lock is held for long, and then it should change hands as soon as it is free.
+        self.lasts_until = (round < 4).then(|| start + 4 * start.elapsed());
+    }
+}
 
 /// Locks the object if that takes only its header and the lock stack. Never a safepoint.
 #[inline(always)]
@@ -80,7 +104,7 @@ pub(super) fn contend(thread: &mut Thread, raw: ObjectRef, contention: Contentio
                 claim(thread, oldest);
             }
             _ if round < SPIN_ROUNDS && host::processor_count() > 1 => {
-                (0..FIRST_PAUSE << round.min(MAX_DOUBLINGS)).for_each(|_| std::hint::spin_loop());
+                thread.patience.pause(round);
                 round += 1;
             }
             Some(monitor) => return Some(monitor),

@@ -59,6 +59,7 @@ pub struct Thread {
     /// The innermost continuation that is running.
     pub(super) mount: Option<NonNull<Mount>>,
     pub(super) frozen_masks: Option<Box<ReferenceMasks>>,
+    pub(super) patience: super::monitor::Patience,
     /// Of the platform thread or, while one is mounted, of the virtual thread. Unique in this run, and never 0.
     pub id: u64,
     pub shared: std::sync::Arc<Shared>,
@@ -97,6 +98,7 @@ impl Thread {
             has_faulted: AtomicBool::new(false),
             mount: None,
             frozen_masks: None,
+            patience: Default::default(),
             id,
             shared,
             reporting_exhaustion: false,
