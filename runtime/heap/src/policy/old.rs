@@ -10,6 +10,9 @@ const FIRST_LIMIT: usize = 24 * MIB;
 const MIN_HEADROOM: usize = 8 * MIB;
 /// Headroom may always reach this, however little is alive.
 const MODEST_HEADROOM: usize = 32 * MIB;
+/// Headroom lasts at least this long, up to that size: large arrays could fill the modest one in a few milliseconds.
+const MIN_INTERVAL: Duration = Duration::from_millis(25);
+const MAX_LASTING_HEADROOM: usize = 128 * MIB;
 /// Headroom aims to keep collection to these shares of the time: with the world stopped, and beside the program.
 const STOPPED_SHARE: f64 = 0.04;
 const CONCURRENT_SHARE: f64 = 0.08;
@@ -45,6 +48,8 @@ pub(crate) struct OldPolicy {
     left: usize,
     /// The headroom that would keep collection to its share.
     wanted_headroom: usize,
+    /// The headroom that would last for `MIN_INTERVAL`.
+    lasting_headroom: usize,
     /// How much the space is expected to grow during a marking.
     runway: usize,
     futile_collections: u32,
@@ -61,6 +66,7 @@ impl OldPolicy {
             live: 0,
             left: 0,
             wanted_headroom: FIRST_LIMIT,
+            lasting_headroom: 0,
             runway: 0,
             futile_collections: 0,
             fragmented_markings: 0,
@@ -108,8 +114,9 @@ impl OldPolicy {
     }
 
     fn want_headroom(&mut self, growth: usize, time: Duration, interval: Duration, share: f64) {
-        let growth_in_that_time = growth as f64 * time.div_duration_f64(interval.max(Duration::from_micros(1)));
-        self.wanted_headroom = (growth_in_that_time / share) as usize;
+        let growth_in = |time: Duration| growth as f64 * time.div_duration_f64(interval.max(Duration::from_micros(1)));
+        self.wanted_headroom = (growth_in(time) / share) as usize;
+        self.lasting_headroom = (growth_in(MIN_INTERVAL) as usize).min(MAX_LASTING_HEADROOM);
     }
 
     pub fn after_marking(&mut self, marked: Marked) {
@@ -139,7 +146,7 @@ impl OldPolicy {
 
     /// The program is idle, so nothing would fill the holes, and one marking that finds them is enough.
     pub fn expect_no_growth(&mut self) {
-        (self.wanted_headroom, self.runway) = (0, 0);
+        (self.wanted_headroom, self.lasting_headroom, self.runway) = (0, 0, 0);
         self.fragmented_markings = MAX_FRAGMENTED_MARKINGS - 1;
     }
 
@@ -152,7 +159,7 @@ impl OldPolicy {
     /// Leaves the space room to grow from `used`: more if collecting is costly, but in proportion to live data.
     fn set_limit(&mut self, used: usize) {
         let most = MODEST_HEADROOM + self.live * if self.goals.aim == Aim::Throughput { 6 } else { 3 } / 2;
-        let headroom = self.wanted_headroom.clamp(MIN_HEADROOM.max(self.live / 3), most);
+        let headroom = self.wanted_headroom.clamp(MIN_HEADROOM.max(self.live / 3), most).max(self.lasting_headroom);
         let wanted = (self.live + headroom).max(used + headroom / 2).max(self.initial);
         // The last quarter of what is free belongs to the nursery, and to a marking that takes longer than the last.
         self.limit = wanted.min(used + self.ceiling(used, wanted).saturating_sub(used) / 4 * 3);
