@@ -71,10 +71,19 @@ impl Graph {
             }
             (None, Some(constant)) => self.fold_with_constant(op, left, constant),
             (Some(0), None) if op == BinaryOp::Sub => Some(Folded::Node(Op::Unary(UnaryOp::Negate), smallvec![right])),
+            _ if matches!(op, BinaryOp::Shl | BinaryOp::Shr | BinaryOp::Ushr) => {
+                self.unmasked_distance(right, kind).map(|distance| self.fold_binary(op, kind, left, distance))
+            }
             _ if op == BinaryOp::Or => self.fold_rotation(left, right).or_else(|| self.fold_rotation(right, left)),
             _ => None,
         };
         simpler.unwrap_or_else(|| Folded::Node(Op::Binary(op), smallvec![left, right]))
+    }
+
+    /// The `n` of `n & mask`, if the mask keeps all the bits that a shift looks at.
+    fn unmasked_distance(&self, distance: Value, shifted: Kind) -> Option<Value> {
+        let (node, used) = (&self.nodes[distance], i64::from(width(shifted) - 1));
+        (node.op == Op::Binary(BinaryOp::And) && self.integer(node.args[1])? & used == used).then(|| node.args[0])
     }
 
     /// `x << n | x >>> -n`

@@ -93,9 +93,9 @@ impl Lowering<'_> {
         let (x, y) = (self.value(left), if takes_constant { self.right_operand(right) } else { self.value(right) });
         match (op, self.graph.integer(right), self.graph.kind(left)) {
             (Mul, Some(factor @ 3..), _) => self.multiply(x, y, factor as u64),
-            (Add, None, Kind::Int | Kind::Long) => self
-                .add_to_multiple(x, y)
-                .or_else(|| self.add_to_multiple(y, x))
+            (Add, _, Kind::Int | Kind::Long) => self
+                .add_to_multiple(x, right)
+                .or_else(|| self.add_to_multiple(y, left))
                 .unwrap_or_else(|| self.operate(op, x, y)),
             _ => self.operate(op, x, y),
         }
@@ -113,9 +113,10 @@ impl Lowering<'_> {
     }
 
     /// `(x << n) - x + y`, the step of a hash, as `(x << n) + (y - x)`, where both halves can run at once.
-    fn add_to_multiple(&mut self, multiple: cl::Value, y: cl::Value) -> Option<cl::Value> {
+    fn add_to_multiple(&mut self, multiple: cl::Value, y: Value) -> Option<cl::Value> {
         let &[shifted, x] = self.made_by(multiple, cl::Opcode::Isub)? else { return None };
         (self.made_by(shifted, cl::Opcode::Ishl)?[0] == x).then(|| {
+            let y = self.operand(y);
             let rest = self.cursor.ins().isub(y, x);
             self.cursor.ins().iadd(rest, shifted)
         })

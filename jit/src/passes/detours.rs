@@ -1,6 +1,6 @@
 //! Marks the rarer ways into a merge, so that they are laid out elsewhere and the usual way need not jump over them.
 
-use crate::ir::{Dominators, Graph};
+use crate::ir::{Block, Dominators, Graph};
 
 /// A detour takes two jumps, and saves the usual way one.
 const MAX_SHARE: f32 = 0.25;
@@ -21,6 +21,15 @@ pub fn mark(graph: &mut Graph) {
                 data.is_rare = true;
                 work.extend_from_slice(&data.predecessors);
             }
+        }
+    }
+    // A block that leads only to detours would be a detour itself, and one that the usual way has to jump over.
+    for &block in graph.order.iter().rev() {
+        let successors = &graph.blocks[block].successors;
+        let is_detour = |&next: &Block| graph.blocks[next].is_rare && graph.blocks[next].predecessors.len() == 1;
+        let is_side = matches!(graph.blocks[block].predecessors[..], [from] if graph.blocks[from].frequency > 2.0 * graph.blocks[block].frequency);
+        if is_side && successors.len() > 1 && successors.iter().all(is_detour) {
+            graph.blocks[block].is_rare = true;
         }
     }
 }
