@@ -1,7 +1,7 @@
 //! The Code attribute (JVMS 4.7.3): bytecode, exception handlers and debugging tables.
 
 use crate::reader::{i32_at, rows, u16_at};
-use crate::{Attributes, ConstantPool, Instruction, decode};
+use crate::{Attributes, ConstantPool, Instruction, Switch, decode};
 
 /// A view of a Code attribute.
 #[derive(Clone, Copy, Debug)]
@@ -106,14 +106,33 @@ impl<'a> Code<'a> {
 
     /// The instruction at `bci`, and the bci after it. The code must be verified or trusted.
     #[inline]
-    pub fn decode(self, bci: u32) -> (Instruction<'a>, u32) {
+    pub fn decode(self, bci: u32) -> (Instruction, u32) {
         decode::trusted(self.bytecode, bci)
     }
 
     /// As [`decode`](Self::decode), but `None` for an unknown, malformed or truncated instruction.
     #[inline]
-    pub fn try_decode(self, bci: u32) -> Option<(Instruction<'a>, u32)> {
+    pub fn try_decode(self, bci: u32) -> Option<(Instruction, u32)> {
         decode::decode(self.bytecode, bci)
+    }
+
+    /// The cases of the [`Instruction::Switch`] at `bci`.
+    pub fn switch(self, bci: u32) -> Switch<'a> {
+        decode::switch(self.bytecode, bci).expect("the switch has been decoded")
+    }
+
+    /// Every target that `instruction` names, repeats included; of a switch, the default comes first.
+    #[inline]
+    pub fn targets(self, instruction: Instruction) -> impl Iterator<Item = u32> + use<'a> {
+        let switch = if let Instruction::Switch(bci) = instruction { Some(self.switch(bci)) } else { None };
+        let (first, count) = match switch {
+            Some(switch) => (switch.default(), 1 + switch.len()),
+            None => instruction.branch_target().map_or((0, 0), |target| (target, 1)),
+        };
+        (0..count).map(move |index| match switch {
+            Some(switch) if index > 0 => switch.case(index - 1).1,
+            _ => first,
+        })
     }
 }
 
@@ -133,8 +152,8 @@ impl Instructions<'_> {
     }
 }
 
-impl<'a> Iterator for Instructions<'a> {
-    type Item = (u32, Instruction<'a>);
+impl Iterator for Instructions<'_> {
+    type Item = (u32, Instruction);
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {

@@ -82,7 +82,7 @@ impl Graph {
             if last.falls_through() && index + 1 < self.blocks.len() {
                 self.edges.push(index as u32 + 1);
             }
-            for bci in last.targets() {
+            for bci in code.targets(last) {
                 let target = self.block_at(bci);
                 self.blocks[target].is_target = true;
                 self.blocks[target].is_backward_target |= bci <= block.last;
@@ -174,7 +174,7 @@ fn split(code: Code) -> Vec<Block> {
         bci = next as usize;
         if !instruction.falls_through() || instruction.branch_target().is_some() {
             ends.insert(bci);
-            instruction.targets().for_each(|target| _ = ends.insert(target as usize));
+            code.targets(instruction).for_each(|target| _ = ends.insert(target as usize));
         }
     }
     ends.remove(0);

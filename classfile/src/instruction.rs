@@ -4,14 +4,16 @@ use crate::reader::i32_at;
 use crate::{BasicType, Kind};
 
 /// A decoded instruction. A `u32` is a branch target; a `u16` is a local's slot or a pool index.
+///
+/// It fits in a register. Copying a larger one just after its fields were written would stall the processor.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Instruction<'a> {
+pub enum Instruction {
     Nop,
     NullConst,
     IntConst(i32),
-    LongConst(i64),
-    FloatConst(f32),
-    DoubleConst(f64),
+    LongConst(u8),
+    FloatConst(u8),
+    DoubleConst(u8),
     /// `ldc`, `ldc_w` and `ldc2_w`.
     Ldc(u16),
     Load(Kind, u16),
@@ -40,7 +42,8 @@ pub enum Instruction<'a> {
     Goto(u32),
     Jsr(u32),
     Ret(u16),
-    Switch(Switch<'a>),
+    /// Its own bci, for [`Code::switch`](crate::Code::switch).
+    Switch(u32),
     /// `None` returns void.
     Return(Option<Kind>),
     GetStatic(u16),
@@ -63,7 +66,7 @@ pub enum Instruction<'a> {
     MonitorExit,
 }
 
-impl<'a> Instruction<'a> {
+impl Instruction {
     /// Whether the next instruction can follow directly. That after a `jsr` is reached only by `ret`.
     #[inline]
     pub fn falls_through(&self) -> bool {
@@ -91,19 +94,6 @@ impl<'a> Instruction<'a> {
             | Self::Jsr(target) => Some(target),
             _ => None,
         }
-    }
-
-    /// Every target that the instruction names, repeats included; of a switch, the default comes first.
-    #[inline]
-    pub fn targets(&self) -> impl Iterator<Item = u32> + use<'_, 'a> {
-        let (first, count) = match self {
-            Self::Switch(switch) => (switch.default(), 1 + switch.len()),
-            _ => self.branch_target().map_or((0, 0), |target| (target, 1)),
-        };
-        (0..count).map(move |index| match self {
-            Self::Switch(switch) if index > 0 => switch.case(index - 1).1,
-            _ => first,
-        })
     }
 }
 
@@ -298,6 +288,11 @@ impl Switch<'_> {
         let key =
             if self.is_table { i32_at(self.operands, 4) + index as i32 } else { i32_at(self.operands, position - 4) };
         (key, self.target_at(position))
+    }
+
+    /// The bci of the next instruction.
+    pub(crate) fn end(self) -> u32 {
+        (crate::decode::switch_operands(self.bci) + self.operands.len()) as u32
     }
 
     /// Where in the operands a case's branch offset is.

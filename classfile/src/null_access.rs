@@ -139,8 +139,11 @@ fn trace_sources(body: &MethodBody, goal: u32) -> FxHashMap<u32, State> {
             if let Instruction::Store(kind, slot) = instruction {
                 written |= if kind.is_wide() { 3u64 } else { 1 }.checked_shl(slot.into()).unwrap_or(0);
             }
-            for next in
-                instruction.falls_through().then(|| instructions.next_bci()).into_iter().chain(instruction.targets())
+            for next in instruction
+                .falls_through()
+                .then(|| instructions.next_bci())
+                .into_iter()
+                .chain(body.code.targets(instruction))
             {
                 saved_operands += frame.stack.len();
                 let state = states.entry(next).or_insert_with(|| State { stack: frame.stack.clone(), written });

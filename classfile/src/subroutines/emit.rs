@@ -95,7 +95,7 @@ impl Emitter<'_> {
             let bytes = &self.code.bytecode[place.bci as usize..next as usize];
             self.spans[index].start = self.here();
             match (instruction, links.targets.first()) {
-                (Instruction::Switch(switch), _) => self.write_switch(bytes[0], switch, &links.targets),
+                (Instruction::Switch(bci), _) => self.write_switch(bytes[0], self.code.switch(bci), &links.targets),
                 (_, None) => self.out.extend_from_slice(bytes),
                 (Instruction::Jsr(_), Some(&target)) => {
                     self.out.push(opcode::ACONST_NULL);

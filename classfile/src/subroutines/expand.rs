@@ -89,7 +89,7 @@ impl<'a> Expander<'a> {
         if self.work > WORK_LIMIT { Err(SubroutineError::TooLarge) } else { Ok(()) }
     }
 
-    fn decode(&self, bci: u32) -> Result<(Instruction<'a>, u32), SubroutineError> {
+    fn decode(&self, bci: u32) -> Result<(Instruction, u32), SubroutineError> {
         self.code.try_decode(bci).ok_or(SubroutineError::Malformed { bci })
     }
 
@@ -111,7 +111,7 @@ impl<'a> Expander<'a> {
             if let Instruction::Jsr(_) = instruction {
                 pending.push(next);
             } else {
-                pending.extend(instruction.targets().chain(instruction.falls_through().then_some(next)));
+                pending.extend(self.code.targets(instruction).chain(instruction.falls_through().then_some(next)));
             }
         }
         self.extents.insert(entry, extent);
@@ -162,7 +162,7 @@ impl<'a> Expander<'a> {
                     let previous = last.replace(self.stores.len());
                     self.stores.push(Store { slot, activation: place.activation, previous });
                 }
-                for target in instruction.targets() {
+                for target in self.code.targets(instruction) {
                     links.targets.push(self.place(place, target)?);
                 }
                 links.next = instruction.falls_through().then(|| self.place(place, next)).transpose()?;

@@ -47,7 +47,7 @@ pub(super) fn check_instructions<H: ClassHierarchy>(
     let mut check = |bci| {
         let (instruction, _) = code.try_decode(bci).ok_or_else(|| Fault::rejected("Bad instruction"))?;
         let is_instruction = |target| (target as usize) < length && boundaries.contains(target as usize);
-        require!(instruction.targets().all(is_instruction), "Illegal target of jump or branch");
+        require!(code.targets(instruction).all(is_instruction), "Illegal target of jump or branch");
         check_instruction(types, code, &instruction, bci)
     };
     let mut starts = boundaries.iter().filter(|&bci| bci < length).map(|bci| bci as u32);
@@ -128,7 +128,7 @@ pub(super) fn check_instruction<H: ClassHierarchy>(
             require!(is_legal, "Illegal dimension in multianewarray instruction");
         }
         CheckCast(index) | InstanceOf(index) => _ = class_dimensions(index)?,
-        Switch(switch) => check_switch(pool, switch, &code.bytecode[bci as usize + 1..switch_operands(bci)])?,
+        Switch(_) => check_switch(pool, code.switch(bci), &code.bytecode[bci as usize + 1..switch_operands(bci)])?,
         _ => {}
     }
     Ok(())

@@ -131,7 +131,7 @@ impl<H: ClassHierarchy> Pass<'_, '_, H> {
                 self.fit_handlers(coverage)?;
                 self.checker.is_this_uninitialized = after;
             }
-            for target in instruction.targets() {
+            for target in code.targets(instruction) {
                 self.fit(target, None, "Inconsistent stackmap frames at branch target")?;
             }
             (bci, falls_through) = (next, instruction.falls_through());

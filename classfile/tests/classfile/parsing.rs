@@ -105,7 +105,9 @@ fn normalises_instructions() {
         [BIPUSH, 0xff, WIDE, IINC, 1, 0, 0xff, 0xfe, LSTORE_0, 0x7d, 0x8f, 0x92, IFNULL, 0xff, 0xf6, TABLESWITCH];
     let code = Builder::new(52).body(Method::new("()V", &[&head[..], &i32s(&[-15, 4, 5, -13, -7])].concat())).code;
     let mut decoded: Vec<_> = code.instructions().map(|(_, instruction)| instruction).collect();
-    let Some(Instruction::Switch(switch)) = decoded.pop() else { panic!("no switch") };
+    let Some(Instruction::Switch(bci)) = decoded.pop() else { panic!("no switch") };
+    let switch = code.switch(bci);
+    assert_eq!(size_of::<Instruction>(), 8);
     assert_eq!((switch.default(), switch.cases().collect()), (0, vec![(4, 2), (5, 8)]));
     let expected = [
         Instruction::IntConst(-1),

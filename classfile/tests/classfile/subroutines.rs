@@ -21,7 +21,7 @@ fn trace(code: Code) -> Vec<i16> {
             }
             Instruction::If(condition, target) if condition.holds(0, 0) => target,
             Instruction::Goto(target) => target,
-            Instruction::Switch(switch) => switch.case(0).1,
+            Instruction::Switch(bci) => code.switch(bci).case(0).1,
             Instruction::Throw => code.handlers().find(|row| row.covers(bci)).unwrap().handler,
             Instruction::Return(_) => return marks,
             Instruction::Jsr(_) | Instruction::Ret(_) => panic!("a subroutine remains"),

@@ -134,7 +134,8 @@ impl Builder<'_> {
             size += next - bci;
             match (instruction.branch_target(), instruction) {
                 (_, Instruction::Goto(target)) => work.push(target),
-                (_, Instruction::Switch(switch)) => {
+                (_, Instruction::Switch(_)) => {
+                    let switch = body.code.switch(bci);
                     let targets = switch.cases().map(|case| case.1).chain([switch.default()]).take(limit as usize);
                     work.extend(targets.filter(|&target| self.answers.switch_count(method, bci, target) > 0));
                 }

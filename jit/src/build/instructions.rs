@@ -13,9 +13,9 @@ impl Builder<'_> {
             Nop => return Ok(()),
             NullConst => self.constant(Constant::Null),
             IntConst(int) => self.int(int),
-            LongConst(long) => self.constant(Constant::Long(long)),
-            FloatConst(float) => self.constant(Constant::Float(float.to_bits())),
-            DoubleConst(double) => self.constant(Constant::Double(double.to_bits())),
+            LongConst(long) => self.constant(Constant::Long(long.into())),
+            FloatConst(float) => self.constant(Constant::Float(f32::from(float).to_bits())),
+            DoubleConst(double) => self.constant(Constant::Double(f64::from(double).to_bits())),
             Ldc(index) => self.load_constant(index)?,
             Load(kind, slot) => self.local(slot, kind),
             Binary(op, _) => {
@@ -125,9 +125,9 @@ impl Builder<'_> {
                 self.conditional(test, left, right, target)?;
             }
             Goto(target) => self.jump(target)?,
-            Switch(switch) => {
+            Switch(bci) => {
                 let key = self.pop();
-                self.switch(key, switch)?;
+                self.switch(key, self.scope().body.code.switch(bci))?;
             }
             Return(kind) => self.return_(kind.is_some())?,
             Throw => {

@@ -109,7 +109,8 @@ impl Method<'_> {
             | InstanceOf(index) => pool_entry(pool, index),
             MultiNewArray(index, dimensions) => format!("{} {dimensions}", pool_entry(pool, index)),
             NewArray(element) => format!("{element:?}").to_lowercase(),
-            Switch(switch) => {
+            Switch(_) => {
+                let switch = code.switch(bci);
                 let cases: String = switch.cases().map(|(key, target)| format!("{key}: {target}, ")).collect();
                 format!("{cases}default: {}", switch.default())
             }
@@ -126,7 +127,7 @@ impl Method<'_> {
         let (site, mut notes) = (answers.site_profile(self.id, bci), Vec::new());
         match instruction {
             Instruction::Switch(_) => {
-                let mut targets: Vec<Bci> = instruction.targets().collect();
+                let mut targets: Vec<Bci> = self.body.code.targets(*instruction).collect();
                 targets.sort_unstable();
                 targets.dedup();
                 notes.extend(targets.iter().map(|&to| format!("to {to} x{}", answers.switch_count(self.id, bci, to))));

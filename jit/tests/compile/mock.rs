@@ -59,7 +59,7 @@ impl Mock<'_> {
         })
     }
 
-    fn instruction(&self, method: MethodId, bci: Bci) -> Instruction<'static> {
+    fn instruction(&self, method: MethodId, bci: Bci) -> Instruction {
         self.world.body(method).expect("a method with sites has a body").code.decode(bci).0
     }
 

@@ -30,7 +30,7 @@ pub(super) fn method_id(method: Method) -> MethodId {
     MethodId(method.id())
 }
 
-pub(super) fn instruction_at(body: Body, bci: Bci) -> Instruction<'static> {
+pub(super) fn instruction_at(body: Body, bci: Bci) -> Instruction {
     body.code().expect("a compiled method has code").decode(bci).0
 }
 
@@ -40,7 +40,7 @@ pub(super) fn call_site_at(body: Body, bci: Bci) -> CallSite {
 }
 
 /// The pool index and use of a field instruction.
-pub(super) fn field_operand(instruction: &Instruction<'_>) -> Option<(u16, FieldUse)> {
+pub(super) fn field_operand(instruction: &Instruction) -> Option<(u16, FieldUse)> {
     let (index, is_static, is_write) = match *instruction {
         Instruction::GetField(index) => (index, false, false),
         Instruction::PutField(index) => (index, false, true),

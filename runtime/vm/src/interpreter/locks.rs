@@ -66,7 +66,7 @@ pub(super) fn is_balanced(body: &MethodBody<'_>) -> bool {
 }
 
 /// A `monitorexit` that is paired with a `monitorenter` cannot.
-fn can_throw(bytecode: &Bytecode<'_>) -> bool {
+fn can_throw(bytecode: &Bytecode) -> bool {
     use Bytecode::*;
     match bytecode {
         Binary(op, kind) => matches!(op, BinaryOp::Div | BinaryOp::Rem) && matches!(kind, Kind::Int | Kind::Long),

@@ -212,7 +212,8 @@ impl Body {
 
     /// How often the switch at `bci` went to `target`, by any of its cases.
     pub fn switch_count(self, bci: u32, target: u32) -> u32 {
-        let Some((Bytecode::Switch(switch), _)) = self.code().map(|code| code.decode(bci)) else { return 0 };
+        let Some(code) = self.code().filter(|code| matches!(code.decode(bci).0, Bytecode::Switch(_))) else { return 0 };
+        let switch = code.switch(bci);
         let targets = switch.cases().map(|(_, target)| target).chain([switch.default()]);
         let counts = self.case_counts(bci).zip(targets).filter(|&(_, to)| to == target);
         counts.fold(0, |total, (count, _)| total.saturating_add(count))

@@ -303,19 +303,19 @@ impl Translator {
         self.stack.push(Operand::Constant(bits));
     }
 
-    fn bytecode(&mut self, bytecode: &Bytecode<'_>, body: &MethodBody<'_>) {
+    fn bytecode(&mut self, bytecode: &Bytecode, body: &MethodBody<'_>) {
         match *bytecode {
             Bytecode::Nop => {}
             Bytecode::NullConst => self.constant(0),
             Bytecode::IntConst(value) => self.constant(u64::from(value as u32)),
-            Bytecode::LongConst(value) => self.constant(value as u64),
-            Bytecode::FloatConst(value) => self.constant(value.to_bits().into()),
-            Bytecode::DoubleConst(value) => self.constant(value.to_bits()),
+            Bytecode::LongConst(value) => self.constant(value.into()),
+            Bytecode::FloatConst(value) => self.constant(f32::from(value).to_bits().into()),
+            Bytecode::DoubleConst(value) => self.constant(f64::from(value).to_bits()),
             Bytecode::Ldc(index) => match body.pool.get(index) {
-                Constant::Integer(value) => self.bytecode(&Bytecode::IntConst(value), body),
-                Constant::Long(value) => self.bytecode(&Bytecode::LongConst(value), body),
-                Constant::Float(value) => self.bytecode(&Bytecode::FloatConst(value), body),
-                Constant::Double(value) => self.bytecode(&Bytecode::DoubleConst(value), body),
+                Constant::Integer(value) => self.constant(u64::from(value as u32)),
+                Constant::Long(value) => self.constant(value as u64),
+                Constant::Float(value) => self.constant(value.to_bits().into()),
+                Constant::Double(value) => self.constant(value.to_bits()),
                 _ => self.produce(Op::LinkConstant, 0, [0, index], 0),
             },
             Bytecode::Load(_, slot) => self.stack.push(Operand::Register(self.registers.local(slot))),
@@ -364,7 +364,8 @@ impl Translator {
                 self.emit(Op::Goto, 0, 0, 0, target);
             }
             Bytecode::Jsr(_) | Bytecode::Ret(_) => unreachable!("subroutines were inlined"),
-            Bytecode::Switch(switch) => {
+            Bytecode::Switch(bci) => {
+                let switch = body.code.switch(bci);
                 self.settle(0..self.stack.len() - 1);
                 let op = if switch.is_table() { Op::TableSwitch } else { Op::LookupSwitch };
                 let (key, table) = (self.operand(0), self.output.cases.len() as u32);

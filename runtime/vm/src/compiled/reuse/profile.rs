@@ -120,7 +120,8 @@ impl Profile {
             let mut site = saved.next_if(|site| site.bci == bci).unwrap_or_else(|| blank.clone());
             site.add(live, calls);
             self.sites.extend(Some(site).filter(|site| *site != blank));
-            if let (Instruction::Switch(switch), _) = code.decode(bci) {
+            if let (Instruction::Switch(_), _) = code.decode(bci) {
+                let switch = code.switch(bci);
                 let targets = switch.cases().map(|(_, target)| target).chain([switch.default()]);
                 let counts = targets.zip(body.case_counts(bci)).filter(|&(_, count)| count != 0);
                 self.switches.extend(counts.map(|(target, count)| (bci, target, count)));

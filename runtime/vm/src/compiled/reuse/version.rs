@@ -33,7 +33,7 @@ impl Version {
     }
 }
 
-fn entry_of(instruction: &Instruction<'_>) -> Option<u16> {
+fn entry_of(instruction: &Instruction) -> Option<u16> {
     use Instruction::{CheckCast, InstanceOf, Ldc, MultiNewArray, New, NewObjectArray};
     match *instruction {
         Ldc(index) | New(index) | NewObjectArray(index) | MultiNewArray(index, _) => Some(index),
@@ -45,7 +45,7 @@ fn entry_of(instruction: &Instruction<'_>) -> Option<u16> {
 /// The pool index at each use of one. Methods of the same version have corresponding entries at the same positions.
 pub(super) fn entries_used(method: Method) -> Vec<u16> {
     let (Some(code), pool) = (method.body().code(), method.pool().constants()) else { return Vec::new() };
-    let of_instruction = |(_, instruction): (u32, Instruction<'_>)| {
+    let of_instruction = |(_, instruction): (u32, Instruction)| {
         let member =
             instruction.member().filter(|_| !matches!(instruction, Instruction::Invoke(InvokeKind::Dynamic, _)));
         [entry_of(&instruction), member.map(|index| pool.member_class(index))]
@@ -75,7 +75,7 @@ fn without_indices(code: Code<'_>) -> Vec<u8> {
     bytes
 }
 
-fn operand<'a>(pool: ConstantPool<'a>, instruction: &Instruction<'_>) -> Option<(u8, u64, &'a [u8])> {
+fn operand<'a>(pool: ConstantPool<'a>, instruction: &Instruction) -> Option<(u8, u64, &'a [u8])> {
     let Instruction::Ldc(index) = *instruction else {
         return instruction.member().map(|index| (pool.tag(index), 0, pool.descriptor(index)));
     };
