@@ -3,6 +3,8 @@
 use crate::reader::i32_at;
 use crate::{BasicType, Kind};
 
+const _: () = assert!(size_of::<Option<Instruction>>() == 8);
+
 /// A decoded instruction. A `u32` is a branch target; a `u16` is a local's slot or a pool index.
 ///
 /// It fits in a register. Copying a larger one just after its fields were written would stall the processor.

@@ -53,6 +53,9 @@ final class Assembled implements Op {
         all.put("stores the outer address late", method(49, "(I)I").jump(JSR, "outer").op(ILOAD_0, IRETURN)
             .label("outer").jump(JSR, "inner").op(ICONST_0, IRETURN)
             .label("inner").op(ASTORE, 2, ASTORE, 1, RET, 1).end());
+        all.put("stores both addresses later", method(49, "(I)I").jump(JSR, "outer").op(ILOAD_0, IRETURN)
+            .label("outer").jump(JSR, "inner").op(ICONST_0, IRETURN)
+            .label("inner").op(IINC, 0, 1, ASTORE, 1, ASTORE, 1, RET, 1).end());
         all.put("merges callers", method(49, "(Ljava/lang/Integer;Ljava/lang/Long;)Ljava/lang/Number;")
             .op(ALOAD, 0, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 1, ASTORE, 3).jump(JSR, "sub").op(ALOAD, 3, ARETURN)
             .label("sub").op(ASTORE, 2, ALOAD, 3).member(INVOKEVIRTUAL, NUMBER, "intValue", "()I").op(POP, RET, 2)

@@ -6,12 +6,12 @@ use crate::graph::Graph;
 use crate::{Code, Kind, MethodBody, dataflow};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Value {
+pub(super) enum Value {
     Other(Kind),
     ReturnAddress(Activation),
 }
 
-struct Addresses;
+pub(super) struct Addresses;
 
 impl<'a> Domain<'a> for Addresses {
     type Value = Value;

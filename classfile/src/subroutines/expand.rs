@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::addresses::{Addresses, Value};
 use super::{Activation, Role, SubroutineError};
-use crate::{BitSet, Code, Instruction, Kind};
+use crate::effects::{self, Domain};
+use crate::saved_frames::{Cursor, SavedFrames};
+use crate::{BitSet, Code, ConstantPool, Frame, Instruction, Kind};
 
 /// Bounds the time that a hostile nest of subroutines can take.
 const WORK_LIMIT: usize = 1 << 26;
@@ -26,7 +29,7 @@ pub(super) struct Place {
 pub(super) struct Links {
     pub role: Role,
     pub next: Option<Place>,
-    /// In the order of `Instruction::targets`; for a `ret`, its return point.
+    /// In the order of `Code::targets`; for a `ret`, its return point.
     pub targets: Vec<Place>,
     /// Each covering row of the exception table, and its handler.
     pub handlers: Vec<(usize, Place)>,
@@ -39,45 +42,46 @@ struct Call {
     return_bci: u32,
 }
 
-/// An `astore` on the path by which an instruction was first reached.
-#[derive(Clone, Copy)]
-struct Store {
-    slot: u16,
-    activation: Activation,
-    previous: LastStore,
-}
-
-/// An index in `Expander::stores`.
-type LastStore = Option<usize>;
-
 struct Expander<'a> {
     code: Code<'a>,
     /// Indexed by activation.
     calls: Vec<Call>,
-    stores: Vec<Store>,
     /// For each entry, the instructions that it reaches if every call returns.
     extents: FxHashMap<u32, BitSet>,
     work: usize,
 }
 
-pub(super) fn expand(code: Code) -> Result<BTreeMap<Place, Links>, SubroutineError> {
+/// In valid code every path to a `ret` leaves the same address in its local, so the first path that is found tells.
+pub(super) fn expand(pool: ConstantPool, code: Code) -> Result<BTreeMap<Place, Links>, SubroutineError> {
     let calls = vec![Call { caller: 0, entry: 0, return_bci: 0 }];
-    let mut expander = Expander { code, calls, stores: Vec::new(), extents: FxHashMap::default(), work: 0 };
+    let mut expander = Expander { code, calls, extents: FxHashMap::default(), work: 0 };
     expander.measure(0)?;
     let mut copies = BTreeMap::new();
-    let mut pending = vec![(Place { activation: 0, bci: 0 }, None)];
+    let mut frames = SavedFrames::new(code, Addresses::TOP);
+    let mut cursor = Cursor::new(Frame { locals: vec![Addresses::TOP; code.max_locals.into()], stack: Vec::new() });
+    let mut pending = vec![(Place { activation: 0, bci: 0 }, frames.save(&mut cursor))];
     let mut covered = 0;
     while let Some((place, before)) = pending.pop() {
         if copies.contains_key(&place) {
             continue;
         }
-        let (links, after) = expander.link(place, before)?;
+        frames.load(before, &mut cursor);
+        let links = expander.link(place, &cursor.locals)?;
         covered += links.handlers.len();
         if copies.len() == COPY_LIMIT || covered > 64 * COPY_LIMIT {
             return Err(SubroutineError::TooLarge);
         }
+        let thrown = Value::Other(Kind::Reference);
+        pending.extend(links.handlers.iter().map(|&(_, place)| (place, frames.save_throwing(&mut cursor, thrown))));
+        if let Role::Call(activation) = links.role {
+            cursor.push(Value::ReturnAddress(activation));
+        } else {
+            let (instruction, _) = expander.decode(place.bci)?;
+            effects::execute(&mut Addresses, &mut cursor.frame, &instruction, pool)?;
+            cursor.note(&instruction);
+        }
+        let after = frames.save(&mut cursor);
         pending.extend(links.next.iter().chain(&links.targets).map(|&place| (place, after)));
-        pending.extend(links.handlers.iter().map(|&(_, place)| (place, before)));
         copies.insert(place, links);
     }
     Ok(copies)
@@ -132,7 +136,7 @@ impl<'a> Expander<'a> {
         Ok(Place { activation, bci })
     }
 
-    fn link(&mut self, place: Place, mut last: LastStore) -> Result<(Links, LastStore), SubroutineError> {
+    fn link(&mut self, place: Place, locals: &[Value]) -> Result<Links, SubroutineError> {
         let (instruction, next) = self.decode(place.bci)?;
         let mut links = Links { role: Role::Copy, next: None, targets: Vec::new(), handlers: Vec::new() };
         self.spend(self.code.handlers().len())?;
@@ -151,35 +155,19 @@ impl<'a> Expander<'a> {
                 links.targets.push(self.place(Place { activation, ..place }, entry)?);
             }
             Instruction::Ret(slot) => {
-                self.spend(self.stores.len() / 8)?;
-                let (from, call) =
-                    self.returning(place, slot, last).ok_or(SubroutineError::StrayReturn { bci: place.bci })?;
+                let is_held = |activation| locals.get(usize::from(slot)) == Some(&Value::ReturnAddress(activation));
+                let returning = self.chain(place.activation).find(|&(activation, _)| is_held(activation));
+                let (from, call) = returning.ok_or(SubroutineError::StrayReturn { bci: place.bci })?;
                 links.role = Role::Return { slot, from };
                 links.targets.push(self.place(Place { activation: call.caller, ..place }, call.return_bci)?);
             }
             _ => {
-                if let Instruction::Store(Kind::Reference, slot) = instruction {
-                    let previous = last.replace(self.stores.len());
-                    self.stores.push(Store { slot, activation: place.activation, previous });
-                }
                 for target in self.code.targets(instruction) {
                     links.targets.push(self.place(place, target)?);
                 }
                 links.next = instruction.falls_through().then(|| self.place(place, next)).transpose()?;
             }
         }
-        Ok((links, last))
-    }
-
-    /// The activation that `ret slot` ends. In valid code every path leaves the same address there, so one path tells:
-    /// it is the innermost that was active at the store, and did not begin by storing its address elsewhere.
-    fn returning(&self, place: Place, slot: u16, last: LastStore) -> Option<(Activation, Call)> {
-        let store_at = |index: LastStore| index.map(|index| self.stores[index]);
-        let mut stores = std::iter::successors(store_at(last), |store| store_at(store.previous));
-        let storer = stores.find(|store| store.slot == slot)?.activation;
-        let is_stored_elsewhere = |call: Call| matches!(self.code.try_decode(call.entry), Some((Instruction::Store(_, other), _)) if other != slot);
-        // Activations are numbered in the order of their calls.
-        self.chain(place.activation)
-            .find(|&(activation, call)| (1..=storer).contains(&activation) && !is_stored_elsewhere(call))
+        Ok(links)
     }
 }

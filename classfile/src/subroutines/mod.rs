@@ -79,7 +79,7 @@ fn inline(pool: ConstantPool, code: Code) -> Result<Option<Inlined>, SubroutineE
     if pool.major() > version::JAVA_6 || !has_subroutines(code) {
         return Ok(None);
     }
-    emit::emit(pool, code, &expand::expand(code)?).map(Some)
+    emit::emit(pool, code, &expand::expand(pool, code)?).map(Some)
 }
 
 fn has_subroutines(code: Code) -> bool {

@@ -85,7 +85,8 @@ fn widens_branches_and_realigns_switches() {
 fn refuses_recursion_and_explosion() {
     let recursive = Method::new("()V", &[JSR, 0, 4, RETURN, ASTORE_1, JSR, 0xff, 0xff, RET, 1]);
     assert_eq!(inlined(recursive).unwrap_err(), SubroutineError::Recursive { bci: 5 });
-    let doubling = [ASTORE_1, JSR, 0, 8, JSR, 0, 5, RET, 1].repeat(30);
-    let code = [&[JSR, 0, 4, RETURN][..], &doubling, &[ASTORE_1, RET, 1]].concat();
+    let calls_of_next: Vec<u8> = (1..=80).rev().flat_map(|left| [JSR, 0, 3 * left + 2]).collect();
+    let level = |slot| [&[ASTORE_0 + slot][..], &calls_of_next, &[RET, slot]].concat();
+    let code = [&[JSR, 0, 4, RETURN][..], &level(0), &level(1), &level(2), &[ASTORE_0 + 3, RET, 3]].concat();
     assert_eq!(inlined(Method::new("()V", &code)).unwrap_err(), SubroutineError::TooLarge);
 }
