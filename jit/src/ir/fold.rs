@@ -93,9 +93,10 @@ impl Graph {
             return None;
         }
         let is_whole_turn = |distance: i64| distance % i64::from(width(high.kind)) == 0;
+        let bare = |distance: Value| self.unmasked_distance(distance, high.kind).unwrap_or(distance);
         let is_opposite = |a: Value, b: Value| match (self.nodes[a].op, &self.nodes[a].args[..]) {
-            (Op::Unary(UnaryOp::Negate), &[x]) => x == b,
-            (Op::Binary(BinaryOp::Sub), &[bits, x]) => x == b && self.integer(bits).is_some_and(is_whole_turn),
+            (Op::Unary(UnaryOp::Negate), &[x]) => bare(x) == b,
+            (Op::Binary(BinaryOp::Sub), &[bits, x]) => bare(x) == b && self.integer(bits).is_some_and(is_whole_turn),
             _ => self.integer(a).zip(self.integer(b)).is_some_and(|(a, b)| is_whole_turn(a + b)),
         };
         let rotates = is_opposite(high.args[1], low.args[1]) || is_opposite(low.args[1], high.args[1]);

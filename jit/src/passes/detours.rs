@@ -27,7 +27,8 @@ pub fn mark(graph: &mut Graph) {
     for &block in graph.order.iter().rev() {
         let successors = &graph.blocks[block].successors;
         let is_detour = |&next: &Block| graph.blocks[next].is_rare && graph.blocks[next].predecessors.len() == 1;
-        let is_side = matches!(graph.blocks[block].predecessors[..], [from] if graph.blocks[from].frequency > 2.0 * graph.blocks[block].frequency);
+        let is_minor = |from: Block| graph.blocks[block].frequency < graph.blocks[from].frequency / 2.0;
+        let is_side = matches!(graph.blocks[block].predecessors[..], [from] if is_minor(from));
         if is_side && successors.len() > 1 && successors.iter().all(is_detour) {
             graph.blocks[block].is_rare = true;
         }

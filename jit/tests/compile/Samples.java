@@ -12,6 +12,8 @@ class Samples {
 
     static int folds(int x) { return (x * 8 + 3 + 4) / 1 + (6 * x * 0); }
 
+    static int rotatesByMaskedDistance(int x, int n) { return x << (n & 31) | x >>> 32 - (n & 31); }
+
     static int dividesByConstant(int x) { return x / 7; }
 
     static int sumsArray(int[] values) {
