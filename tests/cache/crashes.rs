@@ -55,8 +55,11 @@ fn a_crash_is_reported_and_its_cached_code_is_dropped() {
 
 const HANDLER: &str = "#include <signal.h>
 #include <unistd.h>
-static void leave(int signal) { _exit(70); }
-void Java_Chain_install(void) { struct sigaction action = {.sa_handler = leave}; sigaction(SIGSEGV, &action, 0); }
+static void tell(int signal) { write(1, \"fault\\n\", 6); }
+void Java_Chain_install(void) {
+    struct sigaction once = {.sa_handler = tell, .sa_flags = SA_RESETHAND};
+    sigaction(SIGSEGV, &once, 0);
+}
 void Java_Chain_crash(void) { *(volatile int *) 65536 = 1; }";
 
 const CHAIN: &str = r#"
@@ -89,8 +92,12 @@ fn with_libjsig_a_later_handler_gets_only_the_faults_that_the_vm_does_not_expect
     assert_eq!(common::run(cc.args(["-shared", "-fPIC", "-o", "handler.so", "handler.c"])).code(), Some(0));
     for vm in [common::jdk_tool(&shop.jdk, "java"), common::rjvm(&shop.jdk)] {
         let mut command = shop.within(vm);
-        command.args(["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chain::get", "Chain"]);
+        command.args(["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chain::get"]);
+        command.args(["-XX:-CreateCoredumpOnCrash", "Chain"]);
         let outcome = common::run(command.env("LD_PRELOAD", shop.jdk.home.join("lib/libjsig.so")));
-        assert_eq!((outcome.code(), &*outcome.stdout), (Some(70), "caught\n"), "{}", outcome.stderr);
+        // The fault comes again once the handler is spent, and HotSpot reports that on stdout.
+        let lines: Vec<_> = outcome.stdout.lines().take_while(|line| !line.starts_with('#')).collect();
+        assert_eq!(lines, ["caught", "fault"], "{}", outcome.stderr);
+        assert!(outcome.stdout.contains("SIGSEGV") || outcome.stderr.contains("SIGSEGV"), "{}", outcome.stderr);
     }
 }

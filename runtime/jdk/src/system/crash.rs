@@ -81,7 +81,7 @@ unsafe extern "C" fn report_fault(signal: c_int, info: *mut libc::siginfo_t, con
         *pc = next as libc::greg_t;
         return;
     }
-    if let Some(handler) = chaining::next_handler(signal) {
+    if let Some(handler) = chaining::prepare_next_handler(signal) {
         // SAFETY: the arguments are the kernel's.
         return unsafe { handler(signal, info, context) };
     }

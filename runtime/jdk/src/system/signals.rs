@@ -97,14 +97,18 @@ pub(super) unsafe fn set_handler(signal: c_int, handler: sighandler_t, flags: c_
     }
 }
 
+pub(super) fn action_for(signal: c_int) -> libc::sigaction {
+    // SAFETY: this only reads the current action, and all zeros is the default one.
+    unsafe {
+        let mut current = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current);
+        current
+    }
+}
+
 /// A request to stop that the parent process chose to ignore, as `nohup` does, stays ignored.
 fn is_suppressed(signal: c_int) -> bool {
-    // SAFETY: this only reads the current action.
-    let is_ignored = || unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == SIG_IGN
-    };
-    matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM) && is_ignored()
+    matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM) && action_for(signal).sa_sigaction == SIG_IGN
 }
 
 fn address_of(handler: extern "C" fn(c_int)) -> sighandler_t {
