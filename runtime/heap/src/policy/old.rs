@@ -10,9 +10,9 @@ const FIRST_LIMIT: usize = 24 * MIB;
 const MIN_HEADROOM: usize = 8 * MIB;
 /// Headroom may always reach this, however little is alive.
 const MODEST_HEADROOM: usize = 32 * MIB;
-/// Headroom lasts at least this long, up to that size: large arrays could fill the modest one in a few milliseconds.
+/// It may also reach what lasts this long, up to that size: large arrays fill the modest one in a few milliseconds.
 const MIN_INTERVAL: Duration = Duration::from_millis(25);
-const MAX_LASTING_HEADROOM: usize = 128 * MIB;
+const MAX_LASTING_HEADROOM: usize = 64 * MIB;
 /// Headroom aims to keep collection to these shares of the time: with the world stopped, and beside the program.
 const STOPPED_SHARE: f64 = 0.04;
 const CONCURRENT_SHARE: f64 = 0.08;
@@ -146,7 +146,7 @@ impl OldPolicy {
 
     /// The program is idle, so nothing would fill the holes, and one marking that finds them is enough.
     pub fn expect_no_growth(&mut self) {
-        (self.wanted_headroom, self.lasting_headroom, self.runway) = (0, 0, 0);
+        (self.wanted_headroom, self.runway) = (0, 0);
         self.fragmented_markings = MAX_FRAGMENTED_MARKINGS - 1;
     }
 
@@ -159,7 +159,7 @@ impl OldPolicy {
     /// Leaves the space room to grow from `used`: more if collecting is costly, but in proportion to live data.
     fn set_limit(&mut self, used: usize) {
         let most = MODEST_HEADROOM + self.live * if self.goals.aim == Aim::Throughput { 6 } else { 3 } / 2;
-        let headroom = self.wanted_headroom.clamp(MIN_HEADROOM.max(self.live / 3), most).max(self.lasting_headroom);
+        let headroom = self.wanted_headroom.clamp(MIN_HEADROOM.max(self.live / 3), most.max(self.lasting_headroom));
         let wanted = (self.live + headroom).max(used + headroom / 2).max(self.initial);
         // The last quarter of what is free belongs to the nursery, and to a marking that takes longer than the last.
         self.limit = wanted.min(used + self.ceiling(used, wanted).saturating_sub(used) / 4 * 3);
@@ -234,6 +234,17 @@ mod tests {
         assert_eq!(limit_at(0), 400);
         assert!((500..700).contains(&limit_at(2)));
         assert_eq!(limit_at(50), 782);
+    }
+
+    #[test]
+    fn headroom_is_less_modest_if_it_fills_within_milliseconds() {
+        let limit_after = |millis| {
+            let mut policy = policy(Aim::NoHelperThreads, 8 * GIB);
+            let interval = Duration::from_millis(millis);
+            policy.after_full(Cost { pause: interval, interval }, 40 * MIB, 2 * MIB);
+            policy.limit() / MIB
+        };
+        assert_eq!([1000, 20, 2].map(limit_after), [37, 52, 66]);
     }
 
     #[test]
