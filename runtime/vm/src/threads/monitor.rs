@@ -23,6 +23,8 @@ const MAX_DOUBLINGS: u32 = 2;
 /// About a microsecond. A contender that looks sooner takes the lock's cache line from a busy owner at every turn.
 const FIRST_PAUSE: u32 = 96;
 const MAX_PATIENCE: u32 = 4;
+/// More rounds mean that the lock is held for long, and then it should change hands as soon as it is free.
+const PATIENT_ROUNDS: u32 = 4;
 
 /// A thread that has to wait again as soon as it has had its turn gains nothing from quick turns, and each costs both
 /// threads several cache misses. So it pauses longer from the start.
@@ -41,9 +43,11 @@ impl Patience {
             let is_soon = self.lasts_until.is_some_and(|end| start < end);
             self.doublings = if is_soon { MAX_PATIENCE.min(self.doublings + 1) } else { 0 };
         }
+        if round == PATIENT_ROUNDS {
+            self.doublings = 0;
+        }
         (0..FIRST_PAUSE << round.min(MAX_DOUBLINGS).max(self.doublings)).for_each(|_| std::hint::spin_loop());
-        // Many rounds mean that the lock is held for long, and then it should change hands as soon as it is free.
-        self.lasts_until = (round < 4).then(|| start + 4 * start.elapsed());
+        self.lasts_until = (round < PATIENT_ROUNDS).then(|| start + 4 * start.elapsed());
     }
 }
 
