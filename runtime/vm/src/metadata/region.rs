@@ -25,7 +25,7 @@ const FEW_CLASS_FILES: usize = 4 * MIB;
 const LATENESS: usize = 1536 * KIB;
 
 /// A chunk this large is about to be filled, so one system call beats a fault for each of its pages.
-const POPULATED_SIZE: usize = 32 * KIB;
+const POPULATED_SIZE: usize = 16 * KIB;
 
 /// A gap this large gives its pages back to the system.
 const RELEASED_SIZE: usize = 256 * KIB;
@@ -93,20 +93,25 @@ impl Region {
 
     /// Zeroed memory.
     pub fn take(&self, size: usize) -> usize {
-        if self.gap_bytes.load(Ordering::Relaxed) >= size
-            && let Some(address) = self.gaps.lock().take(size)
-        {
-            self.gap_bytes.fetch_sub(size, Ordering::Relaxed);
-            return address;
+        let address = self.take_from_gap(size).unwrap_or_else(|| self.grow(size));
+        if size >= POPULATED_SIZE {
+            self.memory.populate(address / PAGE_SIZE * PAGE_SIZE..(address + size).next_multiple_of(PAGE_SIZE));
         }
+        address
+    }
+
+    fn take_from_gap(&self, size: usize) -> Option<usize> {
+        let address = (self.gap_bytes.load(Ordering::Relaxed) >= size).then(|| self.gaps.lock().take(size))??;
+        self.gap_bytes.fetch_sub(size, Ordering::Relaxed);
+        Some(address)
+    }
+
+    fn grow(&self, size: usize) -> usize {
         let address = self.memory.start() + self.used.fetch_add(size, Ordering::Relaxed);
         if address + size > self.memory.end() {
             crate::fatal(format_args!("class metadata has filled its {} MiB", self.memory.range().len() / MIB));
         }
         self.memory.note_growth(address - LATENESS..address + size - LATENESS);
-        if size >= POPULATED_SIZE {
-            self.memory.populate(address / PAGE_SIZE * PAGE_SIZE..(address + size).next_multiple_of(PAGE_SIZE));
-        }
         address
     }
 
