@@ -79,10 +79,10 @@ pub(crate) fn decode(bytecode: &[u8], bci: u32) -> Option<(Instruction, u32)> {
         }
         table
     };
-    let mut next = bci.wrapping_add(1);
+    let mut next = bci as usize + 1;
     let instruction =
         ONE_BYTE[usize::from(*bytecode.get(bci as usize)?)].or_else(|| with_operands(bytecode, bci, &mut next))?;
-    Some((instruction, next))
+    Some((instruction, next as u32))
 }
 
 const fn since(op: u8, first: u8) -> usize {
@@ -124,7 +124,7 @@ const fn without_operands(op: u8) -> Option<Instruction> {
 
 /// `next` is not part of the result, which then comes back in a register.
 #[inline(never)]
-fn with_operands(bytecode: &[u8], bci: u32, next: &mut u32) -> Option<Instruction> {
+fn with_operands(bytecode: &[u8], bci: u32, next: &mut usize) -> Option<Instruction> {
     use Instruction::*;
     let mut reader = Reader::new(bytecode.get(bci as usize..)?);
     let op = reader.u8()?;
@@ -144,7 +144,7 @@ fn with_operands(bytecode: &[u8], bci: u32, next: &mut u32) -> Option<Instructio
         0xa8 => Jsr(near(reader.u16()?)),
         0xa9 => Ret(reader.u8()?.into()),
         0xaa..=0xab => {
-            *next = switch(bytecode, bci)?.end();
+            *next = switch(bytecode, bci)?.end() as usize;
             return Some(Switch(bci));
         }
         0xb2 => GetStatic(reader.u16()?),
@@ -174,7 +174,7 @@ fn with_operands(bytecode: &[u8], bci: u32, next: &mut u32) -> Option<Instructio
         0xc9 => Jsr(bci.wrapping_add(reader.u32()?)),
         _ => return None,
     };
-    *next = (bytecode.len() - reader.rest().len()) as u32;
+    *next = bytecode.len() - reader.rest().len();
     Some(instruction)
 }
 

@@ -118,7 +118,7 @@ struct Machine<'m, 'a, D: Domain<'a>> {
 const INT: Need = Need::Kind(Kind::Int);
 
 impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, instruction: &Instruction) -> Result<(), D::Error> {
         use Instruction::*;
         let pool = self.pool;
@@ -186,7 +186,7 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, made: Made<'a, D::Value>) {
         let value = self.domain.make(made);
         self.domain.resize_stack(D::kind(value).slots() as isize);
@@ -200,7 +200,7 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self, need: Need<'a>) -> Result<D::Value, D::Error> {
         let value = self.pop_any()?;
         self.domain.check(value, need)?;
@@ -208,7 +208,7 @@ impl<'a, D: Domain<'a>> Machine<'_, 'a, D> {
     }
 
     /// Pops operands, which are listed from the deepest.
-    #[inline]
+    #[inline(always)]
     fn take<const N: usize>(&mut self, operands: [Need<'a>; N]) -> Result<(), D::Error> {
         for need in operands.into_iter().rev() {
             self.pop(need)?;

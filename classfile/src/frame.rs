@@ -64,6 +64,7 @@ impl KindFrame {
     }
 
     /// Moves past one instruction of verified or trusted code.
+    #[inline(always)]
     pub fn step(&mut self, instruction: &Instruction, pool: ConstantPool) {
         let Ok(()) = effects::execute(&mut Kinds, self, instruction, pool);
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::coverage::Coverage;
 use crate::{BitSet, Code, decode};
 
@@ -29,6 +31,8 @@ pub struct Block {
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
     pub blocks: Vec<Block>,
+    /// For each bci, the index of its block.
+    indices: SmallVec<[u16; 32]>,
     edges: Vec<u32>,
     /// The reachable blocks in reverse postorder; empty if there is only one.
     order: Vec<u32>,
@@ -37,7 +41,12 @@ pub(crate) struct Graph {
 impl Graph {
     /// `code` must decode, and its branches and handlers must be at instructions.
     pub fn of(code: Code) -> Self {
-        let mut graph = Self { blocks: split(code), edges: Vec::new(), order: Vec::new() };
+        let blocks = split(code);
+        let mut indices = SmallVec::from_elem(0, code.bytecode.len());
+        for (index, block) in blocks.iter().enumerate().skip(1) {
+            indices[block.start as usize..block.end as usize].fill(index as u16);
+        }
+        let mut graph = Self { blocks, indices, edges: Vec::new(), order: Vec::new() };
         graph.blocks[0].is_reachable = true;
         graph.connect(code);
         if !graph.edges.is_empty() {
@@ -46,8 +55,9 @@ impl Graph {
         graph
     }
 
+    #[inline]
     pub fn block_at(&self, bci: u32) -> usize {
-        self.blocks.partition_point(|block| block.end <= bci)
+        self.indices.get(bci as usize).map_or(self.blocks.len(), |&index| index.into())
     }
 
     pub fn successors(&self, block: usize) -> &[u32] {

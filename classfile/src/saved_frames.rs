@@ -116,19 +116,19 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
 
     #[inline]
     pub fn save(&mut self, cursor: &mut Cursor<V>) -> Saved {
-        let mut saved = self.save_locals(cursor);
-        let stack = &cursor.frame.stack;
-        for leaf in cursor.intact / LEAF..stack.len().max(saved.height as usize).div_ceil(LEAF) {
-            saved.stack = self.stack.with_leaf(saved.stack, leaf, &stack[leaf_range(stack, leaf)]);
+        let locals = self.save_locals(cursor);
+        let (values, base) = (&cursor.frame.stack, cursor.base.as_mut().expect("saving the locals gave it one"));
+        let (mut stack, height) = (base.stack, values.len() as u32);
+        for leaf in cursor.intact / LEAF..(height.max(base.height) as usize).div_ceil(LEAF) {
+            stack = self.stack.with_leaf(stack, leaf, &values[leaf_range(values, leaf)]);
         }
-        saved.height = stack.len() as u32;
-        (cursor.base, cursor.intact) = (Some(saved), stack.len());
-        saved
+        (base.stack, base.height, cursor.intact) = (stack, height, values.len());
+        Saved { locals, stack, height }
     }
 
     /// Brings only the locals of the cursor's base up to date.
     #[inline]
-    fn save_locals(&mut self, cursor: &mut Cursor<V>) -> Saved {
+    fn save_locals(&mut self, cursor: &mut Cursor<V>) -> Node {
         let base = cursor.base.get_or_insert_with(|| {
             cursor.written = (0..self.max_locals.div_ceil(LEAF) as u16).collect();
             self.blank()
@@ -137,7 +137,7 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
         while let Some(leaf) = cursor.written.pop().map(usize::from) {
             base.locals = self.locals.with_leaf(base.locals, leaf, &locals[leaf_range(locals, leaf)]);
         }
-        *base
+        base.locals
     }
 
     /// The frame that a handler would get.
@@ -145,7 +145,7 @@ impl<V: Copy + PartialEq> SavedFrames<V> {
         if self.thrown.0 != exception {
             self.thrown = (exception, self.stack.with_leaf(self.stack.blank(), 0, &[exception]));
         }
-        Saved { locals: self.save_locals(cursor).locals, stack: self.thrown.1, height: 1 }
+        Saved { locals: self.save_locals(cursor), stack: self.thrown.1, height: 1 }
     }
 
     #[inline]

@@ -56,8 +56,12 @@ pub(crate) trait Items<'a>: Domain<'a, Value: PartialEq> {
     }
 }
 
-/// In ascending order of bci.
-pub(crate) struct StackMap(pub Vec<MapFrame>);
+pub(crate) struct StackMap {
+    /// In ascending order of bci.
+    pub frames: Vec<MapFrame>,
+    /// For the bci of each frame, its index.
+    indices: Vec<u16>,
+}
 
 impl StackMap {
     /// Reads `table`, the attribute's body. `cursor` holds the method's first frame, before and after.
@@ -73,12 +77,12 @@ impl StackMap {
         let mut map = Vec::<MapFrame>::with_capacity(table.len().min(count.into()));
         let entry = frames.save(cursor);
         let mut parser = Parser::new(domain, reader, body, cursor);
-        for _ in 0..count {
+        let mut indices = vec![0; body.code.bytecode.len()];
+        for index in 0..count {
             let (delta, stack_slots) = parser.read_frame()?;
             let bci = map.last().map_or(0, |frame| frame.bci + 1) + u32::from(delta);
-            if !parser.domain.is_instruction(bci) {
-                return Err(StackMapError::BadOffset);
-            }
+            let place = indices.get_mut(bci as usize).filter(|_| parser.domain.is_instruction(bci));
+            *place.ok_or(StackMapError::BadOffset)? = index;
             let (saved, is_this_uninitialized) = (frames.save(parser.cursor), parser.is_this_uninitialized);
             map.push(MapFrame { bci, saved, stack_slots, is_this_uninitialized });
         }
@@ -87,12 +91,12 @@ impl StackMap {
         }
         drop(parser);
         frames.load(entry, cursor);
-        Ok(Self(map))
+        Ok(Self { frames: map, indices })
     }
 
     #[inline]
     pub fn frame_at(&self, bci: u32) -> Option<MapFrame> {
-        self.0.binary_search_by_key(&bci, |frame| frame.bci).ok().map(|index| self.0[index])
+        self.frames.get(usize::from(*self.indices.get(bci as usize)?)).filter(|frame| frame.bci == bci).copied()
     }
 }
 

@@ -99,7 +99,7 @@ impl<'t, 'a, H: ClassHierarchy> Checker<'t, 'a, H> {
         cursor.replace_operands(is_replaced, replacement);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, cursor: &mut Cursor<Type>, instruction: &Instruction) -> Verdict<H::Error> {
         self.is_at_load = matches!(instruction, Instruction::Load(..) | Instruction::Increment(..));
         self.constructed = None;
@@ -147,6 +147,48 @@ impl<'t, 'a, H: ClassHierarchy> Checker<'t, 'a, H> {
     fn expect(&self, fits: bool, value: Type, wanted: impl FnOnce() -> String) -> Verdict<H::Error> {
         let cause = if self.is_at_load { "Bad local variable type" } else { BAD_OPERAND };
         if fits { Ok(()) } else { Err(self.mismatch(cause, value, wanted())) }
+    }
+
+    fn check_operand(&mut self, value: Type, need: Need<'a>) -> Verdict<H::Error> {
+        let is_array = |test: &dyn Fn(Reference) -> bool| match value {
+            Type::Object(array) => test(array),
+            _ => value == Type::Null,
+        };
+        match need {
+            Need::Kind(kind) | Need::Storable(kind) => {
+                let is_opaque = matches!((value, need), (Type::ReturnAddress(_), Need::Kind(_)) | (Type::Spoiled, _));
+                self.expect(value.kind() == kind && !is_opaque, value, || self.types.display(Type::Plain(kind)))
+            }
+            Need::Identity if !self.types.is_inferring => self.check(value, Need::Kind(Kind::Reference)),
+            Need::Object | Need::Identity => self.assign(value, Type::Object(Reference::OBJECT), BAD_OPERAND),
+            Need::Described(descriptor) => {
+                let wanted = self.types.described(descriptor);
+                self.assign(value, wanted, BAD_OPERAND)
+            }
+            Need::ArrayOf(element) => {
+                let fits = is_array(&|array| is_array_of(array, element));
+                self.expect(fits, value, || format!("an array of {}", element.java_name()))
+            }
+            Need::AnyArray => self.expect(is_array(&Reference::is_array), value, || "an array".to_owned()),
+            Need::Returnable(kind) => {
+                self.check(value, Need::Kind(kind))?;
+                let result = self.result.ok_or_else(|| Fault::rejected("Method does not expect a return value"))?;
+                self.assign(value, result, "Bad return type")
+            }
+            Need::ReadableOwner(field) | Need::WritableOwner(field) => {
+                // A constructor may set its own class's fields before it calls `super`.
+                let is_early_store = matches!((value, need), (Type::UninitializedThis, Need::WritableOwner(_)));
+                if is_early_store && self.types.declares_field(field) { Ok(()) } else { self.check_owner(value, field) }
+            }
+            Need::FieldValue(field) => {
+                // HotSpot's inference extends that leniency to the value.
+                let is_early_store = value == Type::UninitializedThis && self.types.is_inferring;
+                let is_own = is_early_store && self.types.declares_field(field);
+                let value = if is_own { Type::Object(self.types.current) } else { value };
+                let wanted = self.types.described(self.types.pool.descriptor(field));
+                self.assign(value, wanted, BAD_OPERAND)
+            }
+        }
     }
 
     fn check_owner(&mut self, object: Type, member: u16) -> Verdict<H::Error> {
@@ -204,7 +246,7 @@ impl<'a, H: ClassHierarchy> Domain<'a> for Checker<'_, 'a, H> {
         value.kind()
     }
 
-    #[inline]
+    #[inline(always)]
     fn make(&mut self, made: Made<'a, Type>) -> Type {
         match made {
             Made::Primitive(kind) => Type::Plain(kind),
@@ -232,46 +274,11 @@ impl<'a, H: ClassHierarchy> Domain<'a> for Checker<'_, 'a, H> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, value: Type, need: Need<'a>) -> Verdict<H::Error> {
-        let is_array = |test: &dyn Fn(Reference) -> bool| match value {
-            Type::Object(array) => test(array),
-            _ => value == Type::Null,
-        };
-        match need {
-            Need::Kind(kind) | Need::Storable(kind) => {
-                let is_opaque = matches!((value, need), (Type::ReturnAddress(_), Need::Kind(_)) | (Type::Spoiled, _));
-                self.expect(value.kind() == kind && !is_opaque, value, || self.types.display(Type::Plain(kind)))
-            }
-            Need::Identity if !self.types.is_inferring => self.check(value, Need::Kind(Kind::Reference)),
-            Need::Object | Need::Identity => self.assign(value, Type::Object(Reference::OBJECT), BAD_OPERAND),
-            Need::Described(descriptor) => {
-                let wanted = self.types.described(descriptor);
-                self.assign(value, wanted, BAD_OPERAND)
-            }
-            Need::ArrayOf(element) => {
-                let fits = is_array(&|array| is_array_of(array, element));
-                self.expect(fits, value, || format!("an array of {}", element.java_name()))
-            }
-            Need::AnyArray => self.expect(is_array(&Reference::is_array), value, || "an array".to_owned()),
-            Need::Returnable(kind) => {
-                self.check(value, Need::Kind(kind))?;
-                let result = self.result.ok_or_else(|| Fault::rejected("Method does not expect a return value"))?;
-                self.assign(value, result, "Bad return type")
-            }
-            Need::ReadableOwner(field) | Need::WritableOwner(field) => {
-                // A constructor may set its own class's fields before it calls `super`.
-                let is_early_store = matches!((value, need), (Type::UninitializedThis, Need::WritableOwner(_)));
-                if is_early_store && self.types.declares_field(field) { Ok(()) } else { self.check_owner(value, field) }
-            }
-            Need::FieldValue(field) => {
-                // HotSpot's inference extends that leniency to the value.
-                let is_early_store = value == Type::UninitializedThis && self.types.is_inferring;
-                let is_own = is_early_store && self.types.declares_field(field);
-                let value = if is_own { Type::Object(self.types.current) } else { value };
-                let wanted = self.types.described(self.types.pool.descriptor(field));
-                self.assign(value, wanted, BAD_OPERAND)
-            }
+        match (value, need) {
+            (Type::Plain(kind), Need::Kind(needed) | Need::Storable(needed)) if kind == needed => Ok(()),
+            _ => self.check_operand(value, need),
         }
     }
 

@@ -79,7 +79,7 @@ pub(super) fn caught_type<H: ClassHierarchy>(types: &mut Types<H>, catch_type: u
     if catch_type == 0 { Reference::THROWABLE } else { types.class_at(catch_type) }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_instruction<H: ClassHierarchy>(
     types: &mut Types<H>,
     code: Code,

@@ -93,7 +93,7 @@ impl<H: ClassHierarchy> Pass<'_, '_, H> {
     }
 
     fn frame_number(&self, number: usize) -> Option<MapFrame> {
-        self.declared.as_ref()?.map.0.get(number).copied()
+        self.declared.as_ref()?.map.frames.get(number).copied()
     }
 
     fn run(&mut self) -> Verdict<H::Error> {
@@ -121,7 +121,9 @@ impl<H: ClassHierarchy> Pass<'_, '_, H> {
             if let Some(coverage) = coverage.as_ref().filter(|_| has_new_locals || try_starts.contains(bci as usize)) {
                 self.fit_handlers(coverage)?;
             }
-            let (instruction, next) = code.try_decode(bci).ok_or_else(|| Fault::rejected("Bad instruction"))?;
+            let Some((instruction, next)) = code.try_decode(bci) else {
+                return Err(Fault::rejected("Bad instruction"));
+            };
             constraints::check_instruction(self.checker.types, code, &instruction, bci)?;
             let was_this_uninitialized = self.checker.is_this_uninitialized;
             self.checker.step(&mut self.cursor, &instruction)?;

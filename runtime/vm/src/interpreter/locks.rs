@@ -21,8 +21,7 @@ const REST: usize = 1;
 /// Whether each instruction is always reached with the same number of locks, and every way out with none.
 pub(super) fn is_balanced(body: &MethodBody<'_>) -> bool {
     let code = body.code;
-    let may_lock = code.bytecode.iter().any(|&byte| byte == MONITORENTER || byte == MONITOREXIT);
-    if !may_lock
+    if memchr::memchr2(MONITORENTER, MONITOREXIT, code.bytecode).is_none()
         || !code.instructions().any(|(_, bytecode)| matches!(bytecode, Bytecode::MonitorEnter | Bytecode::MonitorExit))
     {
         return true;
