@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use parking_lot::Mutex;
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::known::KnownField;
 use rjvm_vm::native::NativeClass;
@@ -14,6 +15,10 @@ static INPUT_CONSUMED: KnownField = KnownField::new("java/util/zip/Inflater", "i
 static OUTPUT_CONSUMED: KnownField = KnownField::new("java/util/zip/Inflater", "outputConsumed");
 
 const WINDOW_BITS: u8 = 15;
+
+/// A decoder takes 45 KiB, and each open jar keeps an idle `Inflater`. So a stream has one only until it is reset.
+static SPARE_DECODERS: Mutex<Vec<Inflate>> = Mutex::new(Vec::new());
+const MAX_SPARE_DECODERS: usize = 4;
 
 // The result of a step holds the bytes read in its low 31 bits, those written in the next 31, and then these.
 const FINISHED: u64 = 1 << 62;
@@ -41,7 +46,7 @@ pub const NATIVES: &[NativeClass] = natives! {
 };
 
 struct Stream {
-    inflate: Inflate,
+    decoder: Option<Inflate>,
     has_header: bool,
     /// As zlib reports it: that of the dictionary that is wanted, or else of the output so far.
     checksum: u32,
@@ -60,12 +65,26 @@ impl rjvm_vm::native::Parameter for Open {
 
 impl Stream {
     fn new(has_header: bool) -> Self {
-        let inflate = Inflate::new(has_header, WINDOW_BITS);
-        Self { inflate, has_header, checksum: has_header.into(), wants_dictionary: false }
+        Self { decoder: None, has_header, checksum: has_header.into(), wants_dictionary: false }
+    }
+
+    fn decoder(&mut self) -> &mut Inflate {
+        self.decoder.get_or_insert_with(|| {
+            let Some(mut spare) = SPARE_DECODERS.lock().pop() else {
+                return Inflate::new(self.has_header, WINDOW_BITS);
+            };
+            spare.reset(self.has_header);
+            spare
+        })
     }
 
     fn reset(&mut self) {
-        self.inflate.reset(self.has_header);
+        if let Some(decoder) = self.decoder.take() {
+            let mut spares = SPARE_DECODERS.lock();
+            if spares.len() < MAX_SPARE_DECODERS {
+                spares.push(decoder);
+            }
+        }
         (self.checksum, self.wants_dictionary) = (self.has_header.into(), false);
     }
 
@@ -79,7 +98,7 @@ impl Stream {
 
 fn end(_: &mut Thread, stream: *mut Stream) {
     // SAFETY: `init` made it, and the JDK ends it once.
-    drop(unsafe { Box::from_raw(stream) });
+    unsafe { Box::from_raw(stream) }.reset();
 }
 
 /// Bytes that stay where they are until the thread next allocates.
@@ -96,9 +115,9 @@ fn in_buffer(start: *mut u8, length: i32) -> Bytes {
 
 fn set_dictionary(thread: &mut Thread, Open(stream): Open, dictionary: Bytes) -> Result<()> {
     // SAFETY: the JDK has checked the range.
-    match stream.inflate.set_dictionary(unsafe { &*dictionary }) {
+    match stream.decoder().set_dictionary(unsafe { &*dictionary }) {
         Ok(_) => Ok(()),
-        Err(_) => Err(match stream.inflate.error_message() {
+        Err(_) => Err(match stream.decoder().error_message() {
             Some(message) => thread.throw(Exception::IllegalArgumentException, message),
             None => thread.throw_without_message(Exception::IllegalArgumentException),
         }),
@@ -175,9 +194,10 @@ fn step(thread: &mut Thread, inflater: Handle, Open(stream): Open, input: Bytes,
         let overlaps = from.start < to.end && to.start < from.end;
         (if overlaps { (*input).to_vec().into() } else { std::borrow::Cow::Borrowed(&*input) }, &mut *output)
     };
-    let before = (stream.inflate.total_in(), stream.inflate.total_out());
-    let status = stream.inflate.decompress(&input, output, InflateFlush::SyncFlush);
-    let (read, written) = (stream.inflate.total_in() - before.0, stream.inflate.total_out() - before.1);
+    let decoder = stream.decoder();
+    let before = (decoder.total_in(), decoder.total_out());
+    let status = decoder.decompress(&input, output, InflateFlush::SyncFlush);
+    let (read, written) = (decoder.total_in() - before.0, decoder.total_out() - before.1);
     stream.note_output(&output[..written as usize]);
     let flags = match status {
         Ok(Status::StreamEnd) => FINISHED,
@@ -189,7 +209,7 @@ fn step(thread: &mut Thread, inflater: Handle, Open(stream): Open, input: Bytes,
         Err(error) => {
             inflater.set(INPUT_CONSUMED.get(), read as i32);
             inflater.set(OUTPUT_CONSUMED.get(), written as i32);
-            let message = stream.inflate.error_message().unwrap_or(error.as_str());
+            let message = stream.decoder().error_message().unwrap_or(error.as_str());
             return Err(thread.throw_named("java/util/zip/DataFormatException", message));
         }
     };
