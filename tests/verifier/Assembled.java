@@ -95,6 +95,9 @@ final class Assembled implements Op {
                 .end());
             all.put("field of an array" + version, method(version, "()I").member(GETSTATIC, "[I", "length", "I")
                 .op(IRETURN).end());
+            all.put("super call in an interface" + version, new ClassWriter(version, INTERFACE | ABSTRACT, "Assembled", OBJECT)
+                .method(STATIC, "<clinit>", "()V").op(ACONST_NULL).member(INVOKESPECIAL, OBJECT, "notify", "()V")
+                .op(RETURN).end());
             all.put("largest frame" + version, method(version, "(I)I").limits(0xffff, 0xffff).op(ILOAD_0)
                 .wide(ISTORE, 0xfffe).wide(ILOAD, 0xfffe).op(IRETURN).end());
             all.put("top on the stack" + version, method(version, "()I").op(FCONST_1, ICONST_1).jump(GOTO, "next")

@@ -163,7 +163,12 @@ fn check_call<E>(pool: ConstantPool, kind: InvokeKind, index: u16, bytes: &[u8])
 
 fn check_special_call<H: ClassHierarchy>(types: &mut Types<H>, method: MemberRef) -> Verdict<H::Error> {
     let (owner, current) = (types.class_at(method.class), types.current);
-    if method.name == b"<init>" || owner == current || Some(owner) == types.direct_superclass() {
+    if method.name == b"<init>" || owner == current {
+        return Ok(());
+    }
+    // To HotSpot's inference, an interface has no superclass.
+    require!(!(types.is_inferring && types.class.access.is_interface()), "Illegal use of nonvirtual function call");
+    if Some(owner) == types.direct_superclass() {
         return Ok(());
     }
     if types.is_inferring {
