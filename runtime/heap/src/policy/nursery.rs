@@ -100,6 +100,13 @@ impl NurseryPolicy {
         align_down(self.max.saturating_sub(old_used + 2 * survivor_used) / 2).min(self.eden_target)
     }
 
+    /// During a marking, copying marks too and has a helper less. So a rare, long pause would take three times as long.
+    pub fn eden_limit_while_marking(&self) -> usize {
+        let has_rare_pauses = !self.goals.rare_pause.is_zero() && self.copying_work > self.goals.rare_pause / 2;
+        // Any object that is not large still has to fit.
+        if has_rare_pauses { self.eden_target / 4 } else { self.eden_target }
+    }
+
     /// Eden is full, and cannot be collected yet.
     pub fn put_off_minor(&mut self) {
         self.eden_target = (self.eden_target * 2).min(self.max_eden_size());
@@ -152,6 +159,8 @@ impl NurseryPolicy {
         }
         // Past the size of all live data, a larger eden has no more to copy, and does so less often.
         let live = minor.old_live.max(copied);
+        // An eden that has got there is judged mildly, or it would shrink and grow by turns.
+        let live = if self.eden_target > live { live / 3 * 2 } else { live };
         let may_outgrow_live_data = 5 * live <= 2 * self.largest_eden()
             && live as f64 * self.seconds_per_byte < self.goals.rare_pause.as_secs_f64();
         // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
@@ -263,6 +272,19 @@ mod tests {
         };
         assert_eq!(eden_for(500), MAX_EDEN_SIZE);
         assert!(eden_for(2000) <= 5 * MIB);
+    }
+
+    #[test]
+    fn eden_that_has_outgrown_live_data_stays_large_except_during_a_marking() {
+        let mut policy = policy(Aim::Balance);
+        for live in [64 * MIB, 100 * MIB] {
+            for _ in 0..50 {
+                let promoted = policy.eden_target.min(live);
+                let copying_time = Duration::from_micros((promoted * 500 / MIB) as u64);
+                policy.after_minor(Minor { copying_time, promoted, old_live: live, ..minor(&policy, 60) }, 0);
+            }
+            assert_eq!([policy.eden_target, policy.eden_limit_while_marking()], [MAX_EDEN_SIZE, MAX_EDEN_SIZE / 4]);
+        }
     }
 
     #[test]

@@ -54,6 +54,8 @@ pub(crate) struct OldPolicy {
     runway: usize,
     futile_collections: u32,
     fragmented_markings: u32,
+    /// Until the next marking ends.
+    is_idle: bool,
 }
 
 impl OldPolicy {
@@ -70,6 +72,7 @@ impl OldPolicy {
             runway: 0,
             futile_collections: 0,
             fragmented_markings: 0,
+            is_idle: false,
         };
         policy.set_limit(0);
         policy
@@ -126,7 +129,9 @@ impl OldPolicy {
         self.runway = (growth + growth / 4).max(self.runway / 2);
         (self.live, self.left) = (marked.live.min(marked.used_after), marked.used_after);
         self.set_limit(self.left);
-        let has_idle_holes = marked.occupied_after > self.limit + self.left + MODEST_HEADROOM;
+        // A large nursery takes the space well past its limit, and will fill those holes again.
+        let reach = if std::mem::take(&mut self.is_idle) { self.limit } else { self.limit.max(marked.used_at_end) };
+        let has_idle_holes = marked.occupied_after > reach + self.left + MODEST_HEADROOM;
         let counts = has_idle_holes && self.goals.aim != Aim::ShortPauses;
         self.fragmented_markings = if counts { self.fragmented_markings + 1 } else { 0 };
     }
@@ -146,7 +151,7 @@ impl OldPolicy {
 
     /// The program is idle, so nothing would fill the holes, and one marking that finds them is enough.
     pub fn expect_no_growth(&mut self) {
-        (self.wanted_headroom, self.runway) = (0, 0);
+        (self.wanted_headroom, self.runway, self.is_idle) = (0, 0, true);
         self.fragmented_markings = MAX_FRAGMENTED_MARKINGS - 1;
     }
 
@@ -271,6 +276,17 @@ mod tests {
             });
             assert_eq!(seen, verdicts);
         }
+    }
+
+    #[test]
+    fn holes_that_fill_between_markings_are_kept_until_the_program_is_idle() {
+        let mut policy = policy(Aim::Balance, 8 * GIB);
+        let overshoot = Marked { used_at_end: 2 * GIB, ..marked(2 * GIB) };
+        (0..3).for_each(|_| policy.after_marking(overshoot));
+        assert!(!policy.is_fragmented());
+        policy.expect_no_growth();
+        policy.after_marking(overshoot);
+        assert!(policy.is_fragmented());
     }
 
     #[test]
