@@ -138,7 +138,7 @@ impl NurseryPolicy {
         self.share += (minor.cost.share().min(SHARE_SAMPLE_CAP) - self.share) / 3.0;
         let before = self.eden_target;
         let target = match self.share {
-            COSTLY_SHARE.. => (before as f64 * (0.8 / load).clamp(1.0, 2.0)) as usize,
+            COSTLY_SHARE.. => (before as f64 * (0.8 / load).min(self.room_without_helpers()).clamp(1.0, 2.0)) as usize,
             ..CHEAP_SHARE => (before / 2).max(before.min(USUAL_MIN_EDEN_SIZE)),
             _ => return,
         };
@@ -165,6 +165,15 @@ impl NurseryPolicy {
             && live as f64 * self.seconds_per_byte < self.goals.rare_pause.as_secs_f64();
         // Half of the goal is left for the roots, for the end of a marking, and for bad luck.
         self.goals.pause.map(|goal| if may_outgrow_live_data { 2 * self.goals.rare_pause } else { goal / 2 })
+    }
+
+    /// How many times the last copy fits in a rare pause, should the helpers be kept from it.
+    fn room_without_helpers(&self) -> f64 {
+        if self.goals.rare_pause.is_zero() {
+            f64::MAX
+        } else {
+            self.goals.rare_pause.div_duration_f64(self.copying_work)
+        }
     }
 
     fn choose_tenuring_age(&mut self, minor: Minor) {
@@ -285,6 +294,16 @@ mod tests {
             }
             assert_eq!([policy.eden_target, policy.eden_limit_while_marking()], [MAX_EDEN_SIZE, MAX_EDEN_SIZE / 4]);
         }
+    }
+
+    #[test]
+    fn eden_grows_only_until_one_thread_would_need_a_whole_rare_pause() {
+        let mut policy = policy(Aim::Balance);
+        for _ in 0..100 {
+            let copying_time = Duration::from_micros((policy.eden_target / MIB * 250) as u64);
+            policy.after_minor(Minor { copying_time, threads: 2, old_live: 64 * MIB, ..minor(&policy, 60) }, GIB);
+        }
+        assert!((110..=130).contains(&(policy.eden_target / MIB)), "{}", policy.eden_target);
     }
 
     #[test]
