@@ -145,8 +145,10 @@ impl OldPolicy {
         self.set_limit(live);
     }
 
+    /// The program prefers a small heap for now.
     pub fn after_requested_full(&mut self) {
-        self.futile_collections = 0;
+        (self.futile_collections, self.lasting_headroom) = (0, 0);
+        self.set_limit(self.left);
     }
 
     /// The program is idle, so nothing would fill the holes, and one marking that finds them is enough.
@@ -247,9 +249,11 @@ mod tests {
             let mut policy = policy(Aim::NoHelperThreads, 8 * GIB);
             let interval = Duration::from_millis(millis);
             policy.after_full(Cost { pause: interval, interval }, 40 * MIB, 2 * MIB);
-            policy.limit() / MIB
+            let limit = policy.limit();
+            policy.after_requested_full();
+            [limit / MIB, policy.limit() / MIB]
         };
-        assert_eq!([1000, 20, 2].map(limit_after), [37, 52, 66]);
+        assert_eq!([1000, 20, 2].map(limit_after), [[37, 37], [52, 37], [66, 37]]);
     }
 
     #[test]
