@@ -7,6 +7,7 @@ use cranelift_codegen::isa::CallConv;
 use rjvm_classfile::Kind;
 use smallvec::SmallVec;
 
+use super::edges::MINOR;
 use super::{Lowering, MEMORY, REGISTER_ARGUMENTS, Recent, received_type};
 use crate::ir::{Callee, Value};
 use crate::x86_64::Mark;
@@ -44,7 +45,8 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, call: Value, callee: Callee, is_caught: bool) {
         let node = &self.graph.nodes[call];
         // Left with values that outlive a rare call, Cranelift would keep them on the stack on the usual path too.
-        let is_rare = self.graph.blocks[self.block].is_cold();
+        let block = &self.graph.blocks[self.block];
+        let is_rare = block.is_cold() || block.frequency < MINOR * self.highest_frequency;
         let live = if node.state.is_some() || is_rare { self.liveness.live_across(call) } else { &[] };
         let exposed = node.state.map(|state| self.exposed_values(state, live)).unwrap_or_default();
         for &value in exposed.iter().chain(if is_rare { live } else { &[] }) {

@@ -79,6 +79,8 @@ struct Lowering<'a> {
     /// Meaningful for the values that are live at the cursor.
     places: SecondaryMap<Value, Place>,
     recent: Recent,
+    /// That of the hottest block.
+    highest_frequency: f32,
     immediates: FxHashMap<(cl::Type, i32), cl::Value>,
     /// The results of the last kernel.
     reduced: Vec<cl::Value>,
@@ -115,6 +117,7 @@ pub fn lower(
         arguments: Vec::new(),
         places: SecondaryMap::with_capacity(graph.nodes.len()),
         recent: Recent::default(),
+        highest_frequency: graph.order.iter().map(|&block| graph.blocks[block].frequency).fold(0.0, f32::max),
         immediates: FxHashMap::default(),
         reduced: Vec::new(),
         edges: Edges::new(graph),
