@@ -48,8 +48,10 @@ pub(super) fn snapshot(method: Method, body: Option<MethodBody<'_>>, probe: Prob
 struct Translator {
     method: Method,
     registers: Registers,
-    /// Before the current bytecode.
+    /// Only a probe and a few stack operations need these, so they lag behind until `catch_up`.
     kinds: KindCursor,
+    /// The bytecode that `kinds` stands before.
+    kinds_bci: u32,
     /// The current bytecode's operands stay here until its instruction is out, so that a probe sees them.
     stack: Vec<Operand>,
     bci: u32,
@@ -85,6 +87,7 @@ impl Translator {
             method,
             registers,
             kinds,
+            kinds_bci: 0,
             stack: Vec::new(),
             bci: 0,
             next_store: None,
@@ -146,7 +149,7 @@ impl Translator {
             starts[index] = self.output.slots.len() as u32;
             self.stack.clear();
             self.stack.extend((0..self.kinds.stack.len()).map(|depth| Operand::Register(self.registers.stack(depth))));
-            self.bci = block.start;
+            (self.bci, self.kinds_bci) = (block.start, block.start);
             if block.is_backward_target || block.is_loop_header {
                 self.emit(Op::Loop, block.is_backward_target.into(), 0, 0, 0);
             }
@@ -159,7 +162,9 @@ impl Translator {
                     self.take_snapshot();
                 }
                 self.bytecode(&bytecode, body);
-                self.kinds.step(&bytecode, body.pool);
+                if self.probe != Probe::Nothing {
+                    self.catch_up(body, bci + 1);
+                }
                 if bytecode.branch_target().is_some() {
                     self.relocate_last();
                 }
@@ -180,6 +185,15 @@ impl Translator {
         }
         self.output.cases.iter_mut().for_each(|case| case.target = slot_of(case.target));
         self.output.handlers = body.code.handlers().map(|handler| slot_of(handler.handler)).collect();
+    }
+
+    /// Moves `kinds` past the block's bytecodes that begin before `end`.
+    fn catch_up(&mut self, body: &MethodBody<'_>, end: u32) {
+        while self.kinds_bci < end {
+            let (bytecode, next) = body.code.decode(self.kinds_bci);
+            self.kinds.step(&bytecode, body.pool);
+            self.kinds_bci = next;
+        }
     }
 
     #[cold]
@@ -338,7 +352,7 @@ impl Translator {
                 let place = [self.operand(2), self.operand(1)];
                 self.consume(if element == BasicType::Reference { Op::StoreReference } else { op }, 3, place);
             }
-            Bytecode::Stack(op) => self.shuffle(op),
+            Bytecode::Stack(op) => self.shuffle(op, body),
             Bytecode::Binary(op, kind) => self.arithmetic(op, kind),
             Bytecode::Negate(kind) => {
                 self.unary(by_kind(kind, [Op::IntNegate, Op::LongNegate, Op::FloatNegate, Op::DoubleNegate]), 0, 0)
@@ -418,8 +432,15 @@ impl Translator {
         }
     }
 
-    fn shuffle(&mut self, op: StackOp) {
-        let shuffle = op.shuffle(self.kinds.stack.iter().rev().copied()).expect("the code is verified");
+    fn shuffle(&mut self, op: StackOp, body: &MethodBody<'_>) {
+        let shuffle = if matches!(op, StackOp::Pop | StackOp::Dup | StackOp::DupX1 | StackOp::Swap) {
+            // These take no long or double.
+            op.shuffle(std::iter::repeat(Kind::Int))
+        } else {
+            self.catch_up(body, self.bci);
+            op.shuffle(self.kinds.stack.iter().rev().copied())
+        };
+        let shuffle = shuffle.expect("the code is verified");
         let (base, top) = (self.stack.len() - shuffle.pops, self.stack.len());
         if matches!(op, StackOp::Pop | StackOp::Pop2 | StackOp::Dup | StackOp::Dup2) {
             // A copy may stand for the register below it, which does not change before the copy is popped.
