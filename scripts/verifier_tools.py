@@ -50,11 +50,11 @@ def compiled(jdk: Path, folder: Path) -> Path:
 
 
 def both_vms(options: argparse.Namespace) -> tuple[list[str | Path], list[str | Path]]:
-    """The commands that run a driver on rjvm-jit and on HotSpot."""
+    """The commands that run a driver on rjvm-jit and on HotSpot. The cache is off, as it would skip the verifier."""
     if not shutil.which(options.vm):
         sys.exit(f"{options.vm} is not an executable: run `cargo build --release`, or give --vm")
     shared: list[str | Path] = [*OPENS, "-cp", compiled(options.jdk, DRIVERS)]
-    return [options.vm, "--java-home", options.jdk, *shared], [options.jdk / "bin/java", *shared]
+    return [options.vm, "--cache=off", "--java-home", options.jdk, *shared], [options.jdk / "bin/java", *shared]
 
 
 def fetch_debian(package: str, into: Path) -> None:

@@ -3,6 +3,7 @@ import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +19,8 @@ import java.util.Map;
  */
 public final class LinkTime {
     private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+    /** Unloading would hide the memory that classes take. */
+    private static final List<ClassLoader> KEPT = new ArrayList<>();
 
     static final class MapLoader extends ClassLoader {
         private final Map<String, byte[]> classes;
@@ -25,6 +28,7 @@ public final class LinkTime {
         MapLoader(Map<String, byte[]> classes) {
             super(getPlatformClassLoader());
             this.classes = classes;
+            KEPT.add(this);
         }
 
         @Override
