@@ -66,7 +66,8 @@ pub(super) fn expand(pool: ConstantPool, code: Code) -> Result<BTreeMap<Place, L
             continue;
         }
         frames.load(before, &mut cursor);
-        let links = expander.link(place, &cursor.locals)?;
+        let (instruction, next) = expander.decode(place.bci)?;
+        let links = expander.link(place, instruction, next, &cursor.locals)?;
         covered += links.handlers.len();
         if copies.len() == COPY_LIMIT || covered > 64 * COPY_LIMIT {
             return Err(SubroutineError::TooLarge);
@@ -76,7 +77,6 @@ pub(super) fn expand(pool: ConstantPool, code: Code) -> Result<BTreeMap<Place, L
         if let Role::Call(activation) = links.role {
             cursor.push(Value::ReturnAddress(activation));
         } else {
-            let (instruction, _) = expander.decode(place.bci)?;
             effects::execute(&mut Addresses, &mut cursor.frame, &instruction, pool)?;
             cursor.note(&instruction);
         }
@@ -136,8 +136,13 @@ impl<'a> Expander<'a> {
         Ok(Place { activation, bci })
     }
 
-    fn link(&mut self, place: Place, locals: &[Value]) -> Result<Links, SubroutineError> {
-        let (instruction, next) = self.decode(place.bci)?;
+    fn link(
+        &mut self,
+        place: Place,
+        instruction: Instruction,
+        next: u32,
+        locals: &[Value],
+    ) -> Result<Links, SubroutineError> {
         let mut links = Links { role: Role::Copy, next: None, targets: Vec::new(), handlers: Vec::new() };
         self.spend(self.code.handlers().len())?;
         for (index, row) in self.code.handlers().enumerate().filter(|(_, row)| row.covers(place.bci)) {

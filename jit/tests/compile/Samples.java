@@ -151,4 +151,10 @@ class Samples {
         for (int i = from; i < to; i++) sum += values[i];
         return sum;
     }
+
+    static int marksDetour(int x) {
+        if (x > 0) counter = x;
+        else counter++;
+        return counter;
+    }
 }

@@ -58,7 +58,7 @@ fn optimised_ir_matches_snapshots() {
                 mock.site = Some(SiteProfile { classes: [Some((square, 100)), None, None, None], ..usual })
             }
             "prunesBranch" => mock.site = Some(SiteProfile { not_taken: 0, ..usual }),
-            "sinksToRareUse" => mock.site = Some(SiteProfile { taken: 1000, ..usual }),
+            "sinksToRareUse" | "marksDetour" => mock.site = Some(SiteProfile { taken: 1000, ..usual }),
             "catches" => mock.site = Some(SiteProfile { threw: true, ..usual }),
             "linksAtRunTime" => mock.history = History::Unlinked,
             "shortLoopLosesPoll" => mock.site = Some(SiteProfile { not_taken: 400, ..usual }),

@@ -176,8 +176,9 @@ impl Collector {
     /// Takes up to `wanted` bytes of eden, and at least `least`.
     pub fn allocate_buffer(&mut self, least: usize, wanted: usize) -> Option<Grant> {
         let limit = if self.cycle.is_some() { self.nursery_policy.eden_limit_while_marking() } else { usize::MAX };
-        let room = self.eden_capacity().min(limit).saturating_sub(self.eden.used());
-        let fair = (self.eden_capacity() / MIN_BUFFERS_IN_EDEN).next_multiple_of(OBJECT_ALIGNMENT).max(least);
+        let capacity = self.eden_capacity();
+        let room = capacity.min(limit).saturating_sub(self.eden.used());
+        let fair = (capacity / MIN_BUFFERS_IN_EDEN).next_multiple_of(OBJECT_ALIGNMENT).max(least);
         (least <= room).then(|| self.eden.allocate(wanted.min(fair).min(room)))
     }
 
