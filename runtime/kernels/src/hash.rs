@@ -69,25 +69,32 @@ fn portable<T: Hashed>(mut hash: i32, values: &[T]) -> i32 {
         return one_by_one(hash, values);
     }
     let (chunks, rest) = values.as_chunks::<CHUNK>();
-    for chunk in chunks {
-        hash = hash.wrapping_mul(POWERS[ONE - CHUNK]);
-        for (&value, &power) in chunk.iter().zip(&POWERS[ONE + 1 - CHUNK..]) {
-            hash = hash.wrapping_add(power.wrapping_mul(value.into()));
-        }
-    }
+    // Each lane keeps its own sum, as adding them up in every turn would make the next one wait.
     let mut sums = [0i32; GROUP];
-    let mut add = |group: &[T], powers: &[i32]| {
-        for lane in 0..GROUP {
-            sums[lane] = sums[lane].wrapping_add(powers[..GROUP][lane].wrapping_mul(group[..GROUP][lane].into()));
+    for chunk in chunks {
+        let mut added = [0; GROUP];
+        for (index, group) in chunk.as_chunks::<GROUP>().0.iter().enumerate() {
+            add_weighed(&mut added, group, &POWERS[ONE + 1 - CHUNK + index * GROUP..]);
         }
-    };
+        add_weighed(&mut added, &sums, &[POWERS[ONE - CHUNK]; GROUP]);
+        (sums, hash) = (added, hash.wrapping_mul(POWERS[ONE - CHUNK]));
+    }
+    let step = POWERS[ONE - rest.len()];
+    sums = sums.map(|sum| sum.wrapping_mul(step));
     let (groups, odd) = rest.as_chunks::<GROUP>();
     for (index, group) in groups.iter().enumerate() {
-        add(group, &POWERS[ONE + 1 - rest.len() + index * GROUP..]);
+        add_weighed(&mut sums, group, &POWERS[ONE + 1 - rest.len() + index * GROUP..]);
     }
     // The last group overlaps what has been added already, so only its odd lanes count.
-    add(&values[values.len() - GROUP..], &LAST_POWERS[odd.len()]);
-    sums.into_iter().fold(hash.wrapping_mul(POWERS[ONE - rest.len()]), i32::wrapping_add)
+    add_weighed(&mut sums, &values[values.len() - GROUP..], &LAST_POWERS[odd.len()]);
+    sums.into_iter().fold(hash.wrapping_mul(step), i32::wrapping_add)
+}
+
+#[inline(always)]
+fn add_weighed<T: Hashed>(sums: &mut [i32; GROUP], group: &[T], powers: &[i32]) {
+    for lane in 0..GROUP {
+        sums[lane] = sums[lane].wrapping_add(powers[..GROUP][lane].wrapping_mul(group[..GROUP][lane].into()));
+    }
 }
 
 for_avx512! {
