@@ -2,7 +2,7 @@
 
 use crate::{BasicType, Kind, mutf8};
 
-pub(crate) const MAX_DIMENSIONS: usize = 255;
+pub const MAX_DIMENSIONS: usize = 255;
 
 /// A view of a method descriptor such as `(I[Ljava/lang/String;)V`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,8 +76,14 @@ impl<'a> Iterator for Parameters<'a> {
 
 /// The number of array dimensions of a field descriptor or class name.
 #[inline]
-pub(crate) fn dimensions(descriptor: &[u8]) -> usize {
+pub fn dimensions(descriptor: &[u8]) -> usize {
     descriptor.iter().take_while(|&&byte| byte == b'[').count()
+}
+
+/// The class that a field descriptor names, itself or as the element of an array.
+#[inline]
+pub fn element_class(descriptor: &[u8]) -> Option<&[u8]> {
+    descriptor[dimensions(descriptor)..].strip_prefix(b"L")?.strip_suffix(b";")
 }
 
 /// The name that a `CONSTANT_Class` would give the reference type with this descriptor.

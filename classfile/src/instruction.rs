@@ -131,32 +131,6 @@ pub enum Condition {
     Le,
 }
 
-impl Condition {
-    /// The condition that holds exactly when this one does not.
-    #[inline]
-    pub fn negated(self) -> Self {
-        [Self::Ne, Self::Eq, Self::Ge, Self::Lt, Self::Le, Self::Gt][self as usize]
-    }
-
-    /// The same test with its operands exchanged.
-    #[inline]
-    pub fn swapped(self) -> Self {
-        [Self::Eq, Self::Ne, Self::Gt, Self::Le, Self::Lt, Self::Ge][self as usize]
-    }
-
-    #[inline]
-    pub fn holds<T: Ord>(self, left: T, right: T) -> bool {
-        match self {
-            Self::Eq => left == right,
-            Self::Ne => left != right,
-            Self::Lt => left < right,
-            Self::Ge => left >= right,
-            Self::Gt => left > right,
-            Self::Le => left <= right,
-        }
-    }
-}
-
 /// What a floating-point comparison gives when an operand is NaN: -1 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NanIs {

@@ -41,7 +41,9 @@ pub use attributes::{
 pub use bit_set::BitSet;
 pub use class::{ClassFile, FormatError, Member, ParseOptions};
 pub use code::{Code, Handler, Instructions};
-pub use descriptor::{MethodDescriptor, Parameters, external_class_name, external_name};
+pub use descriptor::{
+    MAX_DIMENSIONS, MethodDescriptor, Parameters, dimensions, element_class, external_class_name, external_name,
+};
 pub use flow::Flow;
 pub use frame::{Frame, KindCursor, KindFrame, MethodBody};
 pub use graph::Block;

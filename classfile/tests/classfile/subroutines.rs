@@ -1,8 +1,12 @@
 //! Inlining `jsr` and `ret`, judged by the path that execution takes.
 
-use rjvm_classfile::{Code, Instruction, SubroutineError, inline_subroutines};
+use rjvm_classfile::{Code, Condition, Instruction, SubroutineError, inline_subroutines};
 
 use crate::builder::{Builder, Method, i32s, op::*, u16s};
+
+fn holds_for_zero(condition: Condition) -> bool {
+    matches!(condition, Condition::Eq | Condition::Ge | Condition::Le)
+}
 
 fn inlined(method: Method) -> Result<Option<Code<'static>>, SubroutineError> {
     let body = Builder::new(48).body(method);
@@ -19,7 +23,7 @@ fn trace(code: Code) -> Vec<i16> {
                 marks.push(mark);
                 next
             }
-            Instruction::If(condition, target) if condition.holds(0, 0) => target,
+            Instruction::If(condition, target) if holds_for_zero(condition) => target,
             Instruction::Goto(target) => target,
             Instruction::Switch(bci) => code.switch(bci).case(0).1,
             Instruction::Throw => code.handlers().find(|row| row.covers(bci)).unwrap().handler,
@@ -77,7 +81,7 @@ fn widens_branches_and_realigns_switches() {
     assert_eq!(trace(code), [1, 9]);
     let exits = code.instructions().filter_map(|(bci, instruction)| instruction.branch_target().map(|to| (bci, to)));
     assert!(exits.filter(|&(bci, target)| bci > target + 0x8000).any(|(bci, _)| {
-        matches!(code.try_decode(bci - 3), Some((Instruction::If(condition, _), _)) if !condition.holds(0, 0))
+        matches!(code.try_decode(bci - 3), Some((Instruction::If(condition, _), _)) if !holds_for_zero(condition))
     }));
 }
 

@@ -21,8 +21,7 @@ impl Builder<'_> {
         let (access, base) = self.field_access(field, ty, object)?;
         if let Some(value) = self.fold_field(field, object) {
             if field.is_stable {
-                let dimensions = descriptor.iter().take_while(|&&byte| byte == b'[').count();
-                self.knowledge.stable_dimensions.insert(value, dimensions);
+                self.knowledge.stable_dimensions.insert(value, rjvm_classfile::dimensions(descriptor));
             }
             return Ok(value);
         }

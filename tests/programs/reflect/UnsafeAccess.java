@@ -63,5 +63,13 @@ public class UnsafeAccess {
         Check.show("arrays", bytes, UNSAFE.getObject(words, second), Unsafe.ARRAY_CHAR_INDEX_SCALE,
             UNSAFE.addressSize());
         Check.fails("throw", () -> UNSAFE.throwException(new java.io.IOException()));
+
+        long control = offset("ForkJoinPool", "ctl"), queues = offset("ForkJoinPool", "queues");
+        Check.show("contended", Math.abs(control - queues) >= 128, offset("atomic.Striped64$Cell", "value") >= 128,
+            offset("atomic.AtomicLong", "value") >= 128);
+    }
+
+    static long offset(String concurrentClass, String field) throws ReflectiveOperationException {
+        return UNSAFE.objectFieldOffset(Class.forName("java.util.concurrent." + concurrentClass).getDeclaredField(field));
     }
 }

@@ -1,6 +1,6 @@
 //! `java.lang.reflect.Array`.
 
-use rjvm_classfile::BasicType;
+use rjvm_classfile::{BasicType, MAX_DIMENSIONS};
 use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::metadata::Class;
 use rjvm_vm::native::NativeClass;
@@ -10,8 +10,6 @@ use rjvm_vm::threads::Thread;
 
 use super::conversion;
 use crate::export::exports;
-
-const MAX_DIMENSIONS: usize = 255;
 
 pub const NATIVES: &[NativeClass] = natives! {
     "java/lang/reflect/Array" {

@@ -55,7 +55,7 @@ pub fn set_element(thread: &mut Thread, array: Handle, index: i32, value: Option
     if let Some((value, component)) = value.zip(array.class().component)
         && !value.is_instance_of(component)
     {
-        let inner = "[]".repeat(component.name.iter().take_while(|&&byte| byte == b'[').count());
+        let inner = "[]".repeat(rjvm_classfile::dimensions(&component.name));
         let (stored, element) = (value.class(), component.innermost_element());
         let message = format!("type mismatch: can not store {stored} to {element}[{index}]{inner}");
         return Err(thread.throw(Exception::ArrayStoreException, message));

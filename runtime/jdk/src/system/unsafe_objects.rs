@@ -73,7 +73,7 @@ fn array_base(thread: &mut Thread, this: Handle, class: Class) -> Result<i32> {
 }
 
 fn allocate_instance(thread: &mut Thread, _: Handle, class: Class) -> Result<Handle> {
-    if class.is_abstract() || class.is_interface() {
+    if class.is_abstract() {
         return Err(thread.throw(Exception::InstantiationException, class));
     }
     if known::CLASS.is(class) {
@@ -103,7 +103,8 @@ fn define_class(
         .and_then(|rest| rest.get(..length as usize))
         .map(<[u8]>::to_vec);
     let bytes = part.ok_or_else(|| thread.throw_without_message(Exception::ArrayIndexOutOfBoundsException))?;
-    let name = name.map(|name| Symbol::from_dotted(&string::to_mutf8(thread, name)));
+    let lease = name.map(|name| Symbol::from_dotted(&string::to_mutf8(thread, name)));
+    let name = lease.as_deref().copied();
     Loader::of(thread, loader).define(thread, &bytes, Definition { name, protection_domain, ..Definition::default() })
 }
 

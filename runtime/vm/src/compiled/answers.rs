@@ -17,7 +17,7 @@ use super::horizon::Horizon;
 use super::ids::{call_site_at, class_id, class_of, field_of, field_operand, instruction_at, method_id, method_of};
 use super::layout::{MAX_INLINE_ALLOCATION, handle_layout};
 use super::reuse::{self, Notes, Profile, Step};
-use super::{helpers, invalidation, policy};
+use super::{helpers, invalidation, policy, renewal};
 use crate::interpreter::Body;
 use crate::known;
 use crate::linking::CallTarget;
@@ -154,7 +154,7 @@ impl<'a> VmAnswers<'a> {
 
     /// A constant that is one step from a static field, unless it has differed between runs.
     fn undoubted(&self, origin: Option<Field>, step: Step, value: Option<Constant>) -> Option<Constant> {
-        let Some(origin) = origin.filter(|_| self.notes.is_some() && !policy::trusts_only_this_run()) else {
+        let Some(origin) = origin.filter(|_| self.notes.is_some() && !renewal::has_happened()) else {
             return value;
         };
         if let Constant::Object(object) = value? {
@@ -180,12 +180,14 @@ impl<'a> VmAnswers<'a> {
 fn describe(method: Method) -> MethodInfo<'static> {
     let code = match method.existing_body() {
         Some(body) => body.code(),
-        None => method.attributes().filter(|_| !method.is_native()).and_then(|all| all.find(b"Code")).map(Code::new),
+        None => method.code_in(method.pool()).map(Code::new),
     };
-    let dispatch = match CallTarget::dispatching(method) {
-        _ if method.is_statically_bound() => Dispatch::Direct,
-        CallTarget::Virtual(_) => Dispatch::Virtual,
-        _ => Dispatch::Interface,
+    let dispatch = if method.is_statically_bound() {
+        Dispatch::Direct
+    } else if method.class.is_interface() {
+        Dispatch::Interface
+    } else {
+        Dispatch::Virtual
     };
     let (class, annotations) = (method.class, method.annotations());
     let (name, descriptor) = (method.name.bytes(), method.descriptor.bytes());
@@ -194,7 +196,7 @@ fn describe(method: Method) -> MethodInfo<'static> {
         name,
         descriptor,
         is_static: method.is_static(),
-        is_synchronized: method.is_synchronized() && !method.is_class_initializer(),
+        is_synchronized: method.is_synchronized(),
         dispatch,
         code_size: code.map_or(0, |code| code.bytecode.len() as u32),
         compiled_size: method
@@ -447,8 +449,7 @@ impl Answers for VmAnswers<'_> {
     }
 
     fn field_at(&self, class: ClassId, offset: u32, ty: BasicType) -> Option<FieldInfo> {
-        let classes = std::iter::successors(Some(class_of(class)), |class| class.superclass);
-        let mut fields = classes.flat_map(|class| class.fields.ids());
+        let mut fields = class_of(class).ancestry().flat_map(|class| class.fields.ids());
         let found = fields.find(|field| !field.is_static() && (field.offset, field.basic_type) == (offset, ty));
         found.inspect(|&field| self.note(|notes| notes.located.insert(field))).map(|field| self.describe_field(field))
     }

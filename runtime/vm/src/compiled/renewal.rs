@@ -72,6 +72,7 @@ fn step(thread: &mut Thread) -> bool {
     !due.is_empty()
 }
 
+/// From then on, earlier runs are no guide.
 pub(super) fn has_happened() -> bool {
     LAST_MILLIS.load(Relaxed) != 0
 }

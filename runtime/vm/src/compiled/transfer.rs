@@ -51,6 +51,9 @@ unsafe fn frame_of(registers: &Registers) -> CompiledFrame {
 }
 
 /// Passes the pending exception to the nearest frame that has a use for it. Segments, entries and mounts always do.
+///
+/// # Safety
+/// The registers are those that the caller of the frame which has thrown would have after a return.
 pub(super) unsafe extern "C" fn unwind(thread: &mut Thread, registers: &mut Registers) {
     let stubs = stubs::get();
     let is_stub = |address| {
@@ -72,7 +75,8 @@ pub(super) unsafe extern "C" fn unwind(thread: &mut Thread, registers: &mut Regi
     }
 }
 
-/// A compiled frame has called `Helper::Deoptimize`.
+/// # Safety
+/// The registers are those of a compiled frame that has called `Helper::Deoptimize`.
 pub(super) unsafe extern "C" fn exit(thread: &mut Thread, registers: &mut Registers) {
     let reason = match registers.argument as u32 {
         action if action == ExitAction::Invalidate as u32 => Reason::WrongGuess,
@@ -85,7 +89,8 @@ pub(super) unsafe extern "C" fn exit(thread: &mut Thread, registers: &mut Regist
     deoptimize(thread, frame, registers, reason);
 }
 
-/// A call has returned to invalid code.
+/// # Safety
+/// The registers are those of a frame of invalid code, to which a call has returned.
 pub(super) unsafe extern "C" fn leave_invalid(thread: &mut Thread, registers: &mut Registers) {
     // SAFETY: the stub is called only from where a call in compiled code returns to.
     deoptimize(thread, unsafe { frame_of(registers) }, registers, Reason::Invalid);

@@ -170,9 +170,9 @@ impl Body {
                 Op::NewArray => primitive_array_class(BasicType::PRIMITIVES[at.x() as usize]).id(),
                 Op::Const => self.method.class.mirror_ref().bits(),
                 Op::Leaf => {
-                    let leaf = std::ptr::from_ref(self.method.leaf().expect("it was translated with its leaf")) as u64;
-                    at.y.store((leaf >> 32) as u32, Ordering::Relaxed);
-                    leaf as u32
+                    let leaf = self.method.leaf().expect("it was translated with its leaf");
+                    at.set_wide(std::ptr::from_ref(leaf) as u64);
+                    continue;
                 }
                 _ => address(at.x()),
             };
@@ -210,9 +210,7 @@ impl Body {
     /// The executable has moved this far since the body was made, in another process.
     pub(crate) unsafe fn move_leaf(self, distance: usize) {
         let Some(at) = self.leaf_instruction() else { return };
-        let address = (u64::from(at.y()) << 32 | u64::from(at.x())).wrapping_add(distance as u64);
-        at.x.store(address as u32, Ordering::Relaxed);
-        at.y.store((address >> 32) as u32, Ordering::Relaxed);
+        at.set_wide(at.wide().wrapping_add(distance as u64));
     }
 
     /// In bytes, with its instructions.

@@ -167,13 +167,16 @@ impl Frame {
         next
     }
 
-    pub fn lock_bits(self, place: LockPlace) -> Option<u32> {
+    pub(super) fn registers(self) -> Registers {
         let body = self.body();
-        let registers = body
-            .method_body()
-            .map_or(Some(Registers::without_code(body.method)), |code| Registers::new(body.method, &code))?;
+        let sized = body.method_body().and_then(|code| Registers::new(body.method, &code));
+        sized.unwrap_or_else(|| Registers::without_code(body.method))
+    }
+
+    pub fn lock_bits(self, place: LockPlace) -> u32 {
+        let registers = self.registers();
         let register = if let LockPlace::Local(slot) = place { registers.local(slot) } else { registers.lock() };
-        Some(self.get(register) as u32)
+        self.get(register) as u32
     }
 
     pub fn for_each_slot(self, visit: &mut dyn FnMut(Slot)) {

@@ -162,12 +162,23 @@ impl Instruction {
         self.y.load(Ordering::Relaxed)
     }
 
+    /// `x` and `y` as one number.
+    #[inline(always)]
+    pub fn wide(&self) -> u64 {
+        u64::from(self.y()) << 32 | u64::from(self.x())
+    }
+
+    pub fn set_wide(&self, bits: u64) {
+        self.x.store(bits as u32, Ordering::Relaxed);
+        self.y.store((bits >> 32) as u32, Ordering::Relaxed);
+    }
+
     /// # Safety
     /// Its operation is `Leaf`.
     #[inline(always)]
     pub unsafe fn leaf(&self) -> &'static Leaf {
         // SAFETY: the translator stored the address of an entry of a static table.
-        unsafe { &*((u64::from(self.y()) << 32 | u64::from(self.x())) as *const Leaf) }
+        unsafe { &*(self.wide() as *const Leaf) }
     }
 
     pub fn quicken(&self, op: Op, x: u32) {

@@ -120,9 +120,7 @@ impl Initializing {
             Self::Static(field) if field.class.is_initialized() => {
                 static_op(field.basic_type, op == Op::LinkPutStatic).map(|op| (op, field.static_address()))
             }
-            Self::New(class) if class.is_initialized() && !class.is_abstract() => {
-                Some((Op::New, class.id())).filter(|_| !class.is_interface())
-            }
+            Self::New(class) if class.is_initialized() && !class.is_abstract() => Some((Op::New, class.id())),
             Self::Call(method) if method.class.is_initialized() => Some((Op::CallStatic, method.id())),
             _ => None,
         };

@@ -266,7 +266,7 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         }
                         Op::Goto => jump!(at.x()),
                         Op::Move => give!(get!(b: i64)),
-                        Op::Const => give!(i64::from(at.y()) << 32 | i64::from(at.x())),
+                        Op::Const => give!(at.wide() as i64),
 
                         Op::IntAdd => give!(get!(b: i32).wrapping_add(get!(c: i32))),
                         Op::IntSub => give!(get!(b: i32).wrapping_sub(get!(c: i32))),

@@ -48,7 +48,7 @@ pub(super) fn snapshot(method: Method, body: Option<MethodBody<'_>>, probe: Prob
 struct Translator {
     method: Method,
     registers: Registers,
-    /// Only a probe and a few stack operations need these, so they lag behind until `catch_up`.
+    /// With a probe they are before the current bytecode. Otherwise they lag until a stack operation needs them.
     kinds: KindCursor,
     /// The bytecode that `kinds` stands before.
     kinds_bci: u32,
@@ -114,7 +114,7 @@ impl Translator {
             self.emit(Op::Leaf, 0, 0, 0, 0);
             self.relocate_last();
         }
-        if self.method.is_synchronized() && !self.method.is_class_initializer() {
+        if self.method.is_synchronized() {
             if self.method.is_static() {
                 self.emit(Op::Const, self.registers.lock(), 0, 0, 0);
                 self.relocate_last();
@@ -518,12 +518,13 @@ impl Translator {
     }
 
     fn call(&mut self, kind: InvokeKind, index: u16, signature: MethodDescriptor<'_>) {
-        let count = signature.parameters().count() + usize::from(kind.has_receiver());
+        let mut parameters = signature.parameters();
+        let count = parameters.by_ref().count() + usize::from(kind.has_receiver());
         let first = self.stack.len() - count;
         let arguments =
             std::array::from_fn(|position| if position < count { self.operand(count - 1 - position) } else { 0 });
         self.settle(first + NAMED_ARGUMENTS..self.stack.len());
-        let has_result = signature.result() != b"V";
+        let has_result = parameters.result() != b"V";
         let result = if has_result { self.destination(count) } else { self.registers.stack(first) };
         let op = match kind {
             InvokeKind::Static => Op::LinkStatic,

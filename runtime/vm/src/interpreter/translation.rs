@@ -12,9 +12,6 @@ use crate::cache::{self, Key, Kind};
 use crate::metadata::{Method, Pool};
 use crate::statistics;
 
-/// Classes from this version on have no `jsr` or `ret`.
-const NO_SUBROUTINES_MAJOR: u16 = 51;
-
 /// What a body's frames are like.
 #[derive(Clone, Copy, Default, FromBytes, Immutable, IntoBytes, KnownLayout)]
 #[repr(C)]
@@ -154,8 +151,7 @@ pub(super) fn obtain(method: Method, pool: Pool) -> Cow<'static, [u8]> {
     }
     statistics::METHODS_TRANSLATED.add(1);
     let code = method.code_in(pool);
-    let inlined =
-        code.filter(|_| pool.major < NO_SUBROUTINES_MAJOR).and_then(|it| without_subroutines(method, pool, it));
+    let inlined = code.and_then(|it| without_subroutines(method, pool, it));
     let origin = code.map_or_else(Origin::default, |code| Origin {
         start: (code.as_ptr().addr() - pool.bytes.as_ptr().addr()) as u32,
         length: code.len() as u32,

@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use super::frame::Frame;
 use super::instruction::flag;
 use super::locks;
-use super::operands::Registers;
 use crate::exception::Result;
 use crate::threads::{Thread, monitor};
 
@@ -31,12 +30,6 @@ pub(super) fn unwind(thread: &mut Thread) -> bool {
     }
 }
 
-fn registers(frame: Frame) -> Registers {
-    let body = frame.body();
-    let sized = body.method_body().and_then(|code| Registers::new(body.method, &code));
-    sized.unwrap_or_else(|| Registers::without_code(body.method))
-}
-
 fn catch(thread: &mut Thread, frame: Frame) -> bool {
     let (body, mut bci) = (frame.body(), frame.bci());
     // As on HotSpot, an error in resolving a handler's class counts as thrown in that handler. Handlers may cover each
@@ -47,7 +40,7 @@ fn catch(thread: &mut Thread, frame: Frame) -> bool {
             match is_instance(thread, frame, entry.handler.catch_type) {
                 Ok(true) => {
                     let exception = thread.pending_exception.take().expect("an exception is pending");
-                    frame.set(registers(frame).stack(0), exception.bits().into());
+                    frame.set(frame.registers().stack(0), exception.bits().into());
                     frame.set_position(body.instruction(entry.target as usize));
                     return true;
                 }
@@ -78,9 +71,8 @@ fn is_instance(thread: &mut Thread, frame: Frame, catch_type: u16) -> Result<boo
 
 /// If the lock is not held, that error takes the exception's place.
 fn release_method_lock(thread: &mut Thread, frame: Frame) {
-    let method = frame.body().method;
-    let has_lock = method.is_synchronized() && !method.is_class_initializer();
-    let Some(lock) = has_lock.then(|| frame.object(registers(frame).lock())).flatten() else { return };
+    let has_lock = frame.body().method.is_synchronized();
+    let Some(lock) = has_lock.then(|| frame.object(frame.registers().lock())).flatten() else { return };
     thread.scope(|thread| {
         let (lock, exception) = (thread.handle(lock), thread.take_exception().expect("an exception is pending"));
         if monitor::exit(thread, lock).is_ok() {

@@ -113,10 +113,9 @@ fn contested_types(descriptor: Symbol) -> impl Iterator<Item = (&'static [u8], &
     let signature = descriptor.starts_with(b"(").then(|| MethodDescriptor::new(descriptor));
     let result = signature.map_or(descriptor, MethodDescriptor::result);
     signature.into_iter().flat_map(MethodDescriptor::parameters).chain([result]).filter_map(|type_| {
-        let dimensions = type_.iter().position(|&byte| byte != b'[')?;
-        let name = type_[dimensions..].strip_prefix(b"L")?.strip_suffix(b";")?;
+        let name = rjvm_classfile::element_class(type_)?;
         // Only the JDK defines classes in `java.*`, so every loader agrees on those.
-        (!name.starts_with(b"java/")).then_some((if dimensions == 0 { name } else { type_ }, name))
+        (!name.starts_with(b"java/")).then_some((if type_.starts_with(b"[") { type_ } else { name }, name))
     })
 }
 

@@ -3,18 +3,16 @@
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-use rjvm_classfile::{Access, BasicType};
+use rjvm_classfile::{Access, BasicType, MAX_DIMENSIONS, dimensions};
 use rjvm_heap::Shape;
 
-use super::build::{display, fill_vtable};
+use super::build::display;
 use super::{Loader, Module};
 use crate::exception::{Exception, Result};
 use crate::known;
 use crate::metadata::{Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, InitState, MetaSlice, Method, Symbol};
 use crate::objects::mirror;
 use crate::threads::Thread;
-
-const MAX_DIMENSIONS: usize = 255;
 
 /// By `BasicType`.
 static PRIMITIVES: [OnceLock<Class>; 10] = [const { OnceLock::new() }; 10];
@@ -57,7 +55,7 @@ impl Class {
         if let Some(array) = self.existing_array_class() {
             return Ok(array);
         }
-        if self.name.iter().take_while(|&&byte| byte == b'[').count() >= MAX_DIMENSIONS {
+        if dimensions(&self.name) >= MAX_DIMENSIONS {
             return Err(thread.throw_without_message(Exception::IllegalArgumentException));
         }
         // An array's place in the display follows that of its elements: `String[]` is below `Object[]`.
@@ -132,7 +130,8 @@ fn create(
         has_default_methods: false,
         state: ClassState { init: (InitState::Initialized as u8).into(), ..ClassState::default() },
     });
-    fill_vtable(class, vtable.iter().copied());
+    // SAFETY: the class is new.
+    unsafe { class.fill_vtable(vtable.iter().copied()) };
     loader.adopt(thread, class);
     class
 }

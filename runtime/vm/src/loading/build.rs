@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
-use rjvm_classfile::{Access, BasicType, ClassFile};
+use rjvm_classfile::{Access, Attributes, BasicType, ClassFile};
 use rjvm_heap::layout::HEADER_SIZE;
 use rjvm_heap::{Kind, ReferenceKind, Shape};
 
@@ -15,7 +15,8 @@ use crate::cache::Key;
 use crate::exception::{Exception, Result};
 use crate::linking::access;
 use crate::metadata::{
-    Arena, Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, Method, MethodData, PoolData, Symbol,
+    Annotations, Arena, Class, ClassData, ClassKind, ClassState, DISPLAY_SIZE, FieldData, Method, MethodData, PoolData,
+    Symbol,
 };
 use crate::objects::mirror;
 use crate::threads::Thread;
@@ -81,12 +82,17 @@ impl Loader {
                 data
             }));
         let mut fields = self.fields_of(class, file, name, symbol);
-        let mut place = |is_static: bool, start: u32| {
-            let chosen = fields.iter_mut().filter(|field| field.is_static() == is_static);
-            field_layout::place(start, chosen.map(|field| (field.basic_type, &mut field.offset)))
-        };
-        let fields_end = place(false, superclass.map_or(HEADER_SIZE as u32, |superclass| superclass.fields_end));
-        let statics_end = place(true, mirror::STATICS_OFFSET);
+        let is_contended =
+            |attributes| self.is_privileged && Annotations::read(attributes).contains(Annotations::CONTENDED);
+        let fields_end = field_layout::place_fields(
+            superclass.map_or(HEADER_SIZE as u32, |superclass| superclass.fields_end),
+            fields.iter_mut().filter(|field| !field.is_static()),
+            is_contended(file.attributes()),
+            // An injected field has no attributes.
+            |field| field.attributes_offset != 0 && is_contended(Attributes::at(pool, field.attributes_offset)),
+        );
+        let statics = fields.iter_mut().filter(|field| field.is_static());
+        let statics_end = field_layout::place_fields(mirror::STATICS_OFFSET, statics, false, |_| false);
         let (display, depth) = display(class, superclass, !is_interface);
         let mut shape = Self::shape(arena, name, superclass, &fields, fields_end);
         shape.keeper = cohort.map(|cohort| cohort.keeper.object());
@@ -118,13 +124,12 @@ impl Loader {
                 && declared.iter().any(|method| !method.access.intersects(Access::ABSTRACT | Access::STATIC)),
             state: ClassState::default(),
         });
-        fill_vtable(
-            class,
-            plan.entries.iter().map(|&entry| match entry {
-                Entry::Inherited(method) => method,
-                Entry::Own(index) => methods.at(index).expect("an index of a declared method"),
-            }),
-        );
+        let vtable = plan.entries.iter().map(|&entry| match entry {
+            Entry::Inherited(method) => method,
+            Entry::Own(index) => methods.at(index).expect("an index of a declared method"),
+        });
+        // SAFETY: the class is new.
+        unsafe { class.fill_vtable(vtable) };
 
         class.state.pool.set(arena.add(PoolData::new(arena, class, file, bytes, digest, cells, None)));
         if let Some(hidden) = hidden {
@@ -189,14 +194,6 @@ pub(super) fn display(class: Class, parent: Option<Class>, primary: bool) -> ([O
         *entry = Some(class);
     }
     (display, depth)
-}
-
-pub(super) fn fill_vtable(class: Class, methods: impl Iterator<Item = Method>) {
-    let start = (class.address() + ClassData::VTABLE_OFFSET) as *mut Method;
-    for (slot, method) in methods.take(class.vtable_len as usize).enumerate() {
-        // SAFETY: the class was allocated with room for its vtable, and no other thread knows of it yet.
-        unsafe { start.add(slot).write(method) };
-    }
 }
 
 /// Whether the nearest `finalize` does more than return.

@@ -6,8 +6,7 @@ use rjvm_classfile::{ClassFile, FormatError, ParseOptions};
 
 use super::build::Parsed;
 use super::loader::package_of;
-use super::supertypes::{self};
-use super::{Loader, hierarchy};
+use super::{Loader, hierarchy, supertypes};
 use crate::cache::{self, Key};
 use crate::exception::{Exception, Result};
 use crate::known::{self, KnownMethod};

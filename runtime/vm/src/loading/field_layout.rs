@@ -3,6 +3,11 @@
 use rjvm_classfile::BasicType;
 use rjvm_heap::ReferenceRun;
 
+use crate::metadata::FieldData;
+
+/// Two cache lines, as processors fetch them in pairs.
+const PADDING: u32 = 128;
+
 /// Fields that the VM adds to the JDK's classes, unless a release declares them itself.
 pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static str)] {
     match class {
@@ -21,11 +26,29 @@ pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
     }
 }
 
+/// Gives the fields their offsets from `start` on, and returns where they end. What is `@Contended` gets cache lines of
+/// its own: the whole object, or the marked fields together. No class of the JDK has two groups of them.
+pub(super) fn place_fields<'a>(
+    start: u32,
+    fields: impl Iterator<Item = &'a mut FieldData>,
+    is_class_contended: bool,
+    is_contended: impl Fn(&FieldData) -> bool,
+) -> u32 {
+    let (apart, usual): (Vec<_>, Vec<_>) = fields.partition(|field| is_contended(field));
+    let padding = |is_needed: bool| if is_needed { PADDING } else { 0 };
+    let has_group = !apart.is_empty();
+    let mut end = start;
+    for (group, is_padded) in [(usual, is_class_contended), (apart, has_group)] {
+        end = place(end + padding(is_padded), group.into_iter().map(|field| (field.basic_type, &mut field.offset)));
+    }
+    end + padding(is_class_contended || has_group)
+}
+
 /// Gives each of the `(type, offset)` pairs an offset from `start` on, and returns where they end.
 ///
 /// It always places the largest field that is aligned where it stands, which leaves few gaps and keeps references
 /// together.
-pub(super) fn place<'a>(start: u32, fields: impl Iterator<Item = (BasicType, &'a mut u32)>) -> u32 {
+fn place<'a>(start: u32, fields: impl Iterator<Item = (BasicType, &'a mut u32)>) -> u32 {
     const SIZES: [u32; 5] = [8, 4, 4, 2, 1];
     let mut groups: [Vec<&mut u32>; 5] = Default::default();
     for (basic_type, offset) in fields {
@@ -54,9 +77,11 @@ pub(super) fn place<'a>(start: u32, fields: impl Iterator<Item = (BasicType, &'a
     end
 }
 
-/// The superclass's runs of references, extended by references at these rising offsets.
+/// The superclass's runs of references, extended by references at these offsets.
 pub(super) fn reference_runs(inherited: &[ReferenceRun], offsets: impl Iterator<Item = u32>) -> Vec<ReferenceRun> {
     let mut runs = inherited.to_vec();
+    let mut offsets: Vec<u32> = offsets.collect();
+    offsets.sort_unstable();
     for offset in offsets {
         match runs.last_mut() {
             Some(run) if run.offset + 4 * run.count == offset => run.count += 1,

@@ -12,6 +12,7 @@ mod image_library;
 mod loader;
 pub mod module;
 mod request;
+mod search;
 mod supertypes;
 mod vtable;
 

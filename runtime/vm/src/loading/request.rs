@@ -1,6 +1,6 @@
 //! A class asking its loader for another: why it does, and whether a security manager lets it.
 
-use rjvm_classfile::BasicType;
+use rjvm_classfile::{BasicType, element_class};
 
 use super::built_in::Attempts;
 use super::{Loader, primitive_class};
@@ -84,9 +84,7 @@ impl Loader {
         if !Topic::Load.is_on() {
             return self.resolve(thread, name);
         }
-        let element = name.iter().position(|&byte| byte != b'[').filter(|&start| start > 0);
-        let element = element.and_then(|start| name[start..].strip_prefix(b"L")?.strip_suffix(b";"));
-        let element = element.map(Symbol::lease);
+        let element = element_class(&name).filter(|_| name.starts_with(b"[")).map(Symbol::lease);
         thread.requests.needs.push((element.as_deref().copied().unwrap_or(name), need));
         let class = self.resolve(thread, name);
         thread.requests.needs.pop();

@@ -17,10 +17,11 @@ impl Annotations {
     pub const INTRINSIC_CANDIDATE: Self = Self(1 << 7);
     pub const SCOPED: Self = Self(1 << 8);
     pub const CHANGES_CURRENT_THREAD: Self = Self(1 << 9);
+    pub const CONTENDED: Self = Self(1 << 10);
     /// Tells a set that was read and is empty from one that was never read.
     pub(super) const READ: Self = Self(1 << 15);
 
-    pub(super) fn read(attributes: Attributes<'_>) -> Self {
+    pub(crate) fn read(attributes: Attributes<'_>) -> Self {
         Self(attributes.annotation_types().fold(0, |set, descriptor| set | Self::named(descriptor).0))
     }
 
@@ -36,6 +37,7 @@ impl Annotations {
             b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => Self::INTRINSIC_CANDIDATE,
             b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Self::SCOPED,
             b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => Self::CHANGES_CURRENT_THREAD,
+            b"Ljdk/internal/vm/annotation/Contended;" => Self::CONTENDED,
             _ => Self(0),
         }
     }

@@ -206,9 +206,22 @@ impl Class {
 
     #[inline]
     pub fn vtable(self) -> &'static [Method] {
-        let start = (self.address() + ClassData::VTABLE_OFFSET) as *const Method;
         // SAFETY: the class was allocated with its filled vtable after it.
-        unsafe { std::slice::from_raw_parts(start, self.vtable_len as usize) }
+        unsafe { std::slice::from_raw_parts(self.vtable_start(), self.vtable_len as usize) }
+    }
+
+    /// # Safety
+    /// Nothing has read the vtable yet, and no other thread knows of the class.
+    pub(crate) unsafe fn fill_vtable(self, methods: impl Iterator<Item = Method>) {
+        for (slot, method) in methods.take(self.vtable_len as usize).enumerate() {
+            // SAFETY: the class was allocated with room for its vtable.
+            unsafe { self.vtable_start().add(slot).write(method) };
+        }
+    }
+
+    #[inline]
+    fn vtable_start(self) -> *mut Method {
+        (self.address() + ClassData::VTABLE_OFFSET) as *mut Method
     }
 
     /// Itself, then each superclass.

@@ -56,7 +56,7 @@ impl MethodData {
     pub const NO_VTABLE_SLOT: u32 = u32::MAX;
 
     pub(crate) fn new(class: Class, name: Symbol, descriptor: Symbol, access: Access, attributes_offset: u32) -> Self {
-        let signature = MethodDescriptor::new(descriptor.bytes());
+        let mut parameters = MethodDescriptor::new(descriptor.bytes()).parameters();
         Self {
             entry: AtomicU32::new(stubs::get().interpret),
             current_body: MetaCell::empty(),
@@ -66,9 +66,9 @@ impl MethodData {
             attributes_offset,
             vtable_slot: Self::NO_VTABLE_SLOT,
             access,
-            argument_count: signature.parameters().count() as u16 + u16::from(!access.is_static()),
+            argument_count: parameters.by_ref().count() as u16 + u16::from(!access.is_static()),
             annotations: AtomicU16::new(0),
-            result: BasicType::of_descriptor(signature.result()),
+            result: BasicType::of_descriptor(parameters.result()),
             handle_intrinsic: None,
             overridden: AtomicBool::new(false),
             rewritten: AtomicBool::new(false),

@@ -102,8 +102,8 @@ impl Symbol {
     }
 
     /// The internal form of a class or package name that has dots.
-    pub fn from_dotted(name: &[u8]) -> Self {
-        Self::new(name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<u8>>())
+    pub fn from_dotted(name: &[u8]) -> Lease {
+        Self::lease(name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<u8>>())
     }
 
     /// The symbol for `text`, if anything has that name. It is valid until the next safepoint.

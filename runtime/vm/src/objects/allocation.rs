@@ -68,7 +68,7 @@ impl Thread {
 
     /// Refuses an abstract class, and initialises any other.
     pub(crate) fn prepare_to_instantiate(&mut self, class: Class) -> Result<()> {
-        if class.is_abstract() || class.is_interface() {
+        if class.is_abstract() {
             return Err(self.throw(Exception::InstantiationError, class));
         }
         class.initialize(self)

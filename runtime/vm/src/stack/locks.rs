@@ -63,7 +63,7 @@ impl Link {
         let mut depth = 0;
         self.walk_activations(&mut |frame| {
             let bits = |place| match self.physical()? {
-                PhysicalFrame::Interpreted(physical) => physical.lock_bits(place),
+                PhysicalFrame::Interpreted(physical) => Some(physical.lock_bits(place)),
                 PhysicalFrame::Compiled(physical) => physical.lock_bits(depth, place),
             };
             // A place may hold anything before its lock is taken, so only known objects count.

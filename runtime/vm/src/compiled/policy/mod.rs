@@ -23,8 +23,7 @@ pub(super) use self::transitions::{
 use super::code::{Code, Grade};
 use super::horizon::Horizon;
 use super::queue::{self, Task};
-use super::reuse::{self};
-use super::{call_sites, eviction, renewal};
+use super::{call_sites, eviction, renewal, reuse};
 use crate::cache::Moment;
 use crate::interpreter::Body;
 use crate::metadata::Method;
@@ -263,7 +262,8 @@ pub(crate) fn on_loop(thread: &mut Thread, body: Body, entry: Option<u32>) -> Op
         reuse::try_install(thread, body, entry, Grade::Full);
     }
     let turns = body.loops.total().saturating_sub(state.turns_at_change.load(Relaxed));
-    let next_call_will_do = state.is_requested[0].load(Relaxed) && turns / LONG_LOOP < body.calls.total();
+    let next_call_will_do =
+        state.requested(Task { body, loop_entry: None }).load(Relaxed) && turns / LONG_LOOP < body.calls.total();
     if entry.is_some() && turns >= scaled(thresholds.loop_turns) && !next_call_will_do && existing().is_none() {
         request(thread, Task { body, loop_entry: entry });
     }
@@ -276,9 +276,4 @@ pub(super) fn profile(method: Method, invocations: u32, grade: Grade) -> Option<
     let in_all_runs = |body| if grade == Grade::Provisional { reuse::wrong_guesses(body) } else { 0 };
     let deopts = method.existing_body().map_or(0, |body| body.compiled.wrong_guesses(grade).max(in_all_runs(body)));
     (invocations != 0 && !is_eager()).then_some(MethodProfile { invocations, deopts })
-}
-
-/// The run has gone on for so long that earlier ones are no guide.
-pub(super) fn trusts_only_this_run() -> bool {
-    renewal::has_happened()
 }

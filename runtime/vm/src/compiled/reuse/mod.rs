@@ -29,7 +29,7 @@ use super::constants::Objects;
 use super::install::{self, Origin, Refusal};
 use super::queue::Task;
 use super::report::Event;
-use super::{bisection, layout, policy};
+use super::{bisection, layout, renewal};
 use crate::cache::{self, Key, Kind};
 use crate::interpreter::Body;
 use crate::metadata::{Meta, MetaCell};
@@ -146,7 +146,7 @@ fn install_variant(thread: &mut Thread, task: Task, key: Key, variant: Variant) 
 pub(super) fn save(task: Task, grade: Grade, compiled: &CompiledCode, notes: &Notes) {
     let Some(memory) = is_saving().then(|| task.body.recall_or_begin()).flatten() else { return };
     // Code for one phase of a long run would only fail early in the next run.
-    if policy::trusts_only_this_run() && memory.record.lock().has(task.loop_entry, grade) {
+    if renewal::has_happened() && memory.record.lock().has(task.loop_entry, grade) {
         return;
     }
     let Some(bytes) = portable::encode(task, grade, compiled, notes) else { return };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::member::key_of_method;
 use super::version::Version;
 use crate::cache::{self, Key, Kind};
-use crate::compiled::policy;
+use crate::compiled::{policy, renewal};
 use crate::interpreter::Body;
 use crate::metadata::{Class, Method};
 
@@ -76,7 +76,7 @@ impl Profile {
     /// The saved one with this run's counts. `None` if the body's own says all that is known.
     pub fn of(method: Method) -> Option<Profile> {
         let body = method.existing_body();
-        if policy::trusts_only_this_run() && body.is_some_and(|body| policy::interpreted_heat(body) >= ENOUGH_CALLS) {
+        if renewal::has_happened() && body.is_some_and(|body| policy::interpreted_heat(body) >= ENOUGH_CALLS) {
             return None;
         }
         let mut profile = Profile::saved(method)?;
