@@ -46,7 +46,7 @@ impl Lowering<'_> {
         let node = &self.graph.nodes[call];
         // Left with values that outlive a rare call, Cranelift would keep them on the stack on the usual path too.
         let block = &self.graph.blocks[self.block];
-        let is_rare = block.is_cold() || block.frequency < MINOR * self.highest_frequency;
+        let is_rare = block.is_cold() || node.state.is_none() && block.frequency < MINOR * self.highest_frequency;
         let live = if node.state.is_some() || is_rare { self.liveness.live_across(call) } else { &[] };
         let exposed = node.state.map(|state| self.exposed_values(state, live)).unwrap_or_default();
         for &value in exposed.iter().chain(if is_rare { live } else { &[] }) {
