@@ -161,6 +161,7 @@ pub fn is_writable() -> bool {
 pub fn find(kind: Kind, key: Key) -> Option<&'static [u8]> {
     let (cache, key) = (readable()?, kind.apply_to(key));
     let opened = cache.opened();
+    crate::footprint::file_pages::note_read();
     let found = opened.packs.iter().find_map(|pack| pack.find(key)?.inspect_err(|_| DAMAGED.add(1)).ok());
     COUNTS[kind as usize][usize::from(found.is_none())].add(1);
     if let Some(bytes) = found.filter(|_| opened.are_borrowed && cache.is_writable) {

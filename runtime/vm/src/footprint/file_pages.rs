@@ -4,7 +4,10 @@
 //! is needed again costs only a minor fault.
 
 use std::marker::PhantomData;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use memmap2::Mmap;
 use parking_lot::Mutex;
@@ -15,11 +18,18 @@ const LEAST_GROWTH: usize = 3 * MIB;
 
 /// Mapping a MiB again takes about 65 µs, so this pause after unmapping it bounds the cost to a sixtieth of the time.
 const PAUSE_PER_MIB: Duration = Duration::from_millis(4);
+/// Quiet time counts towards later pauses, up to this much.
+const MOST_CREDIT: Duration = Duration::from_secs(2);
 
 /// While there is no growth, it looks less often as the run gets older.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
+/// So many reads in different places can map [`LEAST_GROWTH`].
+const READS_PER_WAKE_UP: u32 = 64;
+
+static RELEASER: OnceLock<Thread> = OnceLock::new();
+static READS: AtomicU32 = AtomicU32::new(0);
 static KEPT: Mutex<Vec<FilePages<'static>>> = Mutex::new(Vec::new());
 
 /// The whole of a shared mapping of a file.
@@ -64,20 +74,32 @@ fn resident() -> Option<usize> {
 
 /// Once a program has shown that it does some work.
 pub(crate) fn start_releasing() {
-    let _ = std::thread::Builder::new().name("file pages".into()).stack_size(64 * KIB).spawn(release_for_ever);
+    let started = std::thread::Builder::new().name("file pages".into()).stack_size(64 * KIB).spawn(release_for_ever);
+    let _ = started.map(|started| RELEASER.set(started.thread().clone()));
+}
+
+/// A burst of reads after a quiet time, such as a server's first requests, must not wait for the next look.
+pub(crate) fn note_read() {
+    if READS.fetch_add(1, Relaxed).is_multiple_of(READS_PER_WAKE_UP) {
+        RELEASER.get().inspect(|releaser| releaser.unpark());
+    }
 }
 
 fn release_for_ever() -> Option<()> {
-    let (mut least, mut pause) = (0, SHORTEST_PAUSE);
+    let (mut least, mut quiet_pause, mut paid_until) = (0, SHORTEST_PAUSE, Instant::now());
     loop {
         let before = resident()?;
         if before < least + LEAST_GROWTH {
-            pause = (pause * 2).min(crate::vm().started.elapsed() / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            quiet_pause =
+                (quiet_pause * 2).min(crate::vm().started.elapsed() / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            std::thread::sleep(SHORTEST_PAUSE);
+            std::thread::park_timeout(quiet_pause - SHORTEST_PAUSE);
         } else {
             KEPT.lock().clone().into_iter().for_each(FilePages::release);
-            least = resident()?;
-            pause = SHORTEST_PAUSE.max(PAUSE_PER_MIB * (before.saturating_sub(least) / MIB) as u32);
+            (least, quiet_pause) = (resident()?, SHORTEST_PAUSE);
+            paid_until += paid_until.elapsed().saturating_sub(MOST_CREDIT);
+            paid_until += PAUSE_PER_MIB * (before.saturating_sub(least) / MIB) as u32;
+            std::thread::sleep(SHORTEST_PAUSE.max(paid_until.duration_since(Instant::now())));
         }
-        std::thread::sleep(pause);
     }
 }
