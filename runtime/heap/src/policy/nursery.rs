@@ -9,7 +9,7 @@ const USUAL_MIN_EDEN_SIZE: usize = 4 * MIB;
 /// For a pause goal, eden shrinks as far as this.
 const TINY_EDEN_SIZE: usize = 512 * KIB;
 /// Eden may always grow to this. Beyond it, it grows with the old space, or if minor collections stay costly.
-const MODEST_EDEN_SIZE: usize = 32 * MIB;
+const MODEST_EDEN_SIZE: usize = 16 * MIB;
 pub(crate) const MAX_EDEN_SIZE: usize = 192 * MIB;
 pub(crate) const MAX_SURVIVOR_SIZE: usize = MAX_EDEN_SIZE / 2;
 /// Eden doubles while minor collections take more than the first share of the time, and halves below the second.
@@ -17,7 +17,7 @@ const COSTLY_SHARE: f64 = 0.06;
 const CHEAP_SHARE: f64 = 0.01;
 /// A short program keeps a small footprint: eden outgrows its ceiling only after asking to this often.
 const REQUESTS_PER_RAISE: u32 = 8;
-const MAX_RAISES: u32 = 3;
+const MAX_RAISES: u32 = 4;
 /// A collection that takes this share of the time counts for several requests.
 const CRUSHING_SHARE: f64 = 0.5;
 /// Keeps one slow collection, on a busy machine for instance, from growing eden by itself.
