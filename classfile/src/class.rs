@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::pool::tag;
 use crate::reader::{Reader, u16_at};
-use crate::{Access, Attributes, ConstantPool, mutf8};
+use crate::{Access, Attributes, ConstantPool, mutf8, pool_index};
 
 /// Major versions that changed the rules.
 pub(crate) mod version {
@@ -86,8 +86,8 @@ pub struct ClassFile<'a> {
     /// 0 for `java/lang/Object`.
     pub super_class: u16,
     pub interfaces: Vec<u16>,
-    /// For each pool index, the offset of its tag in `bytes`, or 0 if it has no entry.
-    pub pool_offsets: Cow<'a, [u32]>,
+    /// For each pool index, the offset of its tag in `bytes`, or 0 if it has no entry. Only a [`ConstantPool`] reads it.
+    pub pool_offsets: Cow<'a, [u16]>,
     pub fields: Vec<Member>,
     pub methods: Vec<Member>,
     pub attributes_offset: u32,
@@ -217,7 +217,7 @@ impl<'a> ClassFile<'a> {
         if count == 0 {
             return Err(self.malformed("Illegal constant pool size 0"));
         }
-        let mut offsets = vec![0; count];
+        let mut offsets = pool_index::blank(self.bytes, count);
         let mut module_tag = None;
         let start = self.offset_of(reader) as usize;
         let (mut position, mut index) = (start, 1);
@@ -225,7 +225,7 @@ impl<'a> ClassFile<'a> {
             let Some(&[tag, high, low]) = self.bytes.get(position..position + 3) else {
                 return Err(FormatError::truncated());
             };
-            offsets[index] = position as u32;
+            pool_index::set(self.bytes, &mut offsets, index, position);
             let describes_module = matches!(tag, tag::MODULE | tag::PACKAGE);
             let size = tag::entry_size(tag, u16::from_be_bytes([high, low]));
             let Some(size) = size.filter(|_| !describes_module || self.major >= version::JAVA_9) else {

@@ -24,6 +24,7 @@ mod liveness;
 pub mod mutf8;
 mod null_access;
 mod pool;
+mod pool_index;
 mod reader;
 mod saved_frames;
 mod shared_array;

@@ -1,7 +1,7 @@
 //! The constant pool (JVMS 4.4), read in place through a table of offsets.
 
-use crate::Kind;
 use crate::reader::{array_at, i32_at, u16_at};
+use crate::{Kind, pool_index};
 
 pub(crate) mod tag {
     pub const UTF8: u8 = 1;
@@ -140,13 +140,13 @@ pub struct DynamicRef<'a> {
 #[derive(Clone, Copy)]
 pub struct ConstantPool<'a> {
     bytes: &'a [u8],
-    offsets: &'a [u32],
+    offsets: &'a [u16],
 }
 
 impl<'a> ConstantPool<'a> {
     /// `bytes` is the whole class file and `offsets` its [`ClassFile::pool_offsets`](crate::ClassFile::pool_offsets).
     #[inline]
-    pub fn new(bytes: &'a [u8], offsets: &'a [u32]) -> Self {
+    pub fn new(bytes: &'a [u8], offsets: &'a [u16]) -> Self {
         Self { bytes, offsets }
     }
 
@@ -156,19 +156,20 @@ impl<'a> ConstantPool<'a> {
         self.bytes
     }
 
-    pub(crate) fn offsets(self) -> &'a [u32] {
+    pub(crate) fn offsets(self) -> &'a [u16] {
         self.offsets
     }
 
     /// The offset after the last entry.
     pub(crate) fn end(self) -> usize {
-        let last = *self.offsets.iter().rfind(|&&offset| offset != 0).expect("a class names itself") as usize;
+        let mut offsets = (0..self.len()).map(|index| self.offset(index as u16));
+        let last = offsets.rfind(|&offset| offset != 0).expect("a class names itself");
         last + tag::entry_size(self.bytes[last], u16_at(self.bytes, last + 1)).expect("the pool was indexed")
     }
 
     /// The entries as the class file has them.
     pub fn entry_bytes(self) -> &'a [u8] {
-        &self.bytes[self.offsets[1] as usize..self.end()]
+        &self.bytes[self.offset(1)..self.end()]
     }
 
     /// The major version of the class file.
@@ -180,18 +181,18 @@ impl<'a> ConstantPool<'a> {
     /// The number of indices, the unused 0 included.
     #[inline]
     pub fn len(self) -> usize {
-        self.offsets.len()
+        pool_index::len(self.bytes, self.offsets)
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.offsets.len() <= 1
+        self.len() <= 1
     }
 
     /// An index without an entry has offset 0, where the magic number's first byte is no valid tag.
     #[inline]
     pub fn tag(self, index: u16) -> u8 {
-        self.offsets.get(usize::from(index)).map_or(0, |&offset| self.bytes[offset as usize])
+        pool_index::get(self.bytes, self.offsets, index.into()).map_or(0, |offset| self.bytes[offset])
     }
 
     /// The two indices that make up most entries.
@@ -201,8 +202,13 @@ impl<'a> ConstantPool<'a> {
     }
 
     #[inline]
+    fn offset(self, index: u16) -> usize {
+        pool_index::get(self.bytes, self.offsets, index.into()).expect("the pool has that index")
+    }
+
+    #[inline]
     fn body(self, index: u16) -> usize {
-        self.offsets[usize::from(index)] as usize + 1
+        self.offset(index) + 1
     }
 
     #[inline(always)]

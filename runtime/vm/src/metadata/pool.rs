@@ -20,7 +20,7 @@ pub struct PoolData {
     pub minor: u16,
     /// The pool index of the class itself.
     pub this_class: u16,
-    pub(crate) offsets: MetaSlice<u32>,
+    pub(crate) offsets: MetaSlice<u16>,
     pub(crate) attributes_offset: u32,
     /// By pool index: 0 until resolved, then a class, field or method id, a symbol or a root's address, as the entry's tag says.
     pub cells: MetaSlice<AtomicU32>,
