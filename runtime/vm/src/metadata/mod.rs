@@ -25,5 +25,6 @@ pub use pool::{Pool, PoolData};
 pub(crate) use region::{CHUNK_ALIGNMENT, fill_range, reserve_regions, used_range};
 pub(crate) use slab::Slab;
 pub(crate) use symbol::IdleSymbols;
+pub(crate) use symbol::Leases;
 pub use symbol::{Lease, Symbol};
 pub(crate) use symbol_table::Symbols;

@@ -33,10 +33,26 @@ pub struct Lease {
     is_counted: bool,
 }
 
+/// Keeps many symbols alive, in half the room that their leases would take.
+#[derive(Default)]
+pub(crate) struct Leases(Vec<Symbol>);
+
 impl Lease {
     /// Otherwise its symbol is permanent.
     pub(crate) fn is_counted(&self) -> bool {
         self.is_counted
+    }
+}
+
+impl Leases {
+    pub fn push(&mut self, mut lease: Lease) {
+        self.0.extend(std::mem::take(&mut lease.is_counted).then_some(lease.symbol));
+    }
+}
+
+impl Drop for Leases {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|&symbol| drop(Lease { symbol, is_counted: true }));
     }
 }
 

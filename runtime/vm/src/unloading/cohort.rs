@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rjvm_heap::{ObjectRef, Slot};
 
 use super::{Keeper, Role};
-use crate::metadata::{Arena, Class, ClassData, Lease, Meta, Symbol};
+use crate::metadata::{Arena, Class, ClassData, Leases, Meta, Symbol};
 use crate::objects::{Handle, Root, RootTable, Strength, mirror};
 use crate::stack::JavaFrame;
 use crate::statistics::Count;
@@ -39,7 +39,7 @@ struct Holdings {
     classes: Vec<Class>,
     /// A dependence on another cohort is a root that holds its keeper.
     roots: RootTable,
-    symbols: Vec<Lease>,
+    symbols: Leases,
 }
 
 /// How many classes from class files have joined a cohort so far.
