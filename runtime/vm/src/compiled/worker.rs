@@ -33,6 +33,9 @@ const STACK_SIZE: usize = 16 * MIB;
 /// How often it looks after other things while it has nothing to compile.
 const IDLE_TIME: Duration = Duration::from_millis(250);
 
+/// A busy compiler's buffers are given back this often. They are as large as the largest method has needed.
+const BUFFER_LIFE: Duration = Duration::from_secs(1);
+
 /// Whether a panic here and now only leaves a method interpreted. A compilation changes nothing that others use, unlike
 /// the rest of what its thread does.
 pub fn survives_panic() -> bool {
@@ -48,7 +51,8 @@ fn serve() {
     let Ok(thread) = Thread::attach(DEFAULT_STACK_SIZE, Default::default()) else { return queue::abandon() };
     thread.enter_safe_state();
     footprint::file_pages::start_releasing();
-    let mut worker = Worker { thread, compiler: None, numbers: 1.., wanted: bisection::wanted_numbers() };
+    let wanted = bisection::wanted_numbers();
+    let mut worker = Worker { thread, compiler: None, compiler_made: Instant::now(), numbers: 1.., wanted };
     loop {
         match queue::take(worker.patience()) {
             Work::Idle => worker.look_around(),
@@ -57,6 +61,9 @@ fn serve() {
                 let _versions = versions::keep();
                 worker.run(work);
             }
+        }
+        if worker.compiler_made.elapsed() > BUFFER_LIFE {
+            worker.release_buffers();
         }
     }
 }
@@ -71,6 +78,7 @@ struct Worker {
     thread: &'static mut Thread,
     /// Kept only while there is work for it.
     compiler: Option<Compiler>,
+    compiler_made: Instant,
     numbers: RangeFrom<u32>,
     wanted: RangeInclusive<u32>,
 }
@@ -104,7 +112,10 @@ impl Worker {
             return;
         }
         reuse::save_profiles();
-        // Its buffers are as large as the largest method has needed.
+        self.release_buffers();
+    }
+
+    fn release_buffers(&mut self) {
         if self.compiler.take().is_some() {
             footprint::trim_malloc();
         }
@@ -202,7 +213,10 @@ impl Worker {
             ..if grade == Grade::Full { Request::new(method) } else { Request::provisional(method) }
         };
         let answers = VmAnswers::new(self.thread, objects, task.body, grade);
-        let compiler = self.compiler.get_or_insert_with(new_compiler);
+        let compiler = self.compiler.get_or_insert_with(|| {
+            self.compiler_made = Instant::now();
+            new_compiler()
+        });
         let compile = || match inspection {
             Some(inspection) => compiler.compile_inspected(&answers, &request, inspection),
             None => compiler.compile(&answers, &request),
