@@ -84,7 +84,7 @@ impl Loader {
         let mut fields = self.fields_of(class, file, name, symbol);
         let is_contended =
             |attributes| self.is_privileged && Annotations::read(attributes).contains(Annotations::CONTENDED);
-        let fields_end = field_layout::place_fields(
+        let fields_end = field_layout::place_apart(
             superclass.map_or(HEADER_SIZE as u32, |superclass| superclass.fields_end),
             fields.iter_mut().filter(|field| !field.is_static()),
             is_contended(file.attributes()),
@@ -92,7 +92,7 @@ impl Loader {
             |field| field.attributes_offset != 0 && is_contended(Attributes::at(pool, field.attributes_offset)),
         );
         let statics = fields.iter_mut().filter(|field| field.is_static());
-        let statics_end = field_layout::place_fields(mirror::STATICS_OFFSET, statics, false, |_| false);
+        let statics_end = field_layout::place_fields(mirror::STATICS_OFFSET, statics);
         let (display, depth) = display(class, superclass, !is_interface);
         let mut shape = Self::shape(arena, name, superclass, &fields, fields_end);
         shape.keeper = cohort.map(|cohort| cohort.keeper.object());

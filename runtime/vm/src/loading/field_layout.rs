@@ -1,4 +1,4 @@
-//! Where each field lies. It depends only on the class's own fields and its superclass's.
+//! Where each field lies. It depends only on the class's own fields, with `@Contended` in the JDK, and its superclass's.
 
 use rjvm_classfile::BasicType;
 use rjvm_heap::ReferenceRun;
@@ -26,22 +26,34 @@ pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
     }
 }
 
-/// Gives the fields their offsets from `start` on, and returns where they end. What is `@Contended` gets cache lines of
-/// its own: the whole object, or the marked fields together. No class of the JDK has two groups of them.
-pub(super) fn place_fields<'a>(
+/// Gives the fields their offsets from `start` on, and returns where they end.
+pub(super) fn place_fields<'a>(start: u32, fields: impl Iterator<Item = &'a mut FieldData>) -> u32 {
+    place(start, fields.map(|field| (field.basic_type, &mut field.offset)))
+}
+
+/// As [`place_fields`], but what is `@Contended` gets cache lines of its own: the whole object, or the marked fields
+/// together. No class of the JDK has two groups of them.
+pub(super) fn place_apart<'a>(
     start: u32,
     fields: impl Iterator<Item = &'a mut FieldData>,
     is_class_contended: bool,
     is_contended: impl Fn(&FieldData) -> bool,
 ) -> u32 {
-    let (apart, usual): (Vec<_>, Vec<_>) = fields.partition(|field| is_contended(field));
     let padding = |is_needed: bool| if is_needed { PADDING } else { 0 };
-    let has_group = !apart.is_empty();
-    let mut end = start;
-    for (group, is_padded) in [(usual, is_class_contended), (apart, has_group)] {
-        end = place(end + padding(is_padded), group.into_iter().map(|field| (field.basic_type, &mut field.offset)));
+    let mut apart = Vec::new();
+    let usual = fields.filter_map(|field| {
+        if is_contended(field) {
+            apart.push(field);
+            return None;
+        }
+        Some(field)
+    });
+    let end = place_fields(start + padding(is_class_contended), usual);
+    if apart.is_empty() {
+        end + padding(is_class_contended)
+    } else {
+        place_fields(end + PADDING, apart.into_iter()) + PADDING
     }
-    end + padding(is_class_contended || has_group)
 }
 
 /// Gives each of the `(type, offset)` pairs an offset from `start` on, and returns where they end.
