@@ -1,6 +1,6 @@
 //! What the processor can do, and running code that was compiled for it.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::Once;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
@@ -12,27 +12,54 @@ pub enum Level {
     Avx512,
 }
 
-/// A plain byte, so that a test of it adds no call and no stack frame to a short kernel.
-static LEVEL: AtomicU8 = AtomicU8::new(Level::Baseline as u8);
+/// Not atomic, so that the compiler can drop the tests of it after [`assume`].
+static mut LEVEL: Level = Level::Baseline;
 
 macro_rules! has_all {
     ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
 }
 
 /// Until this has run, every kernel takes the processor for the oldest.
-pub fn detect() {
-    let avx2 = has_all!("avx2" "bmi1" "bmi2" "fma" "f16c" "lzcnt" "popcnt" "aes" "pclmulqdq");
-    let avx512 = avx2 && has_all!("avx512bw" "avx512vl" "avx512vbmi" "avx512ifma" "vaes" "vpclmulqdq");
-    LEVEL.store(u8::from(avx2) + u8::from(avx512), Ordering::Relaxed);
+///
+/// # Safety
+/// No kernel runs during the first call.
+pub unsafe fn detect() {
+    static DETECTED: Once = Once::new();
+    DETECTED.call_once(|| {
+        let avx2 = has_all!("avx2" "bmi1" "bmi2" "fma" "f16c" "lzcnt" "popcnt" "aes" "pclmulqdq");
+        let avx512 = avx2 && has_all!("avx512bw" "avx512vl" "avx512vbmi" "avx512ifma" "vaes" "vpclmulqdq");
+        let level = [Level::Baseline, Level::Avx2, Level::Avx512][usize::from(avx2) + usize::from(avx512)];
+        // SAFETY: by the caller's word, nothing reads it now.
+        unsafe { LEVEL = level };
+    });
 }
 
 #[inline(always)]
-pub fn has(level: Level) -> bool {
+pub fn level() -> Level {
     #[cfg(test)]
-    if level > tests::LIMIT.get() {
+    // SAFETY: every reader comes through here.
+    unsafe {
+        detect();
+    }
+    // SAFETY: it is written once, while no kernel runs.
+    unsafe { LEVEL }
+}
+
+/// # Safety
+/// That is the [`level`].
+#[inline(always)]
+pub unsafe fn assume(known: Level) {
+    // SAFETY: by the caller's word.
+    unsafe { std::hint::assert_unchecked(level() == known) };
+}
+
+#[inline(always)]
+pub fn has(wanted: Level) -> bool {
+    #[cfg(test)]
+    if wanted > tests::LIMIT.get() {
         return false;
     }
-    LEVEL.load(Ordering::Relaxed) >= level as u8
+    level() >= wanted
 }
 
 /// Compiles functions for [`Level::Avx2`].
@@ -111,7 +138,6 @@ pub mod tests {
 
     /// Runs a seeded test at each level from `lowest` up that this processor has.
     pub fn at_levels_from(lowest: Level, test: impl Fn(&mut fastrand::Rng)) {
-        super::detect();
         for level in [Level::Baseline, Level::Avx2, Level::Avx512] {
             LIMIT.set(level);
             if level >= lowest && super::has(level) {

@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use rjvm_heap::ObjectRef;
 
+use crate::cpu::{self, Level, for_avx2, for_avx512};
 use crate::object::{self, Element};
 
 /// How many arguments a leaf can take, besides those that are [`Unused`].
@@ -29,7 +30,8 @@ pub enum Effect {
 pub struct Leaf {
     /// The method's name and descriptor.
     pub signature: &'static str,
-    pub entry: Entry,
+    /// For each [`Level`]. A short call would notice the choice of a kernel, so each entry has made it already.
+    entries: [Entry; 3],
     pub effect: Effect,
     /// Bit `i` is set if the entry takes the method's argument `i`, counting the receiver.
     pub passed: u16,
@@ -37,11 +39,46 @@ pub struct Leaf {
     pub declined: Option<u64>,
 }
 
+/// Binds a typed function to a type, of which entries can be made.
+pub trait Glue {
+    /// # Safety
+    /// As for [`TypedLeaf::call`].
+    unsafe fn run(registers: [u64; MAX_ARGUMENTS]) -> u64;
+}
+
+macro_rules! entry {
+    ($name:ident, $level:ident $(, $compile_for:ident)?) => {
+        entry! { @within [$($compile_for)?]
+            unsafe extern "C" fn $name<G: Glue>(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
+                // SAFETY: `Leaf::entry` gives only the entry for this processor, and its caller vouches for the rest.
+                unsafe {
+                    cpu::assume(Level::$level);
+                    G::run([a, b, c, d, e, f])
+                }
+            }
+        }
+    };
+    (@within [] $function:item) => { $function };
+    (@within [$compile_for:ident] $function:item) => { $compile_for! { $function } };
+}
+
+entry!(baseline_entry, Baseline);
+entry!(avx2_entry, Avx2, for_avx2);
+entry!(avx512_entry, Avx512, for_avx512);
+
 impl Leaf {
-    pub const fn new<P, F: TypedLeaf<P>>(signature: &'static str, effect: Effect, entry: Entry, _: &F) -> Leaf {
+    pub const fn new<G: Glue, P, F: TypedLeaf<P>>(signature: &'static str, effect: Effect, _: &G, _: &F) -> Leaf {
         assert!(F::PASSED.count_ones() as usize <= MAX_ARGUMENTS, "too many arguments");
         assert!(!F::MAY_DECLINE || F::DECLINED.is_some(), "the result leaves no way to decline");
-        Leaf { signature, entry, effect, passed: F::PASSED, declined: if F::MAY_DECLINE { F::DECLINED } else { None } }
+        let entries: [Entry; 3] = [baseline_entry::<G>, avx2_entry::<G>, avx512_entry::<G>];
+        let declined = if F::MAY_DECLINE { F::DECLINED } else { None };
+        Leaf { signature, entries, effect, passed: F::PASSED, declined }
+    }
+
+    /// Once the kernels are [installed](crate::install).
+    #[inline(always)]
+    pub fn entry(&self) -> Entry {
+        self.entries[cpu::level() as usize]
     }
 
     /// Runs it on the method's arguments, given by index. `None` if it declines.
@@ -57,7 +94,7 @@ impl Leaf {
             argument(index)
         };
         // SAFETY: by the caller's word.
-        let result = unsafe { (self.entry)(next(), next(), next(), next(), next(), next()) };
+        let result = unsafe { self.entry()(next(), next(), next(), next(), next(), next()) };
         (Some(result) != self.declined).then_some(result)
     }
 }
@@ -80,12 +117,16 @@ macro_rules! leaves {
         &[$($crate::leaf::LeafClass {
             name: $class,
             leaves: &[$({
-                unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
-                    let function = $function;
-                    // SAFETY: a function is bound only to the method with the descriptor written beside it.
-                    unsafe { $crate::leaf::TypedLeaf::call(function, [a, b, c, d, e, f]) }
+                struct Bound;
+                impl $crate::leaf::Glue for Bound {
+                    #[inline(always)]
+                    unsafe fn run(registers: [u64; $crate::leaf::MAX_ARGUMENTS]) -> u64 {
+                        let function = $function;
+                        // SAFETY: a function is bound only to the method with the descriptor written beside it.
+                        unsafe { $crate::leaf::TypedLeaf::call(function, registers) }
+                    }
                 }
-                $crate::leaf::Leaf::new($signature, $crate::leaf::Effect::$effect, entry, &$function)
+                $crate::leaf::Leaf::new($signature, $crate::leaf::Effect::$effect, &Bound, &$function)
             }),*],
         }),*]
     };

@@ -19,8 +19,12 @@ pub struct Host {
 static HOST: OnceLock<Host> = OnceLock::new();
 
 /// Must come before the first call of a leaf.
-pub fn install(host: Host) {
-    crate::cpu::detect();
+///
+/// # Safety
+/// No kernel runs meanwhile.
+pub unsafe fn install(host: Host) {
+    // SAFETY: by the caller's word.
+    unsafe { crate::cpu::detect() };
     HOST.get_or_init(|| host);
 }
 

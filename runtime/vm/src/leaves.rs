@@ -8,8 +8,10 @@ use crate::metadata::{Class, Method};
 use crate::threads::Thread;
 use crate::{known, vm};
 
+/// While the VM boots.
 pub(crate) fn install() {
-    rjvm_kernels::install(Host { field_offset, try_new_array });
+    // SAFETY: only Java code leads to a kernel, and none has run yet.
+    unsafe { rjvm_kernels::install(Host { field_offset, try_new_array }) };
 }
 
 impl Method {

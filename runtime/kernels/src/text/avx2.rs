@@ -29,6 +29,11 @@ impl<T> Readable<T> {
         }
         Some(Self(units.as_ptr()))
     }
+
+    #[inline(always)]
+    fn pair<U>(a: &[T], b: &[U]) -> Option<(Self, Readable<U>)> {
+        Some((Self::new(a)?, Readable::new(b)?))
+    }
 }
 
 /// Compares a place whose first and last units match already. A call would cost more than most patterns take.
@@ -97,19 +102,21 @@ for_avx2! {
 
     #[inline]
     pub fn common_prefix<A: Unit, B: Unit>(a: &[A], b: &[B]) -> usize {
-        let (Some(x), Some(y), true) = (Readable::new(a), Readable::new(b), size_of::<A>() == size_of::<B>()) else {
+        let Some((x, y)) = Readable::pair(a, b).filter(|_| size_of::<A>() == size_of::<B>()) else {
             return up_to_avx2!(portable::common_prefix(a, b));
         };
         // SAFETY: the scan is within both.
         scan::<A>(a.len().min(b.len()), |index| unsafe { !equal::<A>(load(x, index), load(y, index)) })
     }
 
+    #[inline]
     pub fn ascii_prefix(bytes: &[u8]) -> usize {
         let Some(readable) = Readable::new(bytes) else { return up_to_avx2!(portable::ascii_prefix(bytes)) };
         // SAFETY: the scan is within the bytes.
         scan::<u8>(bytes.len(), |index| _mm256_movemask_epi8(unsafe { load(readable, index) }) as u32)
     }
 
+    #[inline]
     pub fn find_unit<T: Unit>(text: &[T], unit: T) -> Option<usize> {
         let Some(readable) = Readable::new(text) else { return up_to_avx2!(portable::find_unit(text, unit)) };
         let wanted = splat::<T>(unit.into());
@@ -118,13 +125,12 @@ for_avx2! {
         (index < text.len()).then_some(index)
     }
 
+    #[inline]
     pub fn find<T: Unit, P: Unit>(text: &[T], pattern: &[P]) -> Option<usize> {
         let (Some(&first), Some(&last)) = (pattern.first(), pattern.last()) else { return Some(0) };
         let (first, last) = (splat::<T>(first.into()), splat::<T>(last.into()));
         let ends = text.get(pattern.len() - 1..)?;
-        let (Some(x), Some(y)) = (Readable::new(text), Readable::new(ends)) else {
-            return up_to_avx2!(portable::find(text, pattern));
-        };
+        let Some((x, y)) = Readable::pair(text, ends) else { return up_to_avx2!(portable::find(text, pattern)) };
         let lanes = VECTOR_BYTES / size_of::<T>();
         let (last_index, mut index) = (ends.len().saturating_sub(lanes), 0);
         loop {

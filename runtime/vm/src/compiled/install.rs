@@ -132,7 +132,7 @@ fn values(compiled: &CompiledCode) -> (Cells, SmallVec<[u32; 64]>) {
             let leaf = method_of(method).leaf().expect("the compiler was told of a leaf");
             let word = words.next().expect("the range has no end");
             // SAFETY: the cells have a word for each leaf.
-            unsafe { (word as *mut Entry).write(leaf.entry) };
+            unsafe { (word as *mut Entry).write(leaf.entry()) };
             word as u32
         }
         Symbol::Helper(helper) => x86_64::helper_stub(helper),
