@@ -19,6 +19,18 @@ use crate::native::Arguments;
 use crate::stubs;
 use crate::threads::{Thread, monitor, stack_pointer};
 
+/// A pattern of the instructions that are always left to [`slow::step`].
+#[rustfmt::skip]
+macro_rules! slow_ops {
+    () => {
+        Op::Enter | Op::Throw | Op::ListedEnter | Op::ListedExit | Op::CheckReleased | Op::RegisterFinalizer
+            | Op::NewMultiArray | Op::LinkStatic | Op::LinkSpecial | Op::LinkVirtual | Op::LinkInterface
+            | Op::LinkDynamic | Op::LinkConstant | Op::LinkGetField | Op::LinkPutField | Op::LinkGetStatic
+            | Op::LinkPutStatic | Op::LinkNew | Op::LinkNewArray | Op::LinkCheckCast | Op::LinkInstanceOf
+            | Op::Abstract | Op::DispatchHandle | Op::TooLarge
+    };
+}
+
 /// Why the loop is entered. In any mode but `Enter`, a pending exception is thrown in the newest frame instead.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -258,8 +270,15 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         };
                     }
 
+                    macro_rules! provided {
+                        ($condition:expr, $then:expr) => {
+                            if $condition { $then } else { break 'slow }
+                        };
+                    }
+
+                    // With no guard and no `_`, the jump needs no test of its range, and each arm can have its own.
                     match at.op() {
-                        Op::Loop if !thread.safepoint_wanted() && frame.body().loops.try_count() => next!(),
+                        Op::Loop => provided!(!thread.safepoint_wanted() && frame.body().loops.try_count(), next!()),
                         Op::GotoLoop => {
                             let skips = !thread.safepoint_wanted() && frame.body().loops.try_count();
                             if skips { jump!(at.x() as usize + size_of::<Instruction>()) } else { jump!(at.x()) }
@@ -363,8 +382,10 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                             leave!(frame.get(at.a) & 1);
                             continue 'dispatch;
                         }
-                        Op::MonitorEnter if monitor::try_enter(thread, or_slow!(frame.object(at.a))) => next!(),
-                        Op::MonitorExit if monitor::try_exit(thread, or_slow!(frame.object(at.a))) => next!(),
+                        Op::MonitorEnter => {
+                            provided!(monitor::try_enter(thread, or_slow!(frame.object(at.a))), next!())
+                        }
+                        Op::MonitorExit => provided!(monitor::try_exit(thread, or_slow!(frame.object(at.a))), next!()),
 
                         Op::ArrayLength => give!(or_slow!(frame.object(at.b)).array_length() as i32),
                         Op::LoadByte => load!(element!(1), AtomicU8 as i8 as i32),
@@ -428,12 +449,10 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                             let length = or_slow!(u32::try_from(get!(b: i32)).ok());
                             give!(or_slow!(thread.try_new_array(Class::from_valid_id(at.x()), length)).bits() as i32)
                         }
-                        Op::CheckCast
-                            if operand_class!()
-                                .is_none_or(|class| class.is_subtype_of(Class::from_valid_id(at.x()))) =>
-                        {
+                        Op::CheckCast => provided!(
+                            operand_class!().is_none_or(|class| class.is_subtype_of(Class::from_valid_id(at.x()))),
                             next!()
-                        }
+                        ),
                         Op::InstanceOf => {
                             give!(i32::from(
                                 operand_class!().is_some_and(|class| class.is_subtype_of(Class::from_valid_id(at.x())))
@@ -441,12 +460,14 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                         }
 
                         Op::CallStatic => break 'call (Method::from_valid_id(at.x()), None),
-                        Op::CallDirect if frame.object(Call::at(position).arguments[0]).is_some() => {
+                        Op::CallDirect => {
+                            or_slow!(frame.object(Call::at(position).arguments[0]));
                             break 'call (Method::from_valid_id(at.x()), None);
                         }
-                        Op::CallOwn if receiver_class!().is_subtype_of(frame.body().pool.class) => {
-                            break 'call (Method::from_valid_id(at.x()), None);
-                        }
+                        Op::CallOwn => provided!(
+                            receiver_class!().is_subtype_of(frame.body().pool.class),
+                            break 'call (Method::from_valid_id(at.x()), None)
+                        ),
                         Op::CallVirtual => {
                             break 'call (
                                 ((receiver_class!().address() + at.x() as usize) as *const Method).read(),
@@ -463,8 +484,12 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                             let root = Slot::from_address(Call::at(position).appendix.load(Ordering::Relaxed) as usize);
                             break 'call (Method::from_valid_id(at.x()), Some(ObjectRef::to_bits(root.load())));
                         }
-                        Op::CallNothing if !receiver_class!().has_finalizer => jump!(position.add(2)),
-                        Op::CallNothing => break 'call (Method::from_valid_id(at.x()), None),
+                        Op::CallNothing => {
+                            if receiver_class!().has_finalizer {
+                                break 'call (Method::from_valid_id(at.x()), None);
+                            }
+                            jump!(position.add(2))
+                        }
 
                         Op::Leaf => {
                             let Some(result) = at.leaf().call(|index| frame.get(index)) else {
@@ -489,7 +514,7 @@ pub(crate) unsafe extern "C" fn run(thread: &mut Thread, mode: Mode, value: u64)
                             }
                             continue 'dispatch;
                         }
-                        _ => {}
+                        slow_ops!() => {}
                     }
                 }
 
