@@ -91,6 +91,14 @@ pub fn read_clock(clock: libc::clockid_t) -> Option<libc::timespec> {
 
 /// Other threads are running, so exit handlers must not. A signal handler may call it.
 pub fn exit_at_once(status: i32) -> ! {
+    // The first build of `scripts/build-guided` would write its counts from an exit handler.
+    #[cfg(counting)]
+    {
+        unsafe extern "C" {
+            safe fn __llvm_profile_write_file() -> i32;
+        }
+        __llvm_profile_write_file();
+    }
     // SAFETY: it has no preconditions.
     unsafe { libc::_exit(status) }
 }
