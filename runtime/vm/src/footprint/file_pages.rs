@@ -18,6 +18,11 @@ const LEAST_GROWTH: usize = 3 * MIB;
 
 /// Mapping a MiB again takes about 65 µs, so this pause after unmapping it bounds the cost to a sixtieth of the time.
 const PAUSE_PER_MIB: Duration = Duration::from_millis(4);
+/// While a large process grows, these pages add to its peak. That cannot go on for long, so it may cost a twelfth.
+const PAUSE_PER_MIB_AT_PEAK: Duration = Duration::from_micros(700);
+const LARGE_PROCESS: usize = 128 * MIB;
+/// It counts as growing for this long after its other memory has passed its peak by a MiB.
+const GROWTH_TIME: Duration = Duration::from_millis(150);
 /// Quiet time counts towards later pauses, up to this much.
 const MOST_CREDIT: Duration = Duration::from_secs(2);
 
@@ -25,8 +30,8 @@ const MOST_CREDIT: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
-/// So many reads in different places can map [`LEAST_GROWTH`].
-const READS_PER_WAKE_UP: u32 = 64;
+/// So many reads in different places can map a MiB.
+const READS_PER_WAKE_UP: u32 = 16;
 
 static RELEASER: OnceLock<Thread> = OnceLock::new();
 static READS: AtomicU32 = AtomicU32::new(0);
@@ -66,10 +71,15 @@ impl FilePages<'static> {
     }
 }
 
-/// Of all files.
-fn resident() -> Option<usize> {
-    let pages: usize = std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(2)?.parse().ok()?;
-    Some(pages * PAGE_SIZE)
+struct Resident {
+    of_files: usize,
+    other: usize,
+}
+
+fn resident() -> Option<Resident> {
+    let counts = std::fs::read_to_string("/proc/self/statm").ok()?;
+    let size = |column: usize| Some(counts.split(' ').nth(column)?.parse::<usize>().ok()? * PAGE_SIZE);
+    Some(Resident { of_files: size(2)?, other: size(1)?.saturating_sub(size(2)?) })
 }
 
 /// Once a program has shown that it does some work.
@@ -87,8 +97,12 @@ pub(crate) fn note_read() {
 
 fn release_for_ever() -> Option<()> {
     let (mut least, mut quiet_pause, mut paid_until) = (0, SHORTEST_PAUSE, Instant::now());
+    let (mut peak, mut grows_until) = (LARGE_PROCESS, Instant::now());
     loop {
-        let before = resident()?;
+        let Resident { of_files: before, other } = resident()?;
+        if other >= peak + MIB {
+            (peak, grows_until) = (other, Instant::now() + GROWTH_TIME);
+        }
         if before < least + LEAST_GROWTH {
             quiet_pause =
                 (quiet_pause * 2).min(crate::vm().started.elapsed() / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
@@ -96,9 +110,10 @@ fn release_for_ever() -> Option<()> {
             std::thread::park_timeout(quiet_pause - SHORTEST_PAUSE);
         } else {
             KEPT.lock().clone().into_iter().for_each(FilePages::release);
-            (least, quiet_pause) = (resident()?, SHORTEST_PAUSE);
+            (least, quiet_pause) = (resident()?.of_files, SHORTEST_PAUSE);
+            let pause_per_mib = if Instant::now() < grows_until { PAUSE_PER_MIB_AT_PEAK } else { PAUSE_PER_MIB };
             paid_until += paid_until.elapsed().saturating_sub(MOST_CREDIT);
-            paid_until += PAUSE_PER_MIB * (before.saturating_sub(least) / MIB) as u32;
+            paid_until += pause_per_mib * (before.saturating_sub(least) / MIB) as u32;
             std::thread::sleep(SHORTEST_PAUSE.max(paid_until.duration_since(Instant::now())));
         }
     }
