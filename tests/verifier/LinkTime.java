@@ -55,7 +55,9 @@ public final class LinkTime {
         for (int copy = 0; copy < copies; copy++) checksum += work.checksum();
         cpu = THREADS.getCurrentThreadCpuTime() - cpu;
         wall = System.nanoTime() - wall;
-        System.out.println(name + "\t" + cpu + "\t" + wall + "\t" + (peakKibibytes() - memory) + "\t" + checksum);
+        // Linux records a peak only roughly, so it can read a little lower once memory has been freed.
+        long growth = Math.max(0, peakKibibytes() - memory);
+        System.out.println(name + "\t" + cpu + "\t" + wall + "\t" + growth + "\t" + checksum);
     }
 
     private static void jar(int copies, Map<String, byte[]> classes) throws Exception {
