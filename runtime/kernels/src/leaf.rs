@@ -46,9 +46,15 @@ pub trait Glue {
     unsafe fn run(registers: [u64; MAX_ARGUMENTS]) -> u64;
 }
 
+macro_rules! for_baseline {
+    ($function:item) => {
+        $function
+    };
+}
+
 macro_rules! entry {
-    ($name:ident, $level:ident $(, $compile_for:ident)?) => {
-        entry! { @within [$($compile_for)?]
+    ($name:ident, $level:ident, $compile_for:ident) => {
+        $compile_for! {
             unsafe extern "C" fn $name<G: Glue>(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
                 // SAFETY: `Leaf::entry` gives only the entry for this processor, and its caller vouches for the rest.
                 unsafe {
@@ -58,11 +64,9 @@ macro_rules! entry {
             }
         }
     };
-    (@within [] $function:item) => { $function };
-    (@within [$compile_for:ident] $function:item) => { $compile_for! { $function } };
 }
 
-entry!(baseline_entry, Baseline);
+entry!(baseline_entry, Baseline, for_baseline);
 entry!(avx2_entry, Avx2, for_avx2);
 entry!(avx512_entry, Avx512, for_avx512);
 

@@ -124,6 +124,18 @@ mod tests {
     }
 
     #[test]
+    fn fills_cover_each_length_at_each_width() {
+        fn check<T: Element + PartialEq + From<u8>>(length: usize) {
+            let mut values = [T::from(7); 302];
+            fill(&mut values[1..=length], T::from(9));
+            let expected = |index| T::from(if (1..=length).contains(&index) { 9 } else { 7 });
+            assert!(values.iter().enumerate().all(|(index, &value)| value == expected(index)), "{length}");
+        }
+        let widths = [check::<u8>, check::<u16>, check::<u32>, check::<u64>];
+        at_each_level(|_| widths.iter().for_each(|check| (0..300).for_each(check)));
+    }
+
+    #[test]
     fn finds_the_first_occurrence() {
         at_each_level(|random| {
             for _ in 0..5000 {

@@ -77,7 +77,26 @@ pub fn narrow(from: &[u16], to: &mut [u8], limit: u8) -> usize {
     count
 }
 
+/// Two runs of a fixed size, which may overlap. The masked stores that end a loop are slow on Zen 3.
+#[inline(always)]
+fn fill_ends<T: Element, const BYTES: usize>(values: &mut [T], value: T) {
+    let (count, length) = (BYTES / size_of::<T>(), values.len());
+    values[..count].fill(value);
+    values[length - count..].fill(value);
+}
+
 #[inline(always)]
 pub fn fill<T: Element>(values: &mut [T], value: T) {
-    values.fill(value);
+    match size_of_val(values) {
+        0 => {}
+        1 => fill_ends::<T, 1>(values, value),
+        2..4 => fill_ends::<T, 2>(values, value),
+        4..8 => fill_ends::<T, 4>(values, value),
+        8..16 => fill_ends::<T, 8>(values, value),
+        16..32 => fill_ends::<T, 16>(values, value),
+        32..64 => fill_ends::<T, 32>(values, value),
+        64..128 => fill_ends::<T, 64>(values, value),
+        128..256 => fill_ends::<T, 128>(values, value),
+        _ => values.fill(value),
+    }
 }

@@ -24,7 +24,7 @@ pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
 pub(crate) use region::{CHUNK_ALIGNMENT, fill_range, reserve_regions, used_range};
 pub(crate) use slab::Slab;
+pub(crate) use symbol::CountedLease;
 pub(crate) use symbol::IdleSymbols;
-pub(crate) use symbol::Leases;
 pub use symbol::{Lease, Symbol};
 pub(crate) use symbol_table::Symbols;

@@ -33,26 +33,18 @@ pub struct Lease {
     is_counted: bool,
 }
 
-/// Keeps many symbols alive, in half the room that their leases would take.
-#[derive(Default)]
-pub(crate) struct Leases(Vec<Symbol>);
+/// The lease of a symbol that is not permanent, in half the room.
+pub(crate) struct CountedLease(Symbol);
 
 impl Lease {
-    /// Otherwise its symbol is permanent.
-    pub(crate) fn is_counted(&self) -> bool {
-        self.is_counted
+    pub(crate) fn into_counted(mut self) -> Option<CountedLease> {
+        std::mem::take(&mut self.is_counted).then(|| CountedLease(self.symbol))
     }
 }
 
-impl Leases {
-    pub fn push(&mut self, mut lease: Lease) {
-        self.0.extend(std::mem::take(&mut lease.is_counted).then_some(lease.symbol));
-    }
-}
-
-impl Drop for Leases {
+impl Drop for CountedLease {
     fn drop(&mut self) {
-        self.0.iter().for_each(|&symbol| drop(Lease { symbol, is_counted: true }));
+        drop(Lease { symbol: self.0, is_counted: true });
     }
 }
 

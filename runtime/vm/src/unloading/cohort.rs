@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rjvm_heap::{ObjectRef, Slot};
 
 use super::{Keeper, Role};
-use crate::metadata::{Arena, Class, ClassData, Leases, Meta, Symbol};
+use crate::metadata::{Arena, Class, ClassData, CountedLease, Meta, Symbol};
 use crate::objects::{Handle, Root, RootTable, Strength, mirror};
 use crate::stack::JavaFrame;
 use crate::statistics::Count;
@@ -39,7 +39,7 @@ struct Holdings {
     classes: Vec<Class>,
     /// A dependence on another cohort is a root that holds its keeper.
     roots: RootTable,
-    symbols: Leases,
+    symbols: Vec<CountedLease>,
 }
 
 /// How many classes from class files have joined a cohort so far.
@@ -177,7 +177,7 @@ impl Symbol {
         let Some(cohort) = holder else { return Symbol::new(text) };
         let lease = Symbol::lease(text);
         let symbol = *lease;
-        if lease.is_counted() {
+        if let Some(lease) = lease.into_counted() {
             cohort.holdings.lock().symbols.push(lease);
         }
         symbol
