@@ -70,7 +70,7 @@ pub fn narrow(from: &[u16], to: &mut [u8], limit: u8) -> usize {
 
 #[inline(always)]
 pub fn fill<T: Element>(values: &mut [T], value: T) {
-    dispatch!(fill(values, value))
+    if_level!(Avx512, avx512::fill(values, value), portable::fill(values, value))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The text kernels, written for the Rust compiler to vectorise.
 
 use super::Unit;
+use crate::cpu::up_to_avx2;
 use crate::object::{Element, view};
 
 const CHUNK: usize = 32;
@@ -97,6 +98,6 @@ pub fn fill<T: Element>(values: &mut [T], value: T) {
         32..64 => fill_ends::<T, 32>(values, value),
         64..128 => fill_ends::<T, 64>(values, value),
         128..256 => fill_ends::<T, 128>(values, value),
-        _ => values.fill(value),
+        _ => up_to_avx2!(values.fill(value)),
     }
 }
