@@ -49,7 +49,7 @@ impl Request {
     }
 
     pub fn provisional(method: MethodId) -> Request {
-        Request { inline_budget: 250, is_provisional: true, ..Request::new(method) }
+        Request { inline_budget: 40, is_provisional: true, ..Request::new(method) }
     }
 }
 
