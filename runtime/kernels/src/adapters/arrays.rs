@@ -15,6 +15,7 @@ const MAX_SORTED_LENGTH: usize = 1 << 21;
 /// The JDK shares out no smaller range among threads.
 const MAX_SEQUENTIAL_LENGTH: usize = 1 << 12;
 
+#[inline(always)]
 pub fn equals<T: Element>(a: Option<&[T]>, b: Option<&[T]>) -> Option<bool> {
     let (Some(a), Some(b)) = (a, b) else { return Some(a.is_none() && b.is_none()) };
     Some(super::strings::equals(view(a)?, view(b)?))
@@ -42,12 +43,15 @@ pub fn hash_range(array: ObjectRef, start: i32, length: i32, initial: i32, code:
     }
 }
 
+#[inline(always)]
 pub fn fill<T: Element>(values: &mut [T], value: T) {
     text::fill(values, value);
 }
 
+#[inline(always)]
 pub fn fill_range<T: Element>(values: &mut [T], start: i32, end: i32, value: T) -> Option<()> {
-    values.get_mut(between(start, end)).map(|values| text::fill(values, value))
+    text::fill(values.get_mut(between(start, end))?, value);
+    Some(())
 }
 
 pub fn sort<K: Key, const IS_FLOAT: bool>(
@@ -71,6 +75,7 @@ fn address(base: Base, offset: i64) -> *mut u8 {
 }
 
 /// The index of the first element that differs, or the complement of the number of those not compared.
+#[inline(always)]
 pub fn mismatch(a: Base, a_offset: i64, b: Base, b_offset: i64, length: i32, shift: u32) -> i32 {
     if length <= 0 {
         return !0;
