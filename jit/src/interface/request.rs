@@ -9,7 +9,7 @@ pub const MAX_IR_VALUES: usize = 100_000;
 pub const MAX_FRAME_SIZE: u32 = 16 * 1024;
 
 /// Provisional code leaves by [`ExitAction::Hot`](super::ExitAction::Hot) once in this many calls.
-pub const HOT_CALLS: u32 = 8192;
+pub const HOT_CALLS: u32 = 32_768;
 
 /// A call warms a method as much as this many turns of its loops.
 pub const TURNS_PER_CALL: u32 = 8;
