@@ -62,6 +62,13 @@ pub fn has(wanted: Level) -> bool {
     level() >= wanted
 }
 
+/// Leaves a function as it is, where one of the next two macros could stand.
+macro_rules! for_baseline {
+    ($function:item) => {
+        $function
+    };
+}
+
 /// Compiles functions for [`Level::Avx2`].
 macro_rules! for_avx2 {
     ($($function:item)*) => {$(
@@ -101,7 +108,7 @@ macro_rules! up_to_avx2 {
     };
 }
 
-pub(crate) use {for_avx2, for_avx512, if_level, up_to_avx2};
+pub(crate) use {for_avx2, for_avx512, for_baseline, if_level, up_to_avx2};
 
 #[inline(never)]
 pub fn run_up_to_avx2<T>(body: impl FnOnce() -> T) -> T {

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use rjvm_heap::ObjectRef;
 
-use crate::cpu::{self, Level, for_avx2, for_avx512};
+use crate::cpu::{self, Level, for_avx2, for_avx512, for_baseline};
 use crate::object::{self, Element};
 
 /// How many arguments a leaf can take, besides those that are [`Unused`].
@@ -44,12 +44,6 @@ pub trait Glue {
     /// # Safety
     /// As for [`TypedLeaf::call`].
     unsafe fn run(registers: [u64; MAX_ARGUMENTS]) -> u64;
-}
-
-macro_rules! for_baseline {
-    ($function:item) => {
-        $function
-    };
 }
 
 macro_rules! entry {

@@ -24,7 +24,6 @@ pub(crate) use pool::Revision;
 pub use pool::{Pool, PoolData};
 pub(crate) use region::{CHUNK_ALIGNMENT, fill_range, reserve_regions, used_range};
 pub(crate) use slab::Slab;
-pub(crate) use symbol::CountedLease;
-pub(crate) use symbol::IdleSymbols;
+pub(crate) use symbol::{CountedLease, IdleSymbols};
 pub use symbol::{Lease, Symbol};
 pub(crate) use symbol_table::Symbols;
