@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::common;
-use crate::shop::{Classes, ORIGINAL, SOURCE, Shop, compile, has_reused};
+use crate::shop::{Classes, ORIGINAL, SOURCE, Shop, compile, has_reused, has_reused_full_code};
 
 fn edited(old: &str, new: &str) -> Classes {
     assert!(SOURCE.contains(old));
@@ -87,7 +87,7 @@ fn code_outlasts_the_edits_of_what_it_does_not_rely_on() {
         let outcome = shop.check(&["--cache=read-only", "--print-compilation"]);
         let lines = outcome.stderr.lines().filter(|line| line.contains("shop.Shop.wrap(") && !line.contains("not yet"));
         let reason = |line: &str| Some(line.split_once("not reused")?.1.rsplit(": ").next()?.to_owned());
-        (has_reused(&outcome, "shop.Shop.wrap"), lines.filter_map(reason).collect::<Vec<_>>())
+        (has_reused_full_code(&outcome, "shop.Shop.wrap"), lines.filter_map(reason).collect::<Vec<_>>())
     };
     // They move members, fields, vtable slots and the entries of the pool.
     let harmless = SOURCE

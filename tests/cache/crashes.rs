@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common;
-use crate::shop::Shop;
+use crate::shop::{Shop, has_reused_full_code};
 
 const SOURCE: &str = r#"
 public class Peek {
@@ -43,14 +43,8 @@ fn a_crash_is_reported_and_its_cached_code_is_dropped() {
     assert!(!report.contains("swordfish"));
 
     // The provisional version of the method is other code, and stays.
-    let has_reused_full_code = |outcome: &common::Outcome| {
-        outcome
-            .stderr
-            .lines()
-            .any(|line| line.contains(" reused ") && line.contains("Peek.peek") && !line.contains("provisional"))
-    };
-    assert!(has_reused_full_code(&crashed), "{}", crashed.stderr);
-    assert!(!has_reused_full_code(&run("--cache=read-only")));
+    assert!(has_reused_full_code(&crashed, "Peek.peek"), "{}", crashed.stderr);
+    assert!(!has_reused_full_code(&run("--cache=read-only"), "Peek.peek"));
 }
 
 const HANDLER: &str = "#include <signal.h>

@@ -1,6 +1,6 @@
 //! Fields have moved since the code was compiled.
 
-use crate::shop::{Shop, compile, has_reused};
+use crate::shop::{Shop, compile, has_reused_full_code};
 
 const SOURCE: &str = include_str!("java/layout/Shop.java");
 
@@ -17,7 +17,7 @@ fn code_follows_the_fields_that_move_or_is_refused() {
             let name = format!("shop.Shop.{method}(");
             let is_refused = log.lines().any(|line| line.contains(&name) && line.ends_with("a field has moved"));
             assert_eq!(is_refused, refused.contains(method), "{new}: {method}\n{log}");
-            assert!(is_refused || has_reused(&outcome, &name), "{new}: {method}\n{log}");
+            assert!(is_refused || has_reused_full_code(&outcome, &name), "{new}: {method}\n{log}");
         }
     };
     let more = "/* more in Freight */";

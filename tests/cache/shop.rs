@@ -132,6 +132,14 @@ impl Shop {
     }
 }
 
+fn reuses<'a>(outcome: &'a Outcome, method: &str) -> impl Iterator<Item = &'a str> {
+    outcome.stderr.lines().filter(move |line| line.split_whitespace().nth(1) == Some("reused") && line.contains(method))
+}
+
 pub fn has_reused(outcome: &Outcome, method: &str) -> bool {
-    outcome.stderr.lines().any(|line| line.split_whitespace().nth(1) == Some("reused") && line.contains(method))
+    reuses(outcome, method).next().is_some()
+}
+
+pub fn has_reused_full_code(outcome: &Outcome, method: &str) -> bool {
+    reuses(outcome, method).any(|line| !line.contains("provisional"))
 }

@@ -2,8 +2,8 @@ import java.util.Arrays;
 
 /** Prints what a test observes. It uses no invokedynamic, so that a test of plain bytecode needs none. */
 public final class Check {
-    /** Calls enough for a method to be compiled. */
-    public static final int HOT = 30_000;
+    /** Calls enough for a method to get full code, even if it first gets provisional code for the cache. */
+    public static final int HOT = 40_000;
 
     public interface Action { void run() throws Throwable; }
     public interface Value { Object get() throws Throwable; }

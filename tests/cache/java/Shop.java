@@ -16,7 +16,10 @@ public class Shop implements Runnable {
             new Paper() { int cost() { return 4; } }, new Paper() { int cost() { return 5; } }};
         long total = 0;
         for (turn = 0; turn < 30_000; turn++) {
-            total += sell(item, till, discount) + wrap(papers[turn % 5]);
+            Paper paper = papers[turn % 5];
+            // Four calls to a turn give them full code before the loop's own code inlines them.
+            total += sell(item, till, discount) + sell(item, till, discount) + wrap(paper) + wrap(paper);
+            total += sell(item, till, discount) + sell(item, till, discount) + wrap(paper) + wrap(paper);
             if (turn == 20 && Boolean.getBoolean("rewrite")) Prices.rewriteBase();
             if (turn % 10 == 0) total += label(item).length();
         }

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.function.IntToLongFunction;
 
 public class EscapeAnalysis {
-    static final int WARM = 30_000;
+    static final int WARM = Check.HOT;
 
     static final class Node {
         long wide; double real; float single; byte tiny; char letter; short small; boolean flag;

@@ -5,7 +5,7 @@ import java.lang.reflect.Method;
 import java.util.function.*;
 
 public class Speculation {
-    static final int WARM = 30_000;
+    static final int WARM = Check.HOT;
 
     interface Animal { int legs(); }
     static class Mammal implements Animal { public int legs() { return 4; } int tails() { return 1; } }

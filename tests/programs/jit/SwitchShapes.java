@@ -25,7 +25,7 @@ public class SwitchShapes {
 
     static void check(String name, IntUnaryOperator operator) {
         long hash = 0;
-        for (int i = 0; i < 30_000; i++) {
+        for (int i = 0; i < Check.HOT; i++) {
             int near = i % 47 - 23, key = i % 2 == 0 ? 7 : i % 5 == 0 ? Integer.MIN_VALUE + near : near;
             hash = hash * 31 + operator.applyAsInt(key);
         }

@@ -28,7 +28,12 @@ public class Shop implements Runnable {
         System.gc();
         long total = 0;
         for (int turn = 1; turn < 20_000; turn++) {
-            total += pack(turn) + send(old, last) + weigh(turn) + peek(turn) + peekVolatile(turn);
+            // Four calls to a turn give them full code before the loop's own code inlines them.
+            total += pack(turn) + pack(turn) + pack(turn) + pack(turn);
+            total += send(old, last) + send(old, last) + send(old, last) + send(old, last);
+            total += weigh(turn) + weigh(turn) + weigh(turn) + weigh(turn);
+            total += peek(turn) + peek(turn) + peek(turn) + peek(turn);
+            total += peekVolatile(turn) + peekVolatile(turn) + peekVolatile(turn) + peekVolatile(turn);
             if (turn % 5000 == 0) {
                 last = new Parcel(turn);
                 System.gc();
