@@ -89,6 +89,17 @@ public class LoopsGroup {
         };
     }
 
+    @Sizes({3, 6, 45})
+    public static Operation fill(int length) {
+        int[] counts = new int[length];
+        byte[] marks = new byte[length + 2];
+        return () -> {
+            Arrays.fill(counts, length);
+            Arrays.fill(marks, 1, marks.length - 1, (byte) 1);
+            return counts[length - 1] + marks[length];
+        };
+    }
+
     @Sizes(1000)
     public static Operation bitCounts(int count) {
         long[] boards = Arrays.stream(Inputs.doubles(count, 1)).mapToLong(Double::doubleToLongBits).toArray();

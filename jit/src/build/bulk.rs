@@ -1,7 +1,8 @@
-//! The intrinsics that make, copy and compare whole arrays and objects.
+//! The intrinsics that make, copy, fill and compare whole arrays and objects.
 
 use rjvm_classfile::{BasicType, Kind};
 
+use super::arrays::element_access;
 use super::calls::Call;
 use super::knowledge::Condition;
 use super::{Builder, Step};
@@ -98,6 +99,39 @@ impl Builder<'_> {
             this.offer(alternatives, None)
         })
         .map(drop)
+    }
+
+    /// Fills up to four elements with four stores, of which some may coincide, and leaves more to `fill_long`.
+    pub(super) fn fill(
+        &mut self,
+        args: &[Value],
+        fill_long: impl FnOnce(&mut Self) -> Step<Option<Value>>,
+    ) -> Step<Option<Value>> {
+        let (array, value) = (args[0], args[args.len() - 1]);
+        let Some(element) = self.primitive_element(array) else { return fill_long(self) };
+        self.guard_not_null(array)?;
+        let (start, count) = match *args {
+            [_, start, end, _] => (start, self.binary(BinaryOp::Sub, end, start)),
+            _ => (self.int(0), self.array_length(array)),
+        };
+        let (last, four) = (self.binary_with(BinaryOp::Sub, count, 1), self.int(4));
+        self.choose(|this, alternatives| {
+            this.when(Condition::new(Test::BELOW, last, four), 0.3, |this| {
+                this.guard_ranges(&[(array, start)], count)?;
+                let (ty, value) = match element {
+                    BasicType::Boolean => (BasicType::Byte, this.binary_with(BinaryOp::And, value, 1)),
+                    _ => (element, value),
+                };
+                let [second, third] = [last, count].map(|bound| this.binary_with(BinaryOp::Ushr, bound, 1));
+                for offset in [this.int(0), second, third, last] {
+                    let index = this.binary(BinaryOp::Add, start, offset);
+                    this.store_variable(element_access(ty), &[array, index], value);
+                }
+                this.offer(alternatives, None)
+            })?;
+            fill_long(this)?;
+            this.offer(alternatives, None)
+        })
     }
 
     pub(super) fn clone_object(&mut self, call: Call) -> Option<Value> {

@@ -34,6 +34,9 @@ impl Builder<'_> {
             Clone => self.clone_object(call),
             ObjectConstructor => self.construct_object(method, call).map(|()| None)?,
             ArrayCopy => self.array_copy(method, call).map(|()| None)?,
+            Fill if !self.request.is_provisional && !self.site().threw => {
+                self.fill(args, |this| this.call_plainly(method, call))?
+            }
             NewArray => self.new_reflected_array(call)?,
             AllocateInstance => return Ok(self.allocate_instance(args[1]).map(Some)),
             BytesEqual => self.bytes_equal([args[0], args[1]], |this| this.call_plainly(method, call))?,

@@ -12,6 +12,8 @@ pub enum Intrinsic {
     /// It registers an object that has a finalizer, so the VM must not have it compiled.
     ObjectConstructor,
     ArrayCopy,
+    /// `Arrays.fill` of a primitive type. Only the shortest fills are expanded.
+    Fill,
     NewArray,
     ArrayLength,
     AllocateInstance,
@@ -152,6 +154,7 @@ impl Intrinsic {
                 b"isPrimitive" => IsPrimitive,
                 _ => return None,
             },
+            b"java/util/Arrays" if name == b"fill" && !descriptor.starts_with(b"([L") => Fill,
             b"java/lang/ref/Reference" if name == b"get" => Referent,
             b"java/lang/ref/Reference" if name == b"refersTo0" => RefersTo,
             b"java/lang/ref/PhantomReference" if name == b"refersTo0" => PhantomRefersTo,

@@ -77,6 +77,26 @@ public class ArrayKernels {
             return Arrays.hashCode(shorts) + Arrays.hashCode(bytes) + Arrays.hashCode(doubles) + Arrays.hashCode(flags)
                 + fill(new char[100], i % 9, 9 + i % 92);
         });
+        Check.hot("tiny fills", 4000, i -> {
+            int count = i % 7, start = i % 3;
+            int[] ints = ints(8, 1000);
+            byte[] bytes = new byte[count + 1];
+            long[] triple = new long[3];
+            float[] floats = new float[count];
+            boolean[] flags = new boolean[count + 1];
+            long before = ints[2] + bytes[0] + triple[1] + (flags[0] ? 1 : 0);
+            Arrays.fill(ints, start, start + count, -i);
+            Arrays.fill(bytes, (byte) i);
+            Arrays.fill(triple, (long) i << 33);
+            Arrays.fill(floats, i / 7f);
+            Arrays.fill(flags, i % 2 == 0);
+            long after = ints[2] + bytes[0] + triple[i % 3] + (flags[0] ? 1 : 0);
+            return before * 31 + after + Arrays.hashCode(ints) + Arrays.hashCode(bytes) + Arrays.hashCode(floats)
+                + Arrays.hashCode(flags) + fill(new char[8], start, start + count);
+        });
+        Check.attempt("range that wraps", () -> fill(new char[4], Integer.MAX_VALUE, Integer.MIN_VALUE + 1));
+        Check.attempt("tiny range past the end", () -> fill(new char[4], 3, 5));
+        Check.attempt("tiny range before the start", () -> fill(new char[4], -1, 1));
         Check.attempt("reversed range", () -> fill(new char[4], 3, 2));
         Check.attempt("long range", () -> fill(new char[4], 0, 5));
         Check.fails("null", () -> fill(null, 0, 0));
