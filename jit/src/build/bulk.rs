@@ -116,7 +116,7 @@ impl Builder<'_> {
         };
         let (last, four) = (self.binary_with(BinaryOp::Sub, count, 1), self.int(4));
         self.choose(|this, alternatives| {
-            this.when(Condition::new(Test::BELOW, last, four), 0.3, |this| {
+            this.when(Condition::new(Test::BELOW, last, four), 0.2, |this| {
                 this.guard_ranges(&[(array, start)], count)?;
                 let (ty, value) = match element {
                     BasicType::Boolean => (BasicType::Byte, this.binary_with(BinaryOp::And, value, 1)),

@@ -57,6 +57,9 @@ pub static TABLE: &[LeafClass] = leaves! {
         Writes "fill([FF)V" => arrays::fill::<u32>,
         Writes "fill([JJ)V" => arrays::fill::<u64>,
         Writes "fill([DD)V" => arrays::fill::<u64>,
+        Writes "fill([ZIIZ)V" => |values: &mut [u8], start: i32, end: i32, value: u8| {
+            arrays::fill_range(values, start, end, value & 1)
+        },
         Writes "fill([BIIB)V" => arrays::fill_range::<u8>,
         Writes "fill([CIIC)V" => arrays::fill_range::<u16>,
         Writes "fill([SIIS)V" => arrays::fill_range::<u16>,

@@ -3,6 +3,7 @@
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.*;
+import java.util.function.ObjIntConsumer;
 
 public class ArrayKernels {
     static final Random random = new Random(1);
@@ -33,6 +34,12 @@ public class ArrayKernels {
     static int fill(char[] chars, int start, int end) {
         Arrays.fill(chars, start, end, '\u1234');
         return Arrays.hashCode(chars);
+    }
+
+    static <A> void failsOnceHot(String name, A array, int wrongIndex, ObjIntConsumer<A> action) throws Throwable {
+        for (int i = 0; i < Check.HOT; i++) action.accept(array, i % 3);
+        Check.fails(name, () -> action.accept(array, wrongIndex));
+        Check.show(name, array);
     }
 
     static Object newArray(Class<?> component, int length) {
@@ -90,13 +97,16 @@ public class ArrayKernels {
             Arrays.fill(triple, (long) i << 33);
             Arrays.fill(floats, i / 7f);
             Arrays.fill(flags, i % 2 == 0);
+            Arrays.fill(flags, 1, flags.length, i % 4 == 0);
             long after = ints[2] + bytes[0] + triple[i % 3] + (flags[0] ? 1 : 0);
             return before * 31 + after + Arrays.hashCode(ints) + Arrays.hashCode(bytes) + Arrays.hashCode(floats)
                 + Arrays.hashCode(flags) + fill(new char[8], start, start + count);
         });
-        Check.attempt("range that wraps", () -> fill(new char[4], Integer.MAX_VALUE, Integer.MIN_VALUE + 1));
-        Check.attempt("tiny range past the end", () -> fill(new char[4], 3, 5));
-        Check.attempt("tiny range before the start", () -> fill(new char[4], -1, 1));
+        // One exception ends the expansion at its site, so each has a site of its own.
+        failsOnceHot("range that wraps", new short[4], Integer.MAX_VALUE, (a, at) -> Arrays.fill(a, at, at + 2, (short) -3));
+        failsOnceHot("past the end", new long[4], 3, (a, at) -> Arrays.fill(a, at, at + 2, -1L));
+        failsOnceHot("before the start", new double[4], -1, (a, at) -> Arrays.fill(a, at, at + 2, 0.5));
+        failsOnceHot("no array", new int[][] {{7}, {7, 7}, {7, 7, 7}, null}, 3, (a, at) -> Arrays.fill(a[at], at));
         Check.attempt("reversed range", () -> fill(new char[4], 3, 2));
         Check.attempt("long range", () -> fill(new char[4], 0, 5));
         Check.fails("null", () -> fill(null, 0, 0));
