@@ -70,7 +70,9 @@ pub fn narrow(from: &[u16], to: &mut [u8], limit: u8) -> usize {
 
 #[inline(always)]
 pub fn fill<T: Element>(values: &mut [T], value: T) {
-    if_level!(Avx512, avx512::fill(values, value), portable::fill(values, value))
+    if !portable::fill_short(values, value) {
+        if_level!(Avx512, avx512::fill(values, value), up_to_avx2!(values.fill(value)))
+    }
 }
 
 #[cfg(test)]

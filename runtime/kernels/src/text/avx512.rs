@@ -135,12 +135,10 @@ for_avx512! {
 
     pub fn fill<T: Element>(values: &mut [T], value: T) {
         let (pattern, first, size) = ([value; VECTOR_SIZE], values.as_mut_ptr().cast::<u8>(), size_of_val(values));
+        assert!(size >= VECTOR_SIZE);
         // SAFETY: the pattern has at least a vector of bytes, and every store is within `values`.
         unsafe {
             let vector = _mm512_loadu_si512(pattern.as_ptr().cast());
-            if size < VECTOR_SIZE {
-                return _mm512_mask_storeu_epi8(first.cast(), first_lanes(size), vector);
-            }
             // The first and the last store overlap the aligned ones between them.
             _mm512_storeu_si512(first.cast(), vector);
             let mut at = VECTOR_SIZE - first.addr() % VECTOR_SIZE;

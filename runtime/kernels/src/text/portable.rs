@@ -1,7 +1,6 @@
 //! The text kernels, written for the Rust compiler to vectorise.
 
 use super::Unit;
-use crate::cpu::up_to_avx2;
 use crate::object::{Element, view};
 
 const CHUNK: usize = 32;
@@ -78,7 +77,7 @@ pub fn narrow(from: &[u16], to: &mut [u8], limit: u8) -> usize {
     count
 }
 
-/// Two runs of a fixed size, which may overlap. The masked stores that end a loop are slow on Zen 3.
+/// Two runs of a fixed size, which may overlap. A masked store is slow on Zen 3, and stalls the next load on Zen 5.
 #[inline(always)]
 fn fill_ends<T: Element, const BYTES: usize>(values: &mut [T], value: T) {
     let (count, length) = (BYTES / size_of::<T>(), values.len());
@@ -86,8 +85,9 @@ fn fill_ends<T: Element, const BYTES: usize>(values: &mut [T], value: T) {
     values[length - count..].fill(value);
 }
 
+/// Says whether there were few enough.
 #[inline(always)]
-pub fn fill<T: Element>(values: &mut [T], value: T) {
+pub fn fill_short<T: Element>(values: &mut [T], value: T) -> bool {
     match size_of_val(values) {
         0 => {}
         1 => fill_ends::<T, 1>(values, value),
@@ -98,6 +98,7 @@ pub fn fill<T: Element>(values: &mut [T], value: T) {
         32..64 => fill_ends::<T, 32>(values, value),
         64..128 => fill_ends::<T, 64>(values, value),
         128..256 => fill_ends::<T, 128>(values, value),
-        _ => up_to_avx2!(values.fill(value)),
+        _ => return false,
     }
+    true
 }
