@@ -1,6 +1,6 @@
 //! The record of a stack that a `Throwable` keeps: an `int[]` with a body and a bytecode index for each frame.
 //!
-//! If any of their classes could be unloaded, the record is an `Object[]` with that array and then a mirror from each cohort.
+//! If any of those bodies could be freed, the record is an `Object[]` with that array and then an anchor for each cohort.
 
 use std::ops::ControlFlow;
 
@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::exception::Result;
 use crate::interpreter::Body;
 use crate::known::{self, KnownField};
-use crate::metadata::Class;
+use crate::metadata::Pool;
 use crate::objects::Handle;
 use crate::stack::{self, JavaFrame};
 use crate::threads::Thread;
@@ -33,7 +33,7 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
     let class = throwable.class();
     let mut words: Vec<u32> = Vec::with_capacity(64);
     let mut makers = &["fillInStackTrace", "<init>"][..];
-    let (mut depth, mut held) = (0, SmallVec::<[Class; 8]>::new());
+    let (mut depth, mut held) = (0, SmallVec::<[Pool; 8]>::new());
     stack::walk(thread, |frame| {
         let method = frame.method();
         while let [maker, rest @ ..] = makers {
@@ -45,9 +45,9 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
         if !method.is_hidden() {
             words.extend([frame.body.id(), frame.bci]);
             depth += 1;
-            let cohort = method.class.cohort();
+            let cohort = frame.body.pool.cohort();
             if cohort.is_some() && held.iter().rev().all(|other| other.cohort() != cohort) {
-                held.push(method.class);
+                held.push(frame.body.pool);
             }
         } else if words.is_empty() {
             words.extend(HIDDEN_TOP);
@@ -56,8 +56,9 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
     });
     let mut record = thread.new_primitive_array(BasicType::Int, &words)?;
     if !held.is_empty() {
-        let element =
-            |_: &mut Thread, index: usize| Ok(index.checked_sub(1).map_or(record, |index| held[index].mirror()));
+        let element = |thread: &mut Thread, index: usize| {
+            Ok(index.checked_sub(1).map_or(record, |index| held[index].anchor(thread)))
+        };
         record = thread.new_object_array(known::OBJECT.loaded(), 0..held.len() + 1, element)?;
     }
     throwable.set_object(thread, BACKTRACE.get(), record);
@@ -66,8 +67,8 @@ pub fn fill_in(thread: &mut Thread, throwable: Handle) -> Result<()> {
 }
 
 fn entries(thread: &mut Thread, record: Handle) -> impl Iterator<Item = Option<JavaFrame>> {
-    let has_mirrors = record.class().element_type() == Some(BasicType::Reference);
-    let record = has_mirrors.then(|| record.element(thread, 0)).flatten().unwrap_or(record);
+    let has_anchors = record.class().element_type() == Some(BasicType::Reference);
+    let record = has_anchors.then(|| record.element(thread, 0)).flatten().unwrap_or(record);
     // SAFETY: `fill_in` wrote the ids of bodies, and Java code cannot reach the array.
     let frame = |&[id, bci]: &[u32; 2]| Some(JavaFrame { body: unsafe { Body::from_id(id) }?, bci });
     record.elements::<u32>(thread).as_chunks().0.iter().map(frame)

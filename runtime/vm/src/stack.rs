@@ -247,7 +247,7 @@ pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
             }
             (_, Some(PhysicalFrame::Interpreted(frame))) => {
                 frame.for_each_slot(visit);
-                frame.body().method.class.keeper()
+                frame.body().pool.keeper()
             }
             (_, Some(PhysicalFrame::Compiled(frame))) => {
                 frame.for_each_slot(visit);

@@ -1,7 +1,5 @@
 // Instrumentation: transformers, new versions of classes whose old code is inlined or running, and what is refused.
 // options: -Xbatch --add-opens=java.instrument/sun.instrument=ALL-UNNAMED
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import java.io.*;
 import java.lang.annotation.*;
 import java.lang.instrument.*;
@@ -55,12 +53,8 @@ public class Redefinition {
     record Replacing(String name, String old, String with) implements ClassFileTransformer {
         public byte[] transform(Module module, ClassLoader loader, String found, Class<?> type, ProtectionDomain domain,
                 byte[] bytes) {
-            return name.equals(found) ? replace(bytes, old, with) : null;
+            return name.equals(found) ? OwnAgent.replace(bytes, old, with) : null;
         }
-    }
-
-    static byte[] replace(byte[] bytes, String old, String with) {
-        return new String(bytes, ISO_8859_1).replace(old, with).getBytes(ISO_8859_1);
     }
 
     static byte[] bytesOf(String nested) throws IOException {
@@ -69,25 +63,11 @@ public class Redefinition {
 
     static void redefine(Class<?> type, String nested) {
         try {
-            byte[] bytes = replace(bytesOf(nested), nested, type.getSimpleName());
+            byte[] bytes = OwnAgent.replace(bytesOf(nested), nested, type.getSimpleName());
             instrumentation.redefineClasses(new ClassDefinition(type, bytes));
         } catch (IOException | ReflectiveOperationException | UnmodifiableClassException e) {
             throw new AssertionError(e);
         }
-    }
-
-    public static void agentmain(String options, Instrumentation given) {
-        instrumentation = given;
-    }
-
-    static void loadAgent() throws Exception {
-        String text = "Manifest-Version: 1.0\nLauncher-Agent-Class: Redefinition\nCan-Redefine-Classes: true\n"
-            + "Can-Retransform-Classes: true\nCan-Set-Native-Method-Prefix: true\n";
-        new JarOutputStream(new FileOutputStream("agent.jar"), new Manifest(new ByteArrayInputStream(text.getBytes())))
-            .close();
-        Method load = Class.forName("sun.instrument.InstrumentationImpl").getMethod("loadAgent", String.class);
-        load.setAccessible(true);
-        load.invoke(null, "agent.jar");
     }
 
     static int sell(int amount) { return Shop1.total(amount); }
@@ -161,7 +141,7 @@ public class Redefinition {
         }
         byte[] shop = bytesOf("Shop1");
         // `bipush 7, ireturn` becomes `bipush 7, areturn`.
-        byte[] unverifiable = replace(shop, "\u0010\u0007\u00ac", "\u0010\u0007\u00b0");
+        byte[] unverifiable = OwnAgent.replace(shop, "\u0010\u0007\u00ac", "\u0010\u0007\u00b0");
         for (byte[] bytes : List.of(bytesOf("Base1"), Arrays.copyOf(shop, 50), unverifiable)) {
             Check.fails("all or nothing", () -> instrumentation.redefineClasses(
                 new ClassDefinition(Late1.class, bytesOf("Late1")), new ClassDefinition(Shop1.class, bytes)));
@@ -212,7 +192,7 @@ public class Redefinition {
     }
 
     public static void main(String[] arguments) throws Throwable {
-        loadAgent();
+        instrumentation = OwnAgent.load();
         runningFrames();
         transformers();
         refusals();

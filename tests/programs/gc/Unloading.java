@@ -48,6 +48,14 @@ public class Unloading {
         }
     }
 
+    public static class Greeter {
+        static final String GREETING = greet(1);
+
+        static String greet(int number) {
+            return "hello " + number;
+        }
+    }
+
     interface Use { Object of(Class<?> plugin) throws Throwable; }
 
     static Object kept;
@@ -107,6 +115,15 @@ public class Unloading {
         return MethodHandles.publicLookup().findStatic(type, name, MethodType.methodType(void.class, parameter));
     }
 
+    /** Whatever the VM makes for a class's call sites goes with the class. */
+    static void checkCallSites() throws Exception {
+        var classes = ManagementFactory.getClassLoadingMXBean();
+        byte[] greeter = BytesLoader.bytesOf("Unloading$Greeter");
+        int before = classes.getLoadedClassCount();
+        for (int i = 0; i < 200; i++) new BytesLoader().add("Unloading$Greeter", greeter).initialize("Unloading$Greeter");
+        System.out.println("call sites leave nothing: " + Await.collected(() -> classes.getLoadedClassCount() < before + 100));
+    }
+
     public static void main(String[] args) throws Throwable {
         check("instance", Unloading::plugin, Unloading::create);
         check("array", Unloading::plugin, type -> Array.newInstance(type, 0, 0));
@@ -151,5 +168,6 @@ public class Unloading {
         }
         var classes = ManagementFactory.getClassLoadingMXBean();
         System.out.println("counted " + (classes.getUnloadedClassCount() >= 25));
+        checkCallSites();
     }
 }

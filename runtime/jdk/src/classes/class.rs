@@ -9,6 +9,7 @@ use rjvm_vm::natives;
 use rjvm_vm::objects::{Handle, mirror};
 use rjvm_vm::threads::Thread;
 
+use super::attributes::Table;
 use super::names::{self, CText};
 use super::{attributes, mirrors};
 use crate::export::exports;
@@ -102,21 +103,25 @@ fn access_flags(_: &mut Thread, class: Class) -> i32 {
 }
 
 /// The minor version in the high half, and the major one in the low half.
-fn file_version(_: &mut Thread, class: Class) -> i32 {
-    let (major, minor) = class.pool().map_or((release::class_file_major(), 0), |pool| (pool.major, pool.minor));
+fn file_version(thread: &mut Thread, class: Class) -> i32 {
+    let (major, minor) =
+        thread.version_of(class).map_or((release::class_file_major(), 0), |pool| (pool.major, pool.minor));
     i32::from(minor) << 16 | i32::from(major)
 }
 
 fn generic_signature(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    attributes::signature(thread, class.attributes())
+    let table = Table::of_class(thread, class);
+    attributes::signature(thread, table)
 }
 
 fn annotations(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    attributes::bytes(thread, class, class.attributes(), attributes::ANNOTATIONS)
+    let table = Table::of_class(thread, class);
+    attributes::bytes(thread, table, attributes::ANNOTATIONS)
 }
 
 fn type_annotations(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    attributes::bytes(thread, class, class.attributes(), attributes::TYPE_ANNOTATIONS)
+    let table = Table::of_class(thread, class);
+    attributes::bytes(thread, table, attributes::TYPE_ANNOTATIONS)
 }
 
 fn signers(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {

@@ -106,7 +106,7 @@ pub fn text(thread: &mut Thread, pool: Pool, index: u16) -> Result<&'static [u8]
 }
 
 fn pool_object(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    if class.pool().is_none() {
+    if !class.has_class_file() {
         return Ok(None);
     }
     let object = reflection::blank(thread, &CONSTANT_POOL)?;

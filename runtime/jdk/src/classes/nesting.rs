@@ -36,13 +36,13 @@ fn refers_to(pool: Pool, index: u16, class: Class) -> bool {
 }
 
 /// What a nested class's `InnerClasses` attribute says of the class itself.
-fn own_entry(class: Class) -> Option<(Pool, InnerClass)> {
-    let pool = class.pool()?;
+fn own_entry(thread: &mut Thread, class: Class) -> Option<(Pool, InnerClass)> {
+    let pool = thread.version_of(class)?;
     Some((pool, pool.attributes().inner_classes().find(|entry| refers_to(pool, entry.inner, class))?))
 }
 
 fn declared_classes(thread: &mut Thread, class: Class) -> Result<Handle> {
-    let Some(pool) = class.pool() else { return mirrors(thread, []) };
+    let Some(pool) = thread.version_of(class) else { return mirrors(thread, []) };
     let members =
         pool.attributes().inner_classes().filter(|entry| entry.inner != 0 && refers_to(pool, entry.outer, class));
     thread.new_object_array(known::CLASS.loaded(), members, |thread, entry| {
@@ -51,7 +51,7 @@ fn declared_classes(thread: &mut Thread, class: Class) -> Result<Handle> {
 }
 
 fn declaring_class(thread: &mut Thread, class: Class) -> Result<Option<Class>> {
-    let Some((pool, entry)) = own_entry(class) else { return Ok(None) };
+    let Some((pool, entry)) = own_entry(thread, class) else { return Ok(None) };
     let is_member = entry.outer != 0;
     let index =
         if is_member { entry.outer } else { pool.attributes().enclosing_method().map_or(0, |method| method.class) };
@@ -68,7 +68,7 @@ fn declaring_class(thread: &mut Thread, class: Class) -> Result<Option<Class>> {
 
 /// Whether `outer` lists `inner` in the same role, so that no class can pass itself off as another's member.
 fn acknowledges(thread: &mut Thread, outer: Class, inner: Class, is_member: bool) -> Result<bool> {
-    let Some(pool) = outer.pool() else { return Ok(false) };
+    let Some(pool) = thread.version_of(outer) else { return Ok(false) };
     let has_role = |entry: &InnerClass| if is_member { refers_to(pool, entry.outer, outer) } else { entry.outer == 0 };
     match pool.attributes().inner_classes().find(|entry| refers_to(pool, entry.inner, inner) && has_role(entry)) {
         Some(entry) => Ok(pool.resolve_class(thread, entry.inner)? == inner),
@@ -77,12 +77,13 @@ fn acknowledges(thread: &mut Thread, outer: Class, inner: Class, is_member: bool
 }
 
 fn simple_binary_name(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    names::interned(thread, own_entry(class).and_then(|(pool, entry)| pool.constants().try_utf8(entry.name)))
+    let name = own_entry(thread, class).and_then(|(pool, entry)| pool.constants().try_utf8(entry.name));
+    names::interned(thread, name)
 }
 
 /// The enclosing class, then the method's name and descriptor, which are null outside a method.
 fn enclosing_method(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    let Some(pool) = class.pool() else { return Ok(None) };
+    let Some(pool) = thread.version_of(class) else { return Ok(None) };
     let Some(enclosing) = pool.attributes().enclosing_method() else { return Ok(None) };
     let mut info = [Some(pool.resolve_class(thread, enclosing.class)?.mirror()), None, None];
     if enclosing.method != 0 {
@@ -104,7 +105,7 @@ fn are_nestmates(thread: &mut Thread, class: Class, other: Class) -> Result<bool
 fn nest_members(thread: &mut Thread, class: Class) -> Result<Handle> {
     let host = class.nest_host(thread)?;
     let mut members = vec![host];
-    if let Some(pool) = host.pool() {
+    if let Some(pool) = thread.version_of(host) {
         for member in resolvable(thread, pool, pool.attributes().nest_members())? {
             if member.nest_host(thread)? == host {
                 members.push(member);
@@ -115,7 +116,7 @@ fn nest_members(thread: &mut Thread, class: Class) -> Result<Handle> {
 }
 
 fn permitted_subclasses(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    let Some(pool) = class.pool() else { return Ok(None) };
+    let Some(pool) = thread.version_of(class) else { return Ok(None) };
     let Some(permitted) = pool.attributes().permitted_subclasses() else { return Ok(None) };
     let subclasses = resolvable(thread, pool, permitted)?;
     mirrors(thread, subclasses).map(Some)

@@ -1,13 +1,13 @@
 //! The objects of `java.lang.reflect` that stand for members: making them, and finding the member behind one.
 
-use rjvm_classfile::{Access, Attributes, RecordComponent};
+use rjvm_classfile::{Access, RecordComponent};
 use rjvm_vm::exception::Result;
 use rjvm_vm::known::{self, KnownClass, KnownField};
 use rjvm_vm::metadata::{Class, Field, Method, Pool, Symbol};
 use rjvm_vm::objects::{Handle, string};
 use rjvm_vm::threads::Thread;
 
-use super::attributes::{self, ANNOTATION_DEFAULT, ANNOTATIONS, PARAMETER_ANNOTATIONS, TYPE_ANNOTATIONS};
+use super::attributes::{self, ANNOTATION_DEFAULT, ANNOTATIONS, PARAMETER_ANNOTATIONS, TYPE_ANNOTATIONS, Table};
 use super::{constant_pool, fields};
 use crate::export::exports;
 
@@ -73,7 +73,7 @@ impl MemberLayout {
         holder: Class,
         slot: usize,
         access: Access,
-        table: Option<Attributes<'_>>,
+        table: Option<Table<'_>>,
     ) -> Result<Handle> {
         let object = blank(thread, &self.class)?;
         object.set_object(thread, self.holder.get(), holder.mirror());
@@ -81,7 +81,7 @@ impl MemberLayout {
         object.set(self.modifiers.get(), i32::from(access.0));
         let signature = attributes::signature(thread, table)?;
         object.set_object(thread, self.signature.get(), signature);
-        set_attribute(thread, object, &self.annotations, holder, table, ANNOTATIONS)?;
+        set_attribute(thread, object, &self.annotations, table, ANNOTATIONS)?;
         Ok(object)
     }
 
@@ -105,19 +105,19 @@ impl ExecutableLayout {
         if object.class().name.is("java/lang/reflect/Method") { &METHOD } else { &CONSTRUCTOR }
     }
 
-    fn create(&self, thread: &mut Thread, method: Method) -> Result<Handle> {
-        let (holder, table, class_class) = (method.class, method.attributes(), known::CLASS.loaded());
+    fn create(&self, thread: &mut Thread, method: Method, table: Option<Table<'_>>) -> Result<Handle> {
+        let (holder, class_class) = (method.class, known::CLASS.loaded());
         let object = self.member.create(thread, holder, method.slot(), method.access, table)?;
         let parameters = method.signature().parameters();
         let parameters = thread
             .new_object_array(class_class, parameters, |thread, descriptor| type_mirror(thread, holder, descriptor))?;
         object.set_object(thread, self.parameter_types.get(), parameters);
-        let exceptions = table.map(Attributes::exceptions).unwrap_or_default();
+        let exceptions = table.map(|table| table.attributes.exceptions()).unwrap_or_default();
         let exceptions = thread.new_object_array(class_class, exceptions, |thread, index| {
-            method.pool().resolve_class(thread, index).map(Class::mirror)
+            table.expect("it lists them").pool.resolve_class(thread, index).map(Class::mirror)
         })?;
         object.set_object(thread, self.exception_types.get(), exceptions);
-        set_attribute(thread, object, &self.parameter_annotations, holder, table, PARAMETER_ANNOTATIONS)?;
+        set_attribute(thread, object, &self.parameter_annotations, table, PARAMETER_ANNOTATIONS)?;
         Ok(object)
     }
 }
@@ -132,11 +132,10 @@ fn set_attribute(
     thread: &mut Thread,
     object: Handle,
     field: &KnownField,
-    holder: Class,
-    table: Option<Attributes<'_>>,
+    table: Option<Table<'_>>,
     name: &[u8],
 ) -> Result<()> {
-    let bytes = attributes::bytes(thread, holder, table, name)?;
+    let bytes = attributes::bytes(thread, table, name)?;
     object.set_object(thread, field.get(), bytes);
     Ok(())
 }
@@ -160,19 +159,21 @@ fn type_mirror(thread: &mut Thread, holder: Class, descriptor: &[u8]) -> Result<
 
 /// A new `Method`, or a new `Constructor`.
 pub fn method_object(thread: &mut Thread, method: Method) -> Result<Handle> {
+    let table = Table::of_method(thread, method);
     if method.is_constructor() {
-        return CONSTRUCTOR.create(thread, method);
+        return CONSTRUCTOR.create(thread, method, table);
     }
-    let object = METHOD.create(thread, method)?;
+    let object = METHOD.create(thread, method, table)?;
     set_name(thread, object, &METHOD_NAME, &method.name)?;
     set_type(thread, object, &RETURN_TYPE, method.class, method.signature().result())?;
-    set_attribute(thread, object, &DEFAULT_VALUE, method.class, method.attributes(), ANNOTATION_DEFAULT)?;
+    set_attribute(thread, object, &DEFAULT_VALUE, table, ANNOTATION_DEFAULT)?;
     Ok(object)
 }
 
 /// A new `Field`.
 pub fn field_object(thread: &mut Thread, field: Field) -> Result<Handle> {
-    let object = FIELD.create(thread, field.class, field.slot(), field.access, field.attributes())?;
+    let table = Table::of_field(thread, field);
+    let object = FIELD.create(thread, field.class, field.slot(), field.access, table)?;
     set_name(thread, object, &FIELD_NAME, &field.name)?;
     set_type(thread, object, &FIELD_TYPE, field.class, &field.descriptor)?;
     object.set(TRUSTED_FINAL.get(), u8::from(field.is_trusted_final()));
@@ -234,7 +235,7 @@ fn executables(
 }
 
 fn record_components(thread: &mut Thread, class: Class) -> Result<Option<Handle>> {
-    let Some(pool) = class.pool() else { return Ok(None) };
+    let Some(pool) = thread.version_of(class) else { return Ok(None) };
     let Some(components) = pool.attributes().record() else { return Ok(None) };
     let element = COMPONENT.load(thread)?;
     thread
@@ -243,7 +244,7 @@ fn record_components(thread: &mut Thread, class: Class) -> Result<Option<Handle>
 }
 
 fn component_object(thread: &mut Thread, pool: Pool, component: RecordComponent<'_>) -> Result<Handle> {
-    let (class, table) = (pool.class, Some(component.attributes));
+    let (class, table) = (pool.class, Some(Table { pool, attributes: component.attributes }));
     let (name, descriptor) = (pool.constants().utf8(component.name), pool.constants().utf8(component.descriptor));
     let object = blank(thread, &COMPONENT)?;
     object.set_object(thread, COMPONENT_HOLDER.get(), class.mirror());
@@ -254,15 +255,15 @@ fn component_object(thread: &mut Thread, pool: Pool, component: RecordComponent<
     object.set_object(thread, COMPONENT_ACCESSOR.get(), accessor);
     let signature = attributes::signature(thread, table)?;
     object.set_object(thread, COMPONENT_SIGNATURE.get(), signature);
-    set_attribute(thread, object, &COMPONENT_ANNOTATIONS, class, table, ANNOTATIONS)?;
-    set_attribute(thread, object, &COMPONENT_TYPE_ANNOTATIONS, class, table, TYPE_ANNOTATIONS)?;
+    set_attribute(thread, object, &COMPONENT_ANNOTATIONS, table, ANNOTATIONS)?;
+    set_attribute(thread, object, &COMPONENT_TYPE_ANNOTATIONS, table, TYPE_ANNOTATIONS)?;
     Ok(object)
 }
 
 fn parameters(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
     let method = method_of(thread, executable);
-    let pool = method.pool();
-    let Some(parameters) = method.attributes().and_then(Attributes::method_parameters) else { return Ok(None) };
+    let Some(Table { pool, attributes }) = Table::of_method(thread, method) else { return Ok(None) };
+    let Some(parameters) = attributes.method_parameters() else { return Ok(None) };
     let element = PARAMETER.load(thread)?;
     let array = thread.new_object_array(element, parameters.enumerate(), |thread, (index, parameter)| {
         let object = blank(thread, &PARAMETER)?;
@@ -280,10 +281,12 @@ fn parameters(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>>
 
 fn method_type_annotations(thread: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
     let method = method_of(thread, executable);
-    attributes::bytes(thread, method.class, method.attributes(), TYPE_ANNOTATIONS)
+    let table = Table::of_method(thread, method);
+    attributes::bytes(thread, table, TYPE_ANNOTATIONS)
 }
 
 fn field_type_annotations(thread: &mut Thread, field: Handle) -> Result<Option<Handle>> {
     let field = field_of(thread, field);
-    attributes::bytes(thread, field.class, field.attributes(), TYPE_ANNOTATIONS)
+    let table = Table::of_field(thread, field);
+    attributes::bytes(thread, table, TYPE_ANNOTATIONS)
 }

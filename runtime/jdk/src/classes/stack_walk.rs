@@ -36,7 +36,9 @@ static CONSUME: KnownMethod = KnownMethod::new(WALKER, "doStackWalk", "(JIIII)Lj
 static RESOLVED_METHOD: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 fields!("java/lang/invoke/ResolvedMethodName" { TARGET = "vmtarget", HOLDER = "vmholder" });
 fields!("java/lang/ClassFrameInfo" { CLASS_OR_METHOD = "classOrMemberName", FLAGS = "flags" });
-fields!("java/lang/StackFrameInfo" { BODY = "vmBody", BCI = "bci", MEMBER_NAME = "memberName", NAME = "name", TYPE = "type" });
+fields!("java/lang/StackFrameInfo" {
+    BODY = "vmBody", ANCHOR = "vmAnchor", BCI = "bci", MEMBER_NAME = "memberName", NAME = "name", TYPE = "type",
+});
 
 struct Walk {
     mode: i32,
@@ -223,6 +225,8 @@ fn fill_element(thread: &mut Thread, mode: i32, array: Handle, index: usize, fra
     let info = thread.non_null(info)?;
     if !classes_only {
         info.set(BODY.get(), frame.body.id());
+        let anchor = frame.body.pool.anchor(thread);
+        info.set_object(thread, ANCHOR.get(), anchor);
         info.set(BCI.get(), frame.bci);
     }
     if !release::has_class_frame_info() {

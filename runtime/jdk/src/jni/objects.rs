@@ -14,7 +14,7 @@ pub fn allocate(thread: &mut Thread, class: Class) -> Result<Handle> {
     if class == known::CLASS.loaded() {
         return Err(thread.throw(Exception::IllegalAccessException, class));
     }
-    if class.pool().is_none() || class.is_abstract() || class.is_interface() {
+    if !class.has_class_file() || class.is_abstract() || class.is_interface() {
         return Err(thread.throw(Exception::InstantiationException, class));
     }
     setting_aside(thread, |thread| thread.instantiate(class))

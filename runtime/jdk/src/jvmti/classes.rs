@@ -69,7 +69,7 @@ pub(super) extern "C" fn loaded(_: &Environment, count: Out<'_, i32>, result: Ou
     let is_visible = |&class: &Class| {
         class.is_array()
             || class.is_hidden
-            || class.pool().is_some() && class.loader.find_loaded(class.name) == Some(class)
+            || class.has_class_file() && class.loader.find_loaded(class.name) == Some(class)
     };
     in_vm(|thread| list(thread, rjvm_vm::loading::all_classes().into_iter().filter(is_visible), count, result))
 }

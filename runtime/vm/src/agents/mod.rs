@@ -4,6 +4,7 @@ mod compatibility;
 mod numbering;
 mod redefinition;
 mod transformation;
+mod versions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,6 +12,7 @@ pub use compatibility::Mismatch;
 pub use redefinition::{Refusal, is_modifiable, redefine};
 pub(crate) use transformation::define_transformed;
 pub use transformation::{Round, Subject, Transformer, is_transforming, set_transformer};
+pub(crate) use versions::versions_made;
 
 static ARE_PRESENT: AtomicBool = AtomicBool::new(false);
 
@@ -26,6 +28,6 @@ pub fn note_present() {
 
 pub(crate) fn forget(dead: &crate::unloading::Dead) {
     numbering::forget(dead);
-    redefinition::forget(dead);
+    versions::forget(dead);
     transformation::forget(dead);
 }

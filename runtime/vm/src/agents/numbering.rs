@@ -2,27 +2,20 @@
 //!
 //! A reflected member keeps its annotations undecoded, with pool indices in them, and may outlive its class's version.
 //! So an index never changes its meaning: the first version's stay, and constants of later ones are added after them.
+//! A version that has added one stays as long as its class.
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::metadata::{Class, Pool};
-use crate::unloading::Dead;
+use crate::threads::Thread;
+use crate::unloading::{Cohort, Dead};
 
 static ADDED: Mutex<FxHashMap<Class, Vec<(Pool, u16)>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 impl Pool {
-    /// The version that the class was defined from.
-    pub(super) fn first(self) -> Pool {
-        self.revision.map_or(self, |revision| revision.first)
-    }
-
-    pub fn is_first(self) -> bool {
-        self.revision.is_none()
-    }
-
     /// Reflection's index for a text or a number in this version, or 0 if none is left.
-    pub fn reflected_index(self, index: u16) -> u16 {
+    pub fn reflected_index(self, thread: &mut Thread, index: u16) -> u16 {
         let is_same = |(other, at): (Pool, u16)| other.constants().get(at) == self.constants().get(index);
         if is_same((self.first(), index)) {
             return index;
@@ -30,6 +23,7 @@ impl Pool {
         let mut all = ADDED.lock();
         let added = all.entry(self.class).or_default();
         let position = added.iter().copied().position(is_same).unwrap_or_else(|| {
+            Cohort::depend(thread, self.class.cohort(), self.cohort());
             added.push((self, index));
             added.len() - 1
         });

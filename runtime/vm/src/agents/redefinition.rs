@@ -3,30 +3,26 @@
 //! A class and its members keep their ids, so whatever has linked to them stays right. The class gets a new [`Pool`],
 //! and each method whose code differs gets a new body at its next call. Frames of the old body run to their end.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 
 use parking_lot::{Condvar, Mutex};
-use rjvm_classfile::{ClassFile, Code, FormatError, Member, ParseOptions};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rjvm_classfile::{ClassFile, Code, FormatError, ParseOptions};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compatibility::{self, Mismatch};
 use super::transformation::{self, Subject, Transformed};
+use super::versions;
 use crate::exception::Thrown;
 use crate::known::{self, KnownField};
 use crate::linking::verification;
 use crate::loading;
-use crate::metadata::{Class, Method, Pool, PoolData, Revision};
+use crate::metadata::{Class, Method, Pool};
 use crate::options::Verify;
 use crate::threads::Thread;
-use crate::unloading::Dead;
 use crate::{compiled, vm};
 
 /// Reflection drops what it has cached of a class when this changes.
 static REDEFINED_COUNT: KnownField = KnownField::new("java/lang/Class", "classRedefinedCount");
-
-/// The checked versions of each class after its first. They stay as long as it does, so an agent that switches its changes on and
-/// off gets the same ones again.
-static VERSIONS: Mutex<FxHashMap<Class, Vec<Pool>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// The classes that are being redefined, each with the id of the thread that is at it.
 static CLAIMS: Mutex<Vec<(Class, u64)>> = Mutex::new(Vec::new());
@@ -62,17 +58,25 @@ pub fn redefine(thread: &mut Thread, definitions: &[(Class, Option<&[u8]>)]) -> 
         return Err(Refusal::Unmodifiable);
     }
     let _claim = Claim::new(thread, &classes);
-    let mut versions = Vec::with_capacity(definitions.len());
+    thread.scope(|thread| replace(thread, definitions))
+}
+
+/// The scope keeps the new versions until their classes do.
+fn replace(thread: &mut Thread, definitions: &[(Class, Option<&[u8]>)]) -> Result<(), Refusal> {
+    let mut prepared = Vec::with_capacity(definitions.len());
     for &(class, bytes) in definitions {
-        versions.push(thread.scope(|thread| prepare(thread, class, bytes))?);
+        let (pool, transformed) = thread.scope(|thread| prepare(thread, class, bytes))?;
+        pool.anchor(thread);
+        prepared.push((pool, transformed));
     }
     // Of two versions of one class, the later counts.
-    let mut pools: FxHashMap<Class, Pool> = versions.iter().map(|&(pool, _)| (pool.class, pool)).collect();
+    let mut pools: FxHashMap<Class, Pool> = prepared.iter().map(|&(pool, _)| (pool.class, pool)).collect();
     pools.retain(|class, pool| class.pool() != Some(*pool));
     if !pools.is_empty() {
         compiled::without_compiler(thread, |thread| thread.stop_the_world(|_| commit(&pools)));
     }
-    versions.into_iter().for_each(|(pool, transformed)| transformed.note_adopted(pool.class));
+    pools.keys().for_each(|&class| versions::keep_those_in_use(thread, class));
+    prepared.into_iter().for_each(|(pool, transformed)| transformed.note_adopted(pool.class));
     Ok(())
 }
 
@@ -114,14 +118,9 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
         Some(bytes) => Transformed::new(thread, &subject, bytes),
         None => Transformed::again(thread, &subject, class),
     };
-    let current = class.pool().expect("a modifiable class has a class file");
+    let current = thread.version_of(class).expect("a modifiable class has a class file");
     if current.bytes == &*transformed.bytes {
         return Ok((current, transformed));
-    }
-    let is_same = |pool: &&Pool| pool.bytes == &*transformed.bytes;
-    let earlier = VERSIONS.lock().get(&class).and_then(|versions| versions.iter().find(is_same).copied());
-    if let Some(earlier) = earlier {
-        return Ok((earlier, transformed));
     }
     let options = ParseOptions {
         check_format: true,
@@ -136,29 +135,17 @@ fn prepare<'a>(thread: &mut Thread, class: Class, bytes: Option<&'a [u8]>) -> Re
     }
     thread.make_metadata_room(class.loader, file.bytes.len())?;
     class.link(thread)?;
-    let pool = new_version(current, &file, &methods);
+    let pool = versions::create(thread, current, &file, &methods);
     if vm().options.verify != Verify::None {
         verification::verify_version(thread, pool)?;
     }
     transformation::let_read_agents(thread, class.module)?;
-    VERSIONS.lock().entry(class).or_default().push(pool);
     Ok((pool, transformed))
 }
 
 fn has_empty_constructor(file: &ClassFile<'_>) -> bool {
     let mut constructors = file.methods.iter().filter(|method| file.pool().utf8(method.name) == b"<init>");
     constructors.all(|method| file.member_attributes(method).code().is_some_and(|code| code.bytecode.len() == 1))
-}
-
-/// `methods` are those of `file`, in the class's order.
-fn new_version(current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
-    let (class, arena) = (current.class, current.class.arena());
-    let offsets = |members: &[Member]| arena.collect(members.iter().map(|member| member.attributes_offset));
-    let (bytes, digest) = (arena.keep_class_file(file.bytes), crate::cache::digest_of(file.bytes));
-    let cells = arena.collect((0..file.pool().len()).map(|_| AtomicU32::new(0)));
-    let revision =
-        arena.add(Revision { first: current.first(), fields: offsets(&file.fields), methods: offsets(methods) });
-    arena.add(PoolData::new(arena, class, file, bytes, digest, cells, Some(revision)))
 }
 
 /// The methods whose bodies will not do for the new version. Most transformers leave most methods as they were.
@@ -195,8 +182,4 @@ fn commit(pools: &FxHashMap<Class, Pool>) {
     for mirror in affected.into_iter().map(Class::mirror) {
         mirror.set(REDEFINED_COUNT.get(), mirror.get::<i32>(REDEFINED_COUNT.get()).wrapping_add(1));
     }
-}
-
-pub(super) fn forget(dead: &Dead) {
-    VERSIONS.lock().retain(|&class, _| !dead.has(class));
 }

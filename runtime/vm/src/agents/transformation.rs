@@ -72,7 +72,7 @@ impl<'a> Transformed<'a> {
 
     pub fn again(thread: &mut Thread, subject: &Subject, class: Class) -> Self {
         let kept = BASES.lock().get(&class).map(|base| Cow::Owned(base.to_vec()));
-        let current = class.pool().expect("a modifiable class has a class file").bytes;
+        let current = thread.version_of(class).expect("a modifiable class has a class file").bytes;
         Self::repeated(thread, subject, kept.unwrap_or(Cow::Borrowed(current)))
     }
 

@@ -89,7 +89,7 @@ impl Class {
     }
 
     pub(crate) fn is_worth_saving(self) -> bool {
-        super::takes_entries(self.cohort().is_some())
+        super::takes_entries(self.cohort().is_some() || self.is_redefined())
     }
 
     /// An agent has given it other code. Its structure is still the same.

@@ -182,11 +182,11 @@ pub fn save(kind: Kind, key: Key, bytes: impl AsRef<[u8]>) -> bool {
     is_saved
 }
 
-/// Whether to save anything about a class. A run that has thrown this many away would fill the cache, and its own
+/// Whether to save anything about a class. A run that has unloaded or replaced this many would fill the cache, and its own
 /// memory, with what it has saved already or what no run will ask for.
 pub(crate) fn takes_entries(is_unloadable: bool) -> bool {
     const MANY_CLASSES: u64 = 10_000;
-    !is_unloadable || crate::unloading::classes_unloaded() < MANY_CLASSES
+    !is_unloadable || crate::unloading::classes_unloaded() + crate::agents::versions_made() < MANY_CLASSES
 }
 
 /// A file that all programs share. The caller checks its content.

@@ -146,13 +146,13 @@ impl Code {
         }
     }
 
-    /// Of the classes that it mentions.
+    /// Of the classes that it mentions, and the versions whose bodies it contains.
     pub(crate) fn cohorts(self) -> impl Iterator<Item = Cohort> {
         self.data().retention.cohorts.iter().copied()
     }
 
     pub(crate) fn own_cohort(self) -> Option<Cohort> {
-        self.task.body.method.class.cohort()
+        self.task.body.pool.cohort()
     }
 
     /// Whatever its state: invalid code may still have frames.

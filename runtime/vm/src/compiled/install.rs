@@ -52,7 +52,7 @@ pub(super) fn install(
     if returns().zip(returns().skip(1)).any(|(first, next)| next - first < x86_64::CALL_SIZE) {
         return Err(Refusal::Crowded);
     }
-    let retention = Retention::new(thread, task.body.method.class, &mut compiled, objects);
+    let retention = Retention::new(thread, task.body, &mut compiled, objects);
     let (cells, values) = values(&compiled);
     let (start, number, is_inherited) = match origin {
         Origin::Compiler { number, isa, used_saved_profile } => (
@@ -108,7 +108,7 @@ fn folded_static(fact: &Fact) -> Option<Field> {
     if let Fact::Constant { source: ConstantSource::Static(field), .. } = *fact { Some(field_of(field)) } else { None }
 }
 
-fn inlined_method(fact: &Fact) -> Option<Method> {
+pub(super) fn inlined_method(fact: &Fact) -> Option<Method> {
     if let Fact::Inlined(method) = *fact { Some(method_of(method)) } else { None }
 }
 

@@ -10,14 +10,15 @@ use smallvec::SmallVec;
 
 use super::constants::{Objects, root_of};
 use super::ids::{class_of, field_of, method_of};
+use super::install::inlined_method;
 use super::invalidation;
-use crate::metadata::Class;
+use crate::interpreter::Body;
+use crate::metadata::{Class, Method};
 use crate::objects::Root;
 use crate::threads::Thread;
 use crate::unloading::Cohort;
 
 pub(super) struct Retention {
-    /// Of the classes that the code mentions.
     pub cohorts: Box<[Cohort]>,
     /// Each with its holder.
     constants: Box<[(Root, Option<Cohort>)]>,
@@ -31,22 +32,22 @@ struct Visitor {
 }
 
 impl Visitor {
-    fn note(&mut self, class: Class) {
-        self.cohorts.extend(class.cohort().filter(|cohort| !self.cohorts.contains(cohort)));
+    fn note(&mut self, cohort: Option<Cohort>) {
+        self.cohorts.extend(cohort.filter(|cohort| !self.cohorts.contains(cohort)));
     }
 }
 
 impl Renaming for Visitor {
     fn class(&mut self, class: &mut ClassId) {
-        self.note(class_of(*class));
+        self.note(class_of(*class).cohort());
     }
 
     fn method(&mut self, method: &mut MethodId) {
-        self.note(method_of(*method).class);
+        self.note(method_of(*method).class.cohort());
     }
 
     fn field(&mut self, field: &mut FieldId) {
-        self.note(field_of(*field).class);
+        self.note(field_of(*field).class.cohort());
     }
 
     fn object(&mut self, object: &mut ObjectId) {
@@ -55,9 +56,9 @@ impl Renaming for Visitor {
 }
 
 impl Retention {
-    /// Takes over the objects that the code of a method of `owner` needs, which may give them other ids.
-    pub fn new(thread: &mut Thread, owner: Class, compiled: &mut CompiledCode, objects: &Objects) -> Self {
-        let mut visitor = Visitor::default();
+    /// Takes over the objects that the code of `body` needs, which may give them other ids.
+    pub fn new(thread: &mut Thread, body: Body, compiled: &mut CompiledCode, objects: &Objects) -> Self {
+        let (mut visitor, owner) = (Visitor::default(), body.method.class);
         let hold = |object: ObjectId| match origin(object, &compiled.facts).unwrap_or(owner).cohort() {
             None => (objects.give_up(object), None),
             holder => thread.scope(|thread| {
@@ -69,7 +70,9 @@ impl Retention {
         };
         let needed = objects_needed(&compiled.symbols, compiled.safepoints.constants_mut(), &compiled.facts);
         let constants = needed.into_iter().map(hold).collect();
-        visitor.note(owner);
+        visitor.note(owner.cohort());
+        let inlined = compiled.facts.iter().filter_map(inlined_method).map(Method::body);
+        inlined.chain([body]).for_each(|body| visitor.note(body.pool.cohort()));
         compiled.rename(&mut visitor);
         compiled.facts.iter_mut().for_each(|fact| fact.rename(&mut visitor));
         Self { cohorts: visitor.cohorts.into_boxed_slice(), constants }

@@ -106,8 +106,8 @@ impl Method {
 
     #[cold]
     fn create_body(self) -> Body {
-        let (pool, arena) = (self.pool(), self.class.arena());
-        let encoded = translation::obtain(self, pool);
+        let pool = self.pool();
+        let (arena, encoded) = (pool.arena(), translation::obtain(self, pool));
         let translation @ Translation { shape, slots, bcis, handlers, .. } = Translation::decode(&encoded);
         let code = translation.code(self, pool);
         let catches = match handlers {
@@ -165,7 +165,7 @@ impl Body {
                 Op::TableSwitch | Op::LookupSwitch => {
                     let cases = translation.cases[at.x() as usize..][..=at.y() as usize].iter().map(|case| case.get());
                     let place = |Case { key, target }| SwitchCase { key, target: address(target), count: 0.into() };
-                    self.method.class.arena().collect(cases.map(place)).address()
+                    self.pool.arena().collect(cases.map(place)).address()
                 }
                 Op::NewArray => primitive_array_class(BasicType::PRIMITIVES[at.x() as usize]).id(),
                 Op::Const => self.method.class.mirror_ref().bits(),

@@ -32,8 +32,7 @@ type Layout = (Registers, Snapshot);
 static LAYOUTS: LazyLock<Mutex<FxHashMap<(Body, Probe), &'static Layout>>> = LazyLock::new(Mutex::default);
 
 fn layout(body: Body, probe: Probe) -> &'static Layout {
-    let translate =
-        || body.method.class.arena().add(translate::snapshot(body.method, body.method_body(), probe)).data();
+    let translate = || body.pool.arena().add(translate::snapshot(body.method, body.method_body(), probe)).data();
     LAYOUTS.lock().entry((body, probe)).or_insert_with(translate)
 }
 

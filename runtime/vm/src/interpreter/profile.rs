@@ -86,7 +86,7 @@ fn sole_class(seen: u32) -> Option<Class> {
 
 #[cold]
 fn start_counting(site: &Instruction, seen: u32, body: Body) -> Meta<ClassCounts> {
-    let counts = body.pool.class.arena().add(ClassCounts::default());
+    let counts = body.pool.arena().add(ClassCounts::default());
     if let Some(first) = sole_class(seen).filter(|class| !class.is_unloaded()) {
         // The site has seen only this class so far, in about as many runs as its method has had.
         counts.rows[0].0.set(first);

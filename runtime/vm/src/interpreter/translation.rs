@@ -119,7 +119,7 @@ impl<'a> Translation<'a> {
     pub fn code(&self, method: Method, pool: Pool) -> &'static [u8] {
         let code = &pool.bytes[self.origin.start as usize..][..self.origin.length as usize];
         let inlined = (self.origin.has_subroutines != 0).then(|| without_subroutines(method, pool, code)).flatten();
-        inlined.map_or(code, |inlined| method.class.arena().copy(&inlined).as_slice())
+        inlined.map_or(code, |inlined| pool.arena().copy(&inlined).as_slice())
     }
 }
 

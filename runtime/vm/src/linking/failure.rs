@@ -65,8 +65,7 @@ pub(super) fn resolve_once<Fresh, T>(
                     Ok(resolved)
                 }
                 (error, _) => {
-                    failures
-                        .extend(error.map(|error| (what, Root::held_by(thread, what.pool().class.cohort(), error))));
+                    failures.extend(error.map(|error| (what, Root::held_by(thread, what.pool().cohort(), error))));
                     Err(thrown)
                 }
             },

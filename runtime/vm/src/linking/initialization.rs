@@ -156,9 +156,11 @@ impl Class {
 
     fn constant_values(self, thread: &mut Thread) -> Result<Vec<(Field, Value)>> {
         let mut values = Vec::new();
-        let Some(pool) = self.pool() else { return Ok(values) };
+        let Some(pool) = thread.version_of(self) else { return Ok(values) };
         for field in self.fields.ids().filter(|field| field.is_static()) {
-            let Some(index) = field.attributes().and_then(|attributes| attributes.constant_value()) else { continue };
+            let Some(index) = field.attributes_in(pool).and_then(|attributes| attributes.constant_value()) else {
+                continue;
+            };
             let value = match pool.constants().get(index) {
                 Constant::Integer(value) => Value::Int(value),
                 Constant::Long(value) => Value::Long(value),

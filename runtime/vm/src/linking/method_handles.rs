@@ -90,7 +90,7 @@ fn adapter_from(
     let adapter =
         thread.non_null(member).map(|member| member_target(member.raw()))?.expect("the JDK resolves the adapter");
     adapter.class.initialize(thread)?;
-    let holder = site.body.pool.class.cohort();
+    let holder = site.body.pool.cohort();
     Cohort::depend(thread, holder, adapter.class.cohort());
     let appendix = appendix_box.element(thread, 0).map(|appendix| Root::held_by(thread, holder, appendix));
     Ok(Link { adapter, appendix })

@@ -19,10 +19,10 @@ impl Class {
         if let Some(host) = self.state.nest_host.get() {
             return Ok(host);
         }
-        let host = match self.pool().and_then(|pool| Some((pool, pool.attributes().nest_host()?))) {
-            Some((pool, index)) => thread.scope(|thread| self.validate_host(thread, pool, index))?,
-            None => self,
-        };
+        let host = thread.scope(|thread| {
+            let claim = thread.version_of(self).and_then(|pool| Some((pool, pool.attributes().nest_host()?)));
+            claim.map_or(Ok(self), |(pool, index)| self.validate_host(thread, pool, index))
+        })?;
         Ok(self.state.nest_host.publish(host))
     }
 

@@ -124,10 +124,10 @@ impl Pool {
             return Ok(root);
         }
         let publish = |thread: &mut Thread, object| {
-            let fresh = Root::held_by(thread, self.class.cohort(), object);
+            let fresh = Root::held_by(thread, self.cohort(), object);
             let root = self.publish_constant(index, fresh);
             if root != fresh {
-                fresh.release_from(self.class.cohort());
+                fresh.release_from(self.cohort());
             }
             root
         };

@@ -157,7 +157,7 @@ impl Loader {
     }
 
     /// For a class of this loader that is yet to be made.
-    pub(super) fn arena_for(self, cohort: Option<Cohort>) -> &'static Arena {
+    pub(crate) fn arena_for(self, cohort: Option<Cohort>) -> &'static Arena {
         cohort.map_or(self.arena(), |cohort| &cohort.data().arena)
     }
 

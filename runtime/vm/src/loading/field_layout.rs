@@ -18,7 +18,7 @@ pub(super) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
         ],
         b"java/lang/ClassLoader" => &[("vmLoader", "I"), ("vmCohort", "Ljava/lang/Object;")],
         b"java/lang/Module" => &[("vmModule", "I")],
-        b"java/lang/StackFrameInfo" => &[("vmBody", "I")],
+        b"java/lang/StackFrameInfo" => &[("vmBody", "I"), ("vmAnchor", "Ljava/lang/Object;")],
         b"java/lang/invoke/MemberName" => &[("vmtarget", "I")],
         b"java/lang/invoke/ResolvedMethodName" => &[("vmtarget", "I")],
         b"jdk/internal/vm/StackChunk" => &[("vmWords", "[J"), ("vmReferences", "[Ljava/lang/Object;")],

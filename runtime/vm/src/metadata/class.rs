@@ -147,13 +147,19 @@ impl ClassData {
         if let ClassKind::Array(element) = self.kind { Some(element) } else { None }
     }
 
-    /// Its class file; array classes and primitive types have none.
+    /// Array classes and primitive types have none.
     #[inline]
-    pub fn pool(&self) -> Option<Pool> {
+    pub fn has_class_file(&self) -> bool {
+        self.pool().is_some()
+    }
+
+    /// The current version of its class file, until the next safepoint. `Thread::version_of` gives it for longer.
+    #[inline]
+    pub(crate) fn pool(&self) -> Option<Pool> {
         self.state.pool.get()
     }
 
-    pub fn attributes(&self) -> Option<Attributes<'static>> {
+    fn attributes(&self) -> Option<Attributes<'static>> {
         Some(self.pool()?.attributes())
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rjvm_classfile::{Access, Attributes, BasicType};
 
-use super::{Annotations, Class, Meta, Symbol};
+use super::{Annotations, Class, Meta, Pool, Symbol};
 
 pub type Field = Meta<FieldData>;
 
@@ -30,14 +30,14 @@ impl FieldData {
         self.access.is_static()
     }
 
-    pub fn attributes(&self) -> Option<Attributes<'static>> {
-        let pool = self.class.pool().filter(|_| !self.is_injected())?;
-        let revised = pool.revision.map(|revision| revision.fields[self.class.fields.position_of(self)]);
-        Some(pool.attributes_at(revised.unwrap_or(self.attributes_offset)))
+    pub fn attributes_in(&self, version: Pool) -> Option<Attributes<'static>> {
+        let revised = || version.revision.map(|revision| revision.fields[self.class.fields.position_of(self)]);
+        (!self.is_injected()).then(|| version.attributes_at(revised().unwrap_or(self.attributes_offset)))
     }
 
     pub fn annotations(&self) -> Annotations {
-        self.attributes().filter(|_| self.class.is_privileged).map(Annotations::read).unwrap_or_default()
+        let pool = self.class.pool().filter(|_| self.class.is_privileged);
+        pool.and_then(|pool| self.attributes_in(pool)).map(Annotations::read).unwrap_or_default()
     }
 
     /// Final, and beyond the reach of reflection.

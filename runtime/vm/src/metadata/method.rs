@@ -152,15 +152,17 @@ impl MethodData {
         receiver.into_iter().chain(self.signature().parameters().map(BasicType::of_descriptor))
     }
 
-    pub fn pool(&self) -> Pool {
-        self.class.pool().expect("only classes with a class file have methods")
+    /// A method that the VM made is not among its class's, so it must not depend on a version that may be freed.
+    pub(crate) fn pool(&self) -> Pool {
+        let current = self.class.pool().expect("only classes with a class file have methods");
+        if self.attributes_offset == 0 { current.first() } else { current }
     }
 
-    pub fn attributes(&self) -> Option<Attributes<'static>> {
+    pub(crate) fn attributes(&self) -> Option<Attributes<'static>> {
         self.attributes_in(self.pool())
     }
 
-    fn attributes_in(&self, version: Pool) -> Option<Attributes<'static>> {
+    pub fn attributes_in(&self, version: Pool) -> Option<Attributes<'static>> {
         self.attributes_offset_in(version).map(|offset| version.attributes_at(offset))
     }
 

@@ -7,12 +7,13 @@ use rjvm_classfile::{Attributes, ClassFile, Constant, ConstantPool};
 use super::{Arena, Class, Field, Meta, MetaSlice, Method, Symbol};
 use crate::cache::Key;
 use crate::objects::Root;
+use crate::unloading::Cohort;
 
 pub type Pool = Meta<PoolData>;
 
 pub struct PoolData {
     pub class: Class,
-    /// In the JDK's mapped image, in the cache, or kept by the loader's arena.
+    /// In the JDK's mapped image, in the cache, or kept by its arena.
     pub bytes: &'static [u8],
     /// Names those bytes across runs.
     pub(crate) digest: Key,
@@ -31,6 +32,8 @@ pub struct PoolData {
 /// Where a later version of a class has the attributes of each declared member, by the member's slot.
 pub(crate) struct Revision {
     pub first: Pool,
+    /// The version's own, so that it can be freed before its class. `None` under `-Xnoclassgc`.
+    pub cohort: Option<Cohort>,
     pub fields: MetaSlice<u32>,
     pub methods: MetaSlice<u32>,
 }
@@ -72,7 +75,7 @@ impl PoolData {
         let constants = self.constants();
         let [name, descriptor] = constants.member_texts(index).map(|text| {
             // SAFETY: format checking saw that it is a Utf8 entry, whose cell holds only its symbol.
-            unsafe { Symbol::cached_in(&self.cells[usize::from(text)], self.class.cohort(), || constants.utf8(text)) }
+            unsafe { Symbol::cached_in(&self.cells[usize::from(text)], self.cohort(), || constants.utf8(text)) }
         });
         (name, descriptor)
     }
@@ -103,6 +106,17 @@ impl PoolData {
         let first = cell.compare_exchange(0, value.id(), Ordering::AcqRel, Ordering::Acquire).err();
         // SAFETY: by the caller's word, whatever was there is the id of a `T`.
         first.map_or(value, |id| unsafe { Meta::from_valid_id(id) })
+    }
+}
+
+impl Pool {
+    /// The version that the class was defined from, which lives as long as the class.
+    pub(crate) fn first(self) -> Pool {
+        self.revision.map_or(self, |revision| revision.first)
+    }
+
+    pub fn is_first(self) -> bool {
+        self.revision.is_none()
     }
 }
 

@@ -1,5 +1,5 @@
 //! Classes that are unloaded together: those of a loader, or a hidden class that its loader does not hold, with their
-//! array classes. Whatever has no cohort is permanent.
+//! array classes. A later version of a redefined class is a cohort without classes. Whatever has none is permanent.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rjvm_heap::{ObjectRef, Slot};
 
 use super::{Keeper, Role};
-use crate::metadata::{Arena, Class, ClassData, CountedLease, Meta, Symbol};
+use crate::metadata::{Arena, Class, ClassData, CountedLease, Meta, Pool, PoolData, Symbol};
 use crate::objects::{Handle, Root, RootTable, Strength, mirror};
 use crate::stack::JavaFrame;
 use crate::statistics::Count;
@@ -215,7 +215,37 @@ impl ClassData {
     }
 }
 
+impl PoolData {
+    /// That with which it is freed, together with its bodies and what they have linked.
+    #[inline]
+    pub(crate) fn cohort(&self) -> Option<Cohort> {
+        self.revision.map_or_else(|| self.class.cohort(), |revision| revision.cohort)
+    }
+
+    #[inline]
+    pub(crate) fn keeper(&self) -> Option<&'static Keeper> {
+        self.cohort().map(|cohort| &cohort.data().keeper)
+    }
+
+    /// For what lives as long as this version.
+    #[inline]
+    pub(crate) fn arena(&self) -> &'static Arena {
+        self.class.loader.arena_for(self.cohort())
+    }
+
+    /// An object that keeps this version and its class from being freed.
+    pub fn anchor(&self, thread: &mut Thread) -> Handle {
+        let own = self.revision.and_then(|revision| revision.cohort);
+        own.map_or_else(|| self.class.mirror(), |cohort| cohort.handle(thread))
+    }
+}
+
 impl Thread {
+    /// The class's current version, which stays for the current scope even if an agent replaces it.
+    pub fn version_of(&mut self, class: Class) -> Option<Pool> {
+        class.pool().inspect(|pool| _ = pool.anchor(self))
+    }
+
     /// Keeps the class loaded for the current scope.
     pub fn hold(&mut self, class: Class) {
         class.cohort().inspect(|cohort| _ = cohort.handle(self));
@@ -223,6 +253,6 @@ impl Thread {
 
     /// For the frames of another thread, which may leave them at any time.
     pub fn hold_classes_of(&mut self, frames: &[JavaFrame]) {
-        frames.iter().for_each(|frame| self.hold(frame.method().class));
+        frames.iter().for_each(|frame| _ = frame.body.pool.cohort().map(|cohort| cohort.handle(self)));
     }
 }

@@ -74,7 +74,7 @@ impl Body {
     }
 
     fn remember(self, key: Key, record: Record) -> Meta<Memory> {
-        self.compiled.reuse.memory.publish(self.method.class.arena().add(Memory::new(key, record)))
+        self.compiled.reuse.memory.publish(self.pool.arena().add(Memory::new(key, record)))
     }
 
     fn recall(self) -> Option<Meta<Memory>> {

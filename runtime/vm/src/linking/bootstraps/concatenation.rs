@@ -3,7 +3,7 @@
 use rjvm_classfile::writer::{ClassWriter, CodeWriter, Local, MemberName};
 use rjvm_classfile::{BasicType, Kind, MethodDescriptor, mutf8};
 
-use super::{BRANCHING_MAJOR, Site, define, write_entry};
+use super::{BRANCHING_MAJOR, Site, write_entry};
 use crate::exception::Result;
 use crate::known;
 use crate::linking::Link;
@@ -36,7 +36,7 @@ pub(super) fn link(thread: &mut Thread, site: &Site) -> Result<Option<Link>> {
     // It joins `String`'s package to reach the helpers.
     let mut writer = ClassWriter::new(BRANCHING_MAJOR, b"java/lang/String$$StringConcat");
     write_entry(&mut writer, descriptor.as_bytes(), 8, |code| write(code, &texts, &types, descriptor.as_bytes()));
-    Ok(Some(Link { adapter: define(thread, known::STRING.loaded(), writer)?, appendix: None }))
+    Ok(Some(Link { adapter: site.define(thread, known::STRING.loaded(), writer)?, appendix: None }))
 }
 
 /// The constant text before each operand, and after the last.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rjvm_classfile::writer::{ClassWriter, CodeWriter, Local, MemberName};
 use rjvm_classfile::{Access, BasicType, Constant, InvokeKind, ReferenceKind};
 
-use super::{Signature, Site, conversion, define, write_entry};
+use super::{Signature, Site, conversion, write_entry};
 use crate::exception::Result;
 use crate::linking::Link;
 use crate::metadata::{Annotations, Class, Method, Symbol};
@@ -211,7 +211,7 @@ impl<'a> Lambda<'a> {
         }
         let number = release::numbers_lambdas().then(|| format!("${}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed)));
         let name = self.site.class_name(&format!("$$Lambda{}", number.unwrap_or_default()));
-        let adapter = define(thread, self.site.host(), LambdaWriter::new(self, &name).write())?;
+        let adapter = self.site.define(thread, self.site.host(), LambdaWriter::new(self, &name).write())?;
         // A site that captures nothing gives the same object each time. Its entry just returns the appendix.
         let shared = self.factory.parameters.is_empty().then(|| thread.new_instance(adapter.class)).transpose()?;
         Ok(Some(Link {

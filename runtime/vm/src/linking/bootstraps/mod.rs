@@ -19,6 +19,7 @@ use crate::loading::{Definition, Hidden};
 use crate::metadata::{Class, Method, Pool};
 use crate::objects::mirror;
 use crate::threads::Thread;
+use crate::unloading::Cohort;
 
 /// The name of the static method that a site calls. No Java source can declare it, and reflection does not list it.
 pub(crate) const ENTRY: &str = "link site";
@@ -116,20 +117,22 @@ impl Site {
     ) -> Result<Option<Link>> {
         let mut writer = ClassWriter::new(BRANCHING_MAJOR, &self.class_name(suffix));
         write_entry(&mut writer, self.reference.descriptor, 8, write);
-        Ok(Some(Link { adapter: define(thread, self.host(), writer)?, appendix: None }))
+        Ok(Some(Link { adapter: self.define(thread, self.host(), writer)?, appendix: None }))
+    }
+
+    /// Defines and initialises a hidden nestmate of `host` that lives as long as the site, and returns its entry.
+    fn define(&self, thread: &mut Thread, host: Class, writer: ClassWriter) -> Result<Method> {
+        let is_strong = self.pool.cohort() == host.cohort();
+        let hidden = Hidden { nest_host: Some(host.nest_host(thread)?), is_privileged: false, is_strong };
+        let protection_domain = host.mirror().get_object(thread, mirror::PROTECTION_DOMAIN.get());
+        let definition = Definition { protection_domain, hidden: Some(hidden), ..Definition::default() };
+        let class = host.loader.define(thread, &writer.finish(), definition)?;
+        Cohort::depend(thread, self.pool.cohort(), class.cohort());
+        class.initialize(thread)?;
+        Ok(class.methods.ids().find(|method| method.name.is(ENTRY)).expect("every generated class has an entry"))
     }
 }
 
 fn write_entry(writer: &mut ClassWriter, descriptor: &[u8], max_stack: u16, write: impl FnOnce(&mut CodeWriter<'_>)) {
     writer.method(Access::PRIVATE | Access::STATIC | Access::SYNTHETIC, ENTRY.as_bytes(), descriptor, max_stack, write);
-}
-
-/// Defines and initialises a hidden nestmate of `host`, and returns its entry.
-fn define(thread: &mut Thread, host: Class, writer: ClassWriter) -> Result<Method> {
-    let hidden = Hidden { nest_host: Some(host.nest_host(thread)?), is_privileged: false, is_strong: true };
-    let protection_domain = host.mirror().get_object(thread, mirror::PROTECTION_DOMAIN.get());
-    let definition = Definition { protection_domain, hidden: Some(hidden), ..Definition::default() };
-    let class = host.loader.define(thread, &writer.finish(), definition)?;
-    class.initialize(thread)?;
-    Ok(class.methods.ids().find(|method| method.name.is(ENTRY)).expect("every generated class has an entry"))
 }

@@ -117,7 +117,7 @@ impl Survey {
                     (frame.address(), WORD as isize),
                     |visit| {
                         frame.for_each_slot(visit);
-                        frame.body().method.class.shape.keeper
+                        frame.body().pool.keeper().map(|keeper| keeper.object())
                     },
                     |address| slots.push(Slot::from_address(address)),
                 ),
