@@ -92,6 +92,8 @@ impl NativeFrame {
 #[derive(Clone, Copy)]
 pub(crate) enum Link {
     Interpreted(Frame),
+    /// Compiled code has taken its place. It holds no values, but its body still tells its size.
+    Replaced(Frame),
     Compiled {
         frame_pointer: usize,
         return_address: usize,
@@ -150,9 +152,7 @@ pub(crate) fn walk_links<T>(
         if cursor == frame_pointer {
             while let Some(frame) = interpreted {
                 interpreted = frame.caller();
-                if !frame.is_replaced() {
-                    visit(Link::Interpreted(frame))?;
-                }
+                visit(if frame.is_replaced() { Link::Replaced(frame) } else { Link::Interpreted(frame) })?;
                 if frame.starts_segment() {
                     break;
                 }
@@ -245,6 +245,7 @@ pub(crate) fn for_each_slot(thread: &Thread, visit: &mut dyn FnMut(Slot)) {
                 frame.for_each_slot(visit);
                 frame.method().class.keeper()
             }
+            (Link::Replaced(frame), _) => frame.body().pool.keeper(),
             (_, Some(PhysicalFrame::Interpreted(frame))) => {
                 frame.for_each_slot(visit);
                 frame.body().pool.keeper()

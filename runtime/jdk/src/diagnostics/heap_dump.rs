@@ -15,7 +15,7 @@ use rjvm_vm::exception::{Exception, Result};
 use rjvm_vm::metadata::{Class, Field, Symbol};
 use rjvm_vm::objects::{self, Handle, Strength, mirror, string};
 use rjvm_vm::threads::{Thread, World};
-use rjvm_vm::unloading::is_keeper;
+use rjvm_vm::unloading::{is_keeper, visible_form};
 use rjvm_vm::{backtrace, gc, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -100,7 +100,8 @@ struct Dump<W: Write> {
 }
 
 fn id_of(object: Option<ObjectRef>) -> usize {
-    object.filter(|&object| !is_keeper(object)).map_or(0, ObjectRef::address)
+    let visible = |object| if is_keeper(object) { visible_form(object).first().copied() } else { Some(object) };
+    object.and_then(visible).map_or(0, ObjectRef::address)
 }
 
 fn class_id(class: Class) -> usize {
@@ -126,7 +127,7 @@ fn referents(for_each_slot: impl FnOnce(&mut dyn FnMut(Slot))) -> Vec<ObjectRef>
     let mut objects = Vec::new();
     for_each_slot(&mut |slot| objects.extend(slot.load()));
     // A frame of a class keeps that class, and so does a dependence on it.
-    objects.into_iter().flat_map(rjvm_vm::unloading::visible_form).collect()
+    objects.into_iter().flat_map(visible_form).collect()
 }
 
 fn instance_fields(class: Class) -> impl Iterator<Item = Field> + Clone {

@@ -163,7 +163,7 @@ fn changed_methods(new: Pool) -> impl Iterator<Item = Method> {
 /// The world is stopped, and nothing is being compiled.
 fn commit(pools: &FxHashMap<Class, Pool>) {
     let changed: FxHashSet<Method> = pools.values().flat_map(|&pool| changed_methods(pool)).collect();
-    compiled::drop_code_of(&changed);
+    compiled::drop_code_of(&changed, |class| pools.contains_key(&class));
     for method in changed {
         method.note_rewritten();
         method.current_body.clear();

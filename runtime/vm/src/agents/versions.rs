@@ -27,8 +27,7 @@ pub(crate) fn versions_made() -> u64 {
 /// `methods` are those of `file`, in the class's order. The version lives for the thread's current scope at least.
 pub(super) fn create(thread: &mut Thread, current: Pool, file: &ClassFile<'_>, methods: &[Member]) -> Pool {
     MADE.add(1);
-    let (class, cohort) = (current.class, Cohort::create(thread));
-    Cohort::depend(thread, cohort, class.cohort());
+    let (class, cohort) = (current.class, Cohort::create_for_version(thread, current.class));
     let arena = class.loader.arena_for(cohort);
     let offsets = |members: &[Member]| arena.collect(members.iter().map(|member| member.attributes_offset));
     let (bytes, digest) = (arena.keep_class_file(file.bytes), crate::cache::digest_of(file.bytes));
@@ -51,11 +50,8 @@ pub(super) fn keep_those_in_use(thread: &mut Thread, class: Class) {
         Root::held_by(thread, class.cohort(), anchor)
     };
     let roots = in_use.into_iter().map(hold).collect();
-    for old in HELD.lock().insert(class, roots).into_iter().flatten() {
-        // A marking that is under way must see what it held.
-        old.set(thread, None);
-        old.release_from(class.cohort());
-    }
+    let old = HELD.lock().insert(class, roots);
+    old.into_iter().flatten().for_each(|root| root.release_from(class.cohort()));
 }
 
 pub(super) fn forget(dead: &Dead) {

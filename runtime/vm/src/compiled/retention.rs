@@ -71,8 +71,9 @@ impl Retention {
         let needed = objects_needed(&compiled.symbols, compiled.safepoints.constants_mut(), &compiled.facts);
         let constants = needed.into_iter().map(hold).collect();
         visitor.note(owner.cohort());
-        let inlined = compiled.facts.iter().filter_map(inlined_method).map(Method::body);
-        inlined.chain([body]).for_each(|body| visitor.note(body.pool.cohort()));
+        // A first version goes with its class, so code from the cache need not have its bodies made.
+        let revised = compiled.facts.iter().filter_map(inlined_method).filter(|method| method.class.is_redefined());
+        revised.map(Method::body).chain([body]).for_each(|body| visitor.note(body.pool.cohort()));
         compiled.rename(&mut visitor);
         compiled.facts.iter_mut().for_each(|fact| fact.rename(&mut visitor));
         Self { cohorts: visitor.cohorts.into_boxed_slice(), constants }

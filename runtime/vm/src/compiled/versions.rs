@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::code::Code;
 use super::{invalidation, policy};
 use crate::interpreter::Body;
-use crate::metadata::Method;
+use crate::metadata::{Class, Method};
 use crate::threads::Thread;
 
 /// Only threads in the safe state wait for it, so it may be held across a safepoint.
@@ -27,15 +27,19 @@ pub(crate) fn without_compiler(thread: &mut Thread, change: impl FnOnce(&mut Thr
 }
 
 /// Invalidates all code that contains these methods, which are about to lose their bodies. The world is stopped.
-pub(crate) fn drop_code_of(methods: &FxHashSet<Method>) {
+pub(crate) fn drop_code_of(methods: &FxHashSet<Method>, gets_new_version: impl Fn(Class) -> bool) {
     // No record is kept of where the VM's own code stands in for a method.
     let drops_all = methods.iter().any(|&method| has_stand_in(method));
     let mut old_bodies = OLD_BODIES.lock();
     for code in Code::all() {
         let mut is_outdated = drops_all;
-        for method in code.methods().filter(|method| methods.contains(method)) {
-            old_bodies.entry((code, method)).or_insert_with(|| method.body());
-            is_outdated = true;
+        for method in code.methods().filter(|method| gets_new_version(method.class)) {
+            // Code from the cache may contain a method without a body, which must come from the version that it keeps.
+            let body = method.body();
+            if methods.contains(&method) {
+                old_bodies.entry((code, method)).or_insert(body);
+                is_outdated = true;
+            }
         }
         if is_outdated {
             invalidation::invalidate_now(code, format_args!("a method in it was redefined"));

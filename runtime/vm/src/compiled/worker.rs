@@ -111,7 +111,9 @@ impl Worker {
         if renewal::is_under_way() {
             return;
         }
+        let versions = versions::keep();
         reuse::save_profiles();
+        drop(versions);
         self.release_buffers();
     }
 

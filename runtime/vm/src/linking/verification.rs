@@ -54,7 +54,7 @@ impl ClassHierarchy for Namespace<'_> {
 }
 
 pub(super) fn verify(thread: &mut Thread, class: Class) -> Result<()> {
-    class.pool().map_or(Ok(()), |pool| verify_version(thread, pool))
+    class.pool().map_or(Ok(()), |pool| verify_version(thread, pool.first()))
 }
 
 pub(crate) fn verify_version(thread: &mut Thread, pool: Pool) -> Result<()> {

@@ -37,6 +37,8 @@ pub struct CohortData {
 #[derive(Default)]
 struct Holdings {
     classes: Vec<Class>,
+    /// The class of which it is a later version.
+    revised: Option<Class>,
     /// A dependence on another cohort is a root that holds its keeper.
     roots: RootTable,
     symbols: Vec<CountedLease>,
@@ -67,6 +69,19 @@ impl Cohort {
         ALL.lock().push(cohort);
         cohort.handle(thread);
         Some(cohort)
+    }
+
+    pub(crate) fn create_for_version(thread: &mut Thread, class: Class) -> Option<Cohort> {
+        let cohort = Cohort::create(thread)?;
+        cohort.holdings.lock().revised = Some(class);
+        Cohort::depend(thread, Some(cohort), class.cohort());
+        Some(cohort)
+    }
+
+    /// One of the classes that it keeps loaded.
+    pub(super) fn representative(self) -> Option<Class> {
+        let holdings = self.holdings.lock();
+        holdings.classes.first().copied().or(holdings.revised)
     }
 
     pub(crate) fn all() -> Vec<Cohort> {

@@ -69,10 +69,10 @@ pub fn is_keeper(object: ObjectRef) -> bool {
 
 /// For a heap dump: an object itself or, for a keeper, a mirror of each cohort that it stands for.
 pub fn visible_form(object: ObjectRef) -> Vec<ObjectRef> {
-    let first_mirror = |cohort: Cohort| cohort.classes().first().map(|class| class.mirror_ref());
+    let mirror = |cohort: Cohort| cohort.representative().map(|class| class.mirror_ref());
     match is_keeper(object).then(|| Resident::of(object)) {
-        Some(Resident::Cohort(cohort)) => Vec::from_iter(first_mirror(cohort)),
-        Some(Resident::Code(code)) => code.cohorts().filter_map(first_mirror).collect(),
+        Some(Resident::Cohort(cohort)) => Vec::from_iter(mirror(cohort)),
+        Some(Resident::Code(code)) => code.cohorts().filter_map(mirror).collect(),
         Some(Resident::Mirror(_)) | None => vec![object],
     }
 }

@@ -146,6 +146,7 @@ impl Survey {
                         |address| slots.push(Slot::from_address(address)),
                     )
                 }
+                Link::Replaced(frame) => frame.body().pool.keeper().map(|keeper| keeper.object()),
                 // That of `wait0`, which holds no references. Any other has an entry above it.
                 Link::Native(_) => None,
                 Link::Entry => return ControlFlow::Break(Err(Pinned::Native)),
