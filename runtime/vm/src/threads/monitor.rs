@@ -207,7 +207,12 @@ fn wake_waiters(thread: &mut Thread, object: ObjectRef, most: usize) -> Result<(
 }
 
 /// Unlocks whatever a thread that is ending still holds, as it may through JNI.
+#[inline]
 pub fn exit_all(thread: &mut Thread) {
+    // Every virtual thread ends here, and even an empty list shows in its cost.
+    if thread.locks.top == 0 && thread.locks.monitors_owned == 0 {
+        return;
+    }
     for object in locked_objects(thread) {
         while unlock(thread, object) {}
     }
