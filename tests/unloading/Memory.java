@@ -1,5 +1,6 @@
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -10,10 +11,17 @@ import java.util.List;
 public final class Memory {
     private static final double TOLERANCE = 1.1;
 
+    /** Its size follows the timing of pauses, so it may double at any point of a run. Nothing that leaks stays in it. */
+    private final MemoryPoolMXBean eden = ManagementFactory.getMemoryPoolMXBeans().stream()
+            .filter(pool -> pool.getName().contains("Eden")).findFirst().orElseThrow();
     private final List<Long> mebibytes = new ArrayList<>();
+    private long largestEden;
 
     public void sample() throws IOException {
-        mebibytes.add(Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) * 4096 >> 20);
+        long resident = Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) * 4096;
+        long edenSize = eden.getUsage().getCommitted();
+        mebibytes.add((resident - edenSize) >> 20);
+        largestEden = Math.max(largestEden, edenSize);
     }
 
     /** Memory rises and falls with each marking, and higher while freeing waits for a long compilation. */
@@ -25,8 +33,9 @@ public final class Memory {
 
     public void judge(String name) {
         boolean isFlat = medianOf(2) <= medianOf(1) * TOLERANCE;
-        System.out.printf("%s: median RSS by thirds %d, %d and %d MiB, peak %d; %d classes unloaded in %.1f s: %s%n",
-                name, medianOf(0), medianOf(1), medianOf(2), Collections.max(mebibytes),
+        System.out.printf("%s: median RSS less eden by thirds %d, %d and %d MiB, peak %d; eden up to %d; "
+                        + "%d classes unloaded in %.1f s: %s%n",
+                name, medianOf(0), medianOf(1), medianOf(2), Collections.max(mebibytes), largestEden >> 20,
                 ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount(),
                 ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0, isFlat ? "flat" : "GROWING");
         System.exit(isFlat ? 0 : 1);
